@@ -1,0 +1,21 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+
+import click
+
+PATH = click.Path(path_type=Path)
+
+course_option = click.option(
+    "--course",
+    type=PATH,
+    metavar="DIR",
+    help="The course. Default: the nearest one at or above this folder.",
+)
+seed_option = click.option("--seed", help="Seed for the hidden inputs, instead of the course's.")
+require_protection_option = click.option(
+    "--require-protection",
+    is_flag=True,
+    help="Refuse to grade where student code could read the solutions.",
+)
+force_option = click.option("--force", is_flag=True, help="Overwrite files that are in the way.")

@@ -1,0 +1,1 @@
+"""Courses, assignments and submissions, as plain values."""

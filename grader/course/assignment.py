@@ -1,0 +1,80 @@
+"""An assignment: its settings and where its files lie."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from grader.course.config import AssignmentConfig
+from grader.course.submission import Submission
+from grader.errors import InputError
+from grader.files.text import read_bytes, read_text
+
+# A handout keeps here what `check` needs and students should not edit.
+HANDOUT_STUBS = Path(".priorgrade/stubs")
+HANDOUT_PRACTICE = Path(".priorgrade/practice.json")
+
+
+class Assignment(Struct, frozen=True):
+    """One assignment of a course, or a student's copy of one, which has no `solutions`."""
+
+    name: str
+    config: AssignmentConfig
+    folder: Path
+    solutions: Path | None = None
+    course: Path | None = None
+    parts: tuple["Assignment", ...] = ()
+
+    @property
+    def modules(self) -> tuple[str, ...]:
+        """The modules that students submit."""
+        if self.parts:
+            return tuple(module for part in self.parts for module in part.modules)
+        return self.config.modules or (self.name,)
+
+    @property
+    def expected_files(self) -> tuple[str, ...]:
+        """The names of all files that students submit."""
+        others = (name for part in self.parts or (self,) for name in part.config.files)
+        return (*(f"{module}.py" for module in self.modules), *others)
+
+
+def stub_path(assignment: Assignment, module: str) -> Path:
+    """Return the untouched stub if there is one, else the file that the student is editing."""
+    kept = assignment.folder / HANDOUT_STUBS / f"{module}.py"
+    return kept if kept.is_file() else assignment.folder / f"{module}.py"
+
+
+def suite_files(folder: Path) -> list[Path]:
+    """Return the test files at the top of `folder` and anywhere under its `tests/`."""
+    return sorted(folder.glob("test_*.py")) + sorted(folder.glob("tests/**/test*.py"))
+
+
+def provided_files(assignment: Assignment) -> dict[str, Path]:
+    """Return the support modules and public data, by their place in the work folder."""
+    folder, found = assignment.folder, {}
+    modules = [m if (folder / m).is_dir() else f"{m}.py" for m in assignment.config.support]
+    for pattern in (*modules, *assignment.config.data):
+        matches = sorted(folder.glob(pattern))
+        if not matches:
+            raise InputError(
+                f"{folder / 'assignment.yaml'}: nothing in that folder matches '{pattern}'. "
+                "Add the file, or remove it from 'support' or 'data'."
+            )
+        for match in matches:
+            for path in sorted(match.rglob("*")) if match.is_dir() else [match]:
+                if path.is_file() and "__pycache__" not in path.parts:
+                    found[path.relative_to(folder).as_posix()] = path
+    return found
+
+
+def reference_submission(assignment: Assignment) -> Submission:
+    """Return the reference as if a student had handed it in."""
+    files = {}
+    for part in assignment.parts or (assignment,):
+        assert part.solutions
+        for name in part.expected_files:
+            path = part.solutions / name
+            if not path.is_file():
+                raise InputError(f"{path}: the reference is missing. Put the solution there.")
+            files[name] = read_text(path).encode() if path.suffix == ".py" else read_bytes(path)
+    return Submission(files)

@@ -1,0 +1,62 @@
+"""What `assignment.yaml` may say."""
+
+import keyword
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+Positive = Annotated[float, Meta(gt=0)]
+Count = Annotated[int, Meta(gt=0)]
+
+
+class Limits(Struct, frozen=True):
+    """What student code may use."""
+
+    cpu_seconds: Positive = 2  # for one call
+    wall_seconds: Positive = 10  # for one call; a backstop for code that waits
+    submission_seconds: Positive = 300  # shared equally among the functions
+    memory_mb: Count = 512
+    reply_mb: Count = 32  # one returned value, and one written file
+    output_characters: Count = 4000  # of prints kept for one test
+
+
+class FunctionConfig(Struct, frozen=True):
+    """How a report presents one function."""
+
+    axes: tuple[str, ...] = ()  # what the result's rows and columns mean
+
+
+class AssignmentConfig(Struct, frozen=True, kw_only=True):
+    """One `assignment.yaml`. With `parts` it is a homework made of other assignments."""
+
+    version: Literal[1] = 1
+    title: str
+    points: Positive
+    modules: tuple[str, ...] = ()  # what students submit, without `.py`; default: the name
+    files: tuple[str, ...] = ()  # other files that students submit
+    support: tuple[str, ...] = ()  # our modules that student code may import
+    data: tuple[str, ...] = ()  # patterns of public files that student code may open
+    imports: tuple[str, ...] = ("numpy",)  # beyond the standard library
+    requirements: tuple[str, ...] = ()  # for pip, beyond the grader's own
+    functions: dict[str, FunctionConfig] = {}
+    limits: Limits = Limits()
+    # For tests under solutions/ that carry no @visibility.
+    default_visibility: Literal["visible", "after_due_date", "after_published", "hidden"] = (
+        "after_published"
+    )
+    parts: dict[str, Positive | None] = {}  # name: share; a blank share is the part's own points
+
+    def __post_init__(self) -> None:
+        for key in ("modules", "support", "imports"):
+            for name in getattr(self, key):
+                if not name.isidentifier() or keyword.iskeyword(name):
+                    raise ValueError(
+                        f"'{name}' under '{key}' is not a module's name. "
+                        "Write it as in an import, without '.py' or a folder, one to a list item."
+                    )
+        for pattern in (*self.files, *self.data):
+            steps = pattern.replace("\\", "/").split("/")
+            if not steps[0] or ".." in steps or ":" in pattern:
+                raise ValueError(
+                    f"'{pattern}' leads out of the assignment's folder. Give a path inside it."
+                )

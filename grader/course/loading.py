@@ -1,0 +1,95 @@
+"""Find a course and load its assignments."""
+
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from grader.course.assignment import Assignment
+from grader.course.config import AssignmentConfig
+from grader.errors import InputError, did_you_mean
+from grader.files.settings import read_yaml
+
+COURSE_FILE = Path("solutions/course.yaml")  # under solutions/ because the seed is secret
+
+
+class CourseConfig(Struct, frozen=True, kw_only=True):
+    """What `solutions/course.yaml` may say. The file is optional."""
+
+    version: Literal[1] = 1
+    seed: str = "0"
+
+
+def is_course(folder: Path) -> bool:
+    """Say whether `folder` holds `assignments/` and `solutions/`."""
+    return (folder / "assignments").is_dir() and (folder / "solutions").is_dir()
+
+
+def nearest_course() -> Path | None:
+    """Return the course at or above the working directory."""
+    return next(filter(is_course, (Path.cwd(), *Path.cwd().parents)), None)
+
+
+def find_course(given: Path | None) -> Path:
+    """Return the course that `--course` names, or else the nearest."""
+    course = given or nearest_course()
+    if course is None:
+        raise InputError(
+            f"{Path.cwd()} is not inside a course (a folder with assignments/ and solutions/). "
+            "Pass --course DIR, or start one with `priorgrade init DIR`."
+        )
+    if not is_course(course):
+        raise InputError(
+            f"{course} is not a course: it needs assignments/ and solutions/. Check the path."
+        )
+    return course.resolve()
+
+
+def load_course_config(course: Path) -> CourseConfig:
+    """Return the course's own settings."""
+    path = course / COURSE_FILE
+    return read_yaml(path, CourseConfig) if path.exists() else CourseConfig()
+
+
+def assignment_names(course: Path) -> list[str]:
+    """Return the names of the course's assignments, sorted."""
+    return sorted(path.parent.name for path in course.glob("assignments/*/assignment.yaml"))
+
+
+def load_assignment(course: Path, name: str) -> Assignment:
+    """Return the course's assignment `name`."""
+    names, folder = assignment_names(course), course / "assignments" / name
+    if name not in names:
+        if name.isidentifier() and folder.is_dir():
+            raise InputError(f"{folder} has no assignment.yaml. Add one with a title and points.")
+        raise InputError(f"{course} has no assignment '{name}'. {did_you_mean(name, names)}")
+    config = read_yaml(folder / "assignment.yaml", AssignmentConfig)
+    parts = []
+    for part in config.parts:
+        if part not in names:
+            raise InputError(
+                f"{folder / 'assignment.yaml'}: the part '{part}' is no assignment of this course. "
+                + did_you_mean(part, set(names) - {name})
+            )
+        parts.append(_load_part(course / "assignments" / part, part, course))
+    return Assignment(name, config, folder, course / "solutions" / name, course, tuple(parts))
+
+
+def load_student_copy(folder: Path) -> Assignment:
+    """Return the assignment in a student's folder. A homework has a subfolder for each part."""
+    folder = folder.resolve()
+    config = read_yaml(folder / "assignment.yaml", AssignmentConfig)
+    parts = tuple(_load_part(folder / part, part, None) for part in config.parts)
+    # Students rename folders, so a lone module names the assignment better than the folder does.
+    name = config.modules[0] if len(config.modules) == 1 else folder.name
+    return Assignment(name, config, folder, parts=parts)
+
+
+def _load_part(folder: Path, name: str, course: Path | None) -> Assignment:
+    config = read_yaml(folder / "assignment.yaml", AssignmentConfig)
+    if config.parts:
+        raise InputError(
+            f"{folder / 'assignment.yaml'}: a homework cannot be part of a homework. "
+            "List the assignments themselves under 'parts'."
+        )
+    return Assignment(name, config, folder, course / "solutions" / name if course else None, course)

@@ -1,0 +1,15 @@
+"""A submission: a set of files, already read."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Submission(Struct, frozen=True):
+    """What one student handed in, under the names that the assignment expects."""
+
+    files: dict[str, bytes]  # `risk.py`: contents; Python files are UTF-8 with line feeds
+    origins: dict[str, str] = {}  # `risk.py`: `hw/risk (1).ipynb`, as handed in
+    cells: dict[str, list[tuple[int, int]]] = {}  # of notebooks: (first line, cell number)
+    problems: dict[str, str] = {}  # an expected file that is not in `files`: why, and what next
+    status: Literal["readable", "missing", "unreadable"] = "readable"  # readable: any module is

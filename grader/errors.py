@@ -1,0 +1,20 @@
+"""The two ways a command can fail. Messages say where, what and what next."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(Exception):
+    """The call, the course or a file handed to us is wrong: exit status 2."""
+
+
+class GraderError(Exception):
+    """The grader itself failed: exit status 3."""
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """Return a sentence that offers the nearest known word, or lists them all."""
+    choices = sorted(known)
+    if close := difflib.get_close_matches(word, choices, n=1):
+        return f"Did you mean '{close[0]}'?"
+    return f"Choose from: {', '.join(choices)}." if choices else "There are none to choose from."

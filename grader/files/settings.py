@@ -1,0 +1,171 @@
+"""Read YAML into typed values, with errors that name the line.
+
+The target type decides what a scalar means, not YAML's guesses: `0042` stays an id, `no` stays a
+title and `1e-6` is a number.
+"""
+
+import math
+import re
+import types
+from pathlib import Path
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin
+
+import msgspec
+import yaml
+
+from grader.errors import InputError, did_you_mean
+from grader.files.text import read_text
+
+T = TypeVar("T")
+
+_TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_MOST_NODES = 1_000_000  # aliases can make a small file expand without end
+_WORDS = {"`int`": "a whole number", "`float`": "a number", "`str`": "text", "`array`": "a list"}
+
+
+class _Misfit(Exception):
+    def __init__(self, node: yaml.Node, problem: str) -> None:
+        super().__init__(f"line {node.start_mark.line + 1}: {problem}")
+
+
+def read_yaml(path: Path, kind: type[T]) -> T:
+    """Return the file's contents as a `kind`, normally a msgspec Struct.
+
+    A Struct's `__post_init__` may raise ValueError; its message is reported with the line.
+    """
+    text = re.sub(r"(?m)^[ \t\xa0]+", lambda m: m[0].replace("\xa0", " "), read_text(path))
+    try:
+        documents = [d for d in yaml.compose_all(text, yaml.SafeLoader) if not _is_blank(d)]
+        if len(documents) > 1:
+            raise _Misfit(documents[1], "a second document starts here. Remove the '---' above it.")
+        root = documents[0] if documents else yaml.compose("{}", yaml.SafeLoader)
+        _check_size(root)
+        value: T = _convert(root, kind, "the file")
+    except _Misfit as error:
+        raise InputError(f"{path}, {error}") from None
+    except (yaml.YAMLError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        raise InputError(
+            f"{path}{f', line {mark.line + 1}' if mark else ''}: this is not valid YAML "
+            f"({getattr(error, 'problem', None) or str(error).splitlines()[0]}). Indent with "
+            "spaces, not tabs, and put quotes around text that holds ': ' or starts with a sign."
+        ) from None
+    return value
+
+
+def _is_blank(node: yaml.Node) -> bool:
+    return bool(node.tag == "tag:yaml.org,2002:null")
+
+
+def _check_size(root: yaml.Node) -> None:
+    waiting, count = [root], 0
+    while waiting:
+        node, count = waiting.pop(), count + 1
+        if count + len(waiting) > _MOST_NODES:
+            raise _Misfit(root, f"the file expands to over {_MOST_NODES:,} values. Make it smaller.")
+        if isinstance(node, yaml.MappingNode):
+            waiting.extend(value for _, value in node.value)
+        elif isinstance(node, yaml.SequenceNode):
+            waiting.extend(node.value)
+
+
+def _convert(node: yaml.Node, kind: Any, name: str) -> Any:
+    origin, inner = get_origin(kind), get_args(kind)
+    if origin in (Union, types.UnionType):
+        if _is_blank(node) and type(None) in inner:
+            return None
+        options = [option for option in inner if option is not type(None)]
+        fitting = [option for option in options if isinstance(node, _node_class(option))]
+        return _convert(node, (fitting or options)[0], name)
+    if _node_class(kind) is yaml.MappingNode:
+        if origin is dict:
+            return {k: _convert(v, inner[1], f"'{k}'") for k, (_, v) in _entries(node, name).items()}
+        return _struct(node, kind, name)
+    if origin is list or (origin is tuple and inner[-1] is ...):
+        items = node.value if isinstance(node, yaml.SequenceNode) else [node]
+        return origin(_convert(item, inner[0], name) for item in items if not _is_blank(item))
+    return _leaf(node, kind, name)
+
+
+def _node_class(kind: Any) -> type[yaml.Node]:
+    if get_origin(kind) is dict or hasattr(kind, "__struct_fields__"):
+        return yaml.MappingNode
+    return yaml.SequenceNode if get_origin(kind) in (list, tuple) else yaml.ScalarNode
+
+
+def _entries(node: yaml.Node, name: str) -> dict[str, tuple[yaml.Node, yaml.Node]]:
+    if _is_blank(node):
+        return {}
+    if not isinstance(node, yaml.MappingNode):
+        raise _Misfit(node, f"{name} must hold lines of the form 'key: value'.")
+    merged: dict[str, tuple[yaml.Node, yaml.Node]] = {}
+    own = {}
+    for key, value in node.value:
+        if key.tag == "tag:yaml.org,2002:merge":
+            for source in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+                merged = _entries(source, name) | merged
+        elif not isinstance(key, yaml.ScalarNode):
+            raise _Misfit(key, "a key must be plain text. Put quotes around text with braces.")
+        elif key.value in own:
+            raise _Misfit(key, f"'{key.value}' is given twice. Keep one of them.")
+        else:
+            own[key.value] = (key, value)
+    return merged | own
+
+
+def _struct(node: yaml.Node, kind: Any, name: str) -> Any:
+    fields = {field.encode_name: field for field in msgspec.structs.fields(kind)}
+    values = {}
+    for key, (key_node, value) in _entries(node, name).items():
+        if key not in fields:
+            raise _Misfit(key_node, f"unknown key '{key}'. {did_you_mean(key, fields)}")
+        values[fields[key].name] = _convert(value, fields[key].type, f"'{key}'")
+    for key, field in fields.items():
+        if field.required and field.name not in values:
+            raise _Misfit(node, f"{name} lacks the key '{key}'. Add it.")
+    try:
+        return kind(**values)
+    except ValueError as error:
+        raise _Misfit(node, str(error)) from None
+
+
+def _leaf(node: yaml.Node, kind: Any, name: str) -> Any:
+    if _is_blank(node):
+        raise _Misfit(node, f"{name} has no value. Give it one, or remove the line.")
+    plain = _plain(node)
+    if kind is bool:
+        if str(plain).lower() not in _TRUTH:
+            raise _Misfit(node, f"{name} is {plain!r}. Write true or false.")
+        return _TRUTH[plain.lower()]
+    if get_origin(kind) is Literal:
+        choices = {str(choice): choice for choice in get_args(kind)}
+        if str(plain) not in choices:
+            raise _Misfit(node, f"{name} cannot be {plain!r}. {did_you_mean(str(plain), choices)}")
+        return choices[plain]
+    try:
+        value = _coerce(plain, kind)
+    except msgspec.ValidationError as error:
+        problem = re.sub(r", got `\w+`", "", str(error))
+        problem = re.sub(r"`\w+`", lambda m: _WORDS.get(m[0], m[0]), problem)
+        raise _Misfit(node, f"{name} cannot be {plain!r}. {problem}.") from None
+    if isinstance(value, float) and not math.isfinite(value):
+        raise _Misfit(node, f"{name} cannot be {plain!r}. Write a finite number.")
+    return value
+
+
+def _coerce(plain: Any, kind: Any) -> Any:
+    try:
+        return msgspec.convert(plain, kind, strict=False)
+    except msgspec.ValidationError:
+        # msgspec reads numbers as JSON does, which has no `.5`, `+2` or `5.`.
+        if isinstance(plain, str) and re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)", plain):
+            return msgspec.convert(float(plain), kind, strict=False)
+        raise
+
+
+def _plain(node: yaml.Node) -> Any:
+    if isinstance(node, yaml.SequenceNode):
+        return [_plain(item) for item in node.value]
+    if isinstance(node, yaml.MappingNode):
+        return {key: _plain(value) for key, (_, value) in _entries(node, "this").items()}
+    return node.value

@@ -1,0 +1,138 @@
+"""What grading one submission found. Every string here may hold a student's text."""
+
+import math
+from typing import Literal
+
+from msgspec import Struct
+
+from grader.results.pictures import Picture
+
+Visibility = Literal["visible", "after_due_date", "after_published", "hidden"]
+OTHER = "other"  # stands for the function of a test that belongs to none
+
+
+class Frame(Struct, frozen=True):
+    """A line of the student's code."""
+
+    file: str
+    line: int  # within the cell, for a notebook
+    function: str = ""
+    source: str = ""
+    cell: int | None = None
+
+
+class Shown(Struct, frozen=True):
+    """A value, formatted."""
+
+    text: str
+    table: list[list[str]] | None = None  # a small array's cells; a 1-D array has one row
+
+
+class Failure(Struct, frozen=True, omit_defaults=True):
+    """What went wrong in one case."""
+
+    message: str
+    call: str = ""
+    expected: Shown | None = None
+    actual: Shown | None = None
+    differing: list[tuple[int, int]] = []  # (row, column), when the two tables have one shape
+    axes: tuple[str, ...] = ()  # (rows, columns), or (columns,) for a 1-D array
+    frames: list[Frame] = []  # outermost first
+    printed: str = ""
+    picture: Picture | None = None
+
+
+class TestResult(Struct, frozen=True, omit_defaults=True):
+    """One test. The cases of a parametrised test are tests of their own."""
+
+    id: str  # unique within a result, and the same for every submission
+    title: str
+    function: str
+    visibility: Visibility
+    max_score: float
+    score: float = 0.0
+    # `failed` includes partial credit. `broken` is the course's fault, so its score means nothing.
+    status: Literal["passed", "failed", "not_started", "skipped", "broken"] = "failed"
+    number: str = ""
+    tags: tuple[str, ...] = ()
+    failure: Failure | None = None
+    output: str = ""  # what the test itself printed
+    pictures: list[Picture] = []
+    hidden_error: str = ""  # from @hide_errors: all that students may read of a failure
+
+
+class Diagnosis(Struct, frozen=True, omit_defaults=True):
+    """What seems to be wrong with one function. It never changes a score."""
+
+    function: str
+    kind: Literal[
+        "not_started",
+        "misconception",  # agrees with one known wrong function, or breaks a named property
+        "finding",  # a pattern that needs no author, such as a transposed result
+        "caused",  # calls `cause`, which is wrong
+        "unrecognised",
+    ]
+    hint: str
+    name: str = ""  # of the misconception or finding
+    cause: str = ""
+    example: Failure | None = None  # the smallest failing case
+    fingerprint: str = ""  # equal for submissions that gave the same practice answers
+    visibility: Visibility = "visible"
+
+
+class Notice(Struct, frozen=True):
+    """Something about the submission as a whole, such as a line that could not be loaded."""
+
+    severity: Literal["error", "note"]
+    message: str
+    frame: Frame | None = None
+
+
+class LeaderboardEntry(Struct, frozen=True):
+    """The value that a @leaderboard test set."""
+
+    name: str
+    value: float | str
+    order: str = "desc"
+    visibility: Visibility = "visible"
+
+
+class Protections(Struct, frozen=True):
+    """How student code was confined."""
+
+    layers: tuple[str, ...] = ()
+    solutions_protected: bool = False
+
+
+class Result(Struct, frozen=True, kw_only=True):
+    """One graded submission."""
+
+    version: Literal[1] = 1
+    assignment: str
+    title: str
+    # With `grader_fault` there is no grade, and `fault` tells staff what to mend.
+    status: Literal["graded", "missing", "unreadable", "grader_fault"] = "graded"
+    fault: str = ""
+    files: dict[str, str] = {}  # expected name: the file that was graded as it
+    notices: list[Notice] = []
+    functions: list[str] = []  # all that have tests, in the stub's order
+    tests: list[TestResult] = []
+    diagnoses: list[Diagnosis] = []  # at most one for a function; the thing to fix next is first
+    leaderboard: list[LeaderboardEntry] = []
+    protections: Protections = Protections()
+    hidden_points: dict[str, float] = {}  # by function: what a student's view leaves out
+
+    @property
+    def score(self) -> float:
+        """The points earned in `tests`."""
+        return total([test.score for test in self.tests])
+
+    @property
+    def max_score(self) -> float:
+        """The points on offer in `tests`."""
+        return total([test.max_score for test in self.tests])
+
+
+def total(points: list[float]) -> float:
+    """Add points so that three thirds make one."""
+    return round(math.fsum(points), 6)

@@ -1,0 +1,37 @@
+"""The one place that decides what a student may see."""
+
+from typing import get_args
+
+from msgspec.structs import replace
+
+from grader.results.model import Failure, Result, TestResult, Visibility, total
+
+ORDER: tuple[Visibility, ...] = get_args(Visibility)  # from the most visible to the least
+
+
+def student_view(result: Result, released: Visibility = "visible") -> Result:
+    """Return `result` without all that is less visible than `released`."""
+    shown = ORDER[: ORDER.index(released) + 1]
+    withheld: dict[str, list[float]] = {}
+    for test in result.tests:
+        if test.visibility not in shown:
+            withheld.setdefault(test.function, []).append(test.max_score)
+    return replace(
+        result,
+        fault="",
+        tests=[without_hidden_error(test) for test in result.tests if test.visibility in shown],
+        diagnoses=[found for found in result.diagnoses if found.visibility in shown],
+        leaderboard=[entry for entry in result.leaderboard if entry.visibility in shown],
+        hidden_points={function: total(points) for function, points in withheld.items()},
+    )
+
+
+def without_hidden_error(test: TestResult) -> TestResult:
+    """Return `test` as students see it once its visibility allows."""
+    if test.status == "broken":
+        failure = Failure("This test is broken. That is not your fault; tell the course staff.")
+    elif test.hidden_error:
+        failure = Failure(test.hidden_error)
+    else:
+        return test
+    return replace(test, failure=test.failure and failure, output="", pictures=[])
