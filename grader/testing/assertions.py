@@ -1,0 +1,57 @@
+"""How a test says what is wrong. These work under plain pytest too."""
+
+from grader.results.pictures import Picture
+from grader.testing.comparison import DEFAULT, Difference, Tolerance, difference
+
+shown: list[Picture] = []  # the grader empties this after each test
+
+
+class Mismatch(AssertionError):
+    """An answer that is not the expected one."""
+
+    def __init__(
+        self, found: Difference, actual: object, expected: object, tolerance: Tolerance
+    ) -> None:
+        super().__init__()
+        self.found, self.actual, self.expected, self.tolerance = found, actual, expected, tolerance
+
+    def __str__(self) -> str:
+        return (
+            f"The function {self.found.problem}.\n"
+            f"Expected{self.found.part}: {self.found.expected!r}\n"
+            f"Returned{self.found.part}: {self.found.actual!r}"
+        )
+
+
+class Mistake(AssertionError):
+    """A broken property, which the report names as the function's mistake.
+
+    `name` is an identifier such as `parts_overlap`; `evidence` says what was seen in this case, and
+    `hint` prompts thought about why.
+    """
+
+    def __init__(self, name: str, evidence: str, hint: str, picture: Picture | None = None) -> None:
+        super().__init__(f"{evidence} {hint}")
+        self.name, self.evidence, self.hint, self.picture = name, evidence, hint, picture
+
+
+def assert_matches(
+    actual: object,
+    expected: object,
+    *,
+    rel: float = DEFAULT.relative,
+    abs: float = DEFAULT.absolute,
+) -> None:
+    """Fail unless `actual` has the shape and values of `expected`, in any harmless form.
+
+    Write an expected array as a list, and several results as a tuple.
+    """
+    __tracebackhide__ = True
+    tolerance = Tolerance(rel, abs)
+    if found := difference(actual, expected, tolerance):
+        raise Mismatch(found, actual, expected, tolerance)
+
+
+def show(picture: Picture) -> None:
+    """Add a picture to this test's part of the report, whether it passes or fails."""
+    shown.append(picture)

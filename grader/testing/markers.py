@@ -1,0 +1,56 @@
+"""Decorators for `misconceptions.py` and `practice.py`. They only label a function."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+from grader.testing.comparison import DEFAULT, Tolerance
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Misconception(NamedTuple):
+    """The label of a known wrong function."""
+
+    of: str
+    name: str
+    hint: str
+    by_property: bool  # recognised by the Mistake that it makes a test raise
+
+
+class PracticeInputs(NamedTuple):
+    """The label of a generator of practice inputs."""
+
+    of: tuple[str, ...]
+    tolerance: Tolerance
+
+
+def misconception(*, of: str, name: str = "", breaks: str = "") -> Callable[[F], F]:
+    """Mark a wrong version of the function `of`. Its docstring is the hint.
+
+    It is reported under its own name, or `name`, which lets several functions share a mistake.
+    For a function graded by properties, `breaks` names the Mistake that a public test must raise.
+    """
+
+    def label(function: F) -> F:
+        hint = " ".join((function.__doc__ or "").split())
+        mark = Misconception(of, breaks or name or function.__name__, hint, bool(breaks))
+        vars(function)["__misconception__"] = mark
+        return function
+
+    return label
+
+
+def practice(
+    *, of: str | tuple[str, ...], rel: float = DEFAULT.relative, abs: float = DEFAULT.absolute
+) -> Callable[[F], F]:
+    """Mark a generator that takes a RandomState and yields argument tuples, smallest first.
+
+    These inputs are not secret: reports show them, and handouts carry them with their answers.
+    """
+
+    def label(function: F) -> F:
+        names = (of,) if isinstance(of, str) else of
+        vars(function)["__practice__"] = PracticeInputs(names, Tolerance(rel, abs))
+        return function
+
+    return label
