@@ -1,12 +1,14 @@
 """Find a course and load its assignments."""
 
+from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 
 from grader.course.assignment import Assignment
-from grader.course.config import AssignmentConfig
+from grader.course.config import AssignmentConfig, Count
+from grader.course.late import LatePolicy, parse_time, time_zone
 from grader.errors import InputError, did_you_mean
 from grader.files.settings import read_yaml
 
@@ -18,6 +20,19 @@ class CourseConfig(Struct, frozen=True, kw_only=True):
 
     version: Literal[1] = 1
     seed: str = "0"
+    timezone: str | None = None  # of the times that name no offset
+    due: dict[str, str] = {}  # assignment: when it is due
+    late: LatePolicy | None = None
+    submissions_per_day: Count | None = None  # where a platform grades each upload
+
+    def __post_init__(self) -> None:
+        time_zone(self.timezone)
+        for name in self.due:
+            self.due_time(name)
+
+    def due_time(self, name: str) -> datetime | None:
+        """Return when an assignment is due, if the course says."""
+        return parse_time(self.due[name], time_zone(self.timezone)) if name in self.due else None
 
 
 def is_course(folder: Path) -> bool:
