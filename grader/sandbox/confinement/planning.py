@@ -1,0 +1,123 @@
+"""Find the layers that work here, by trying them on a throwaway process."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+
+from grader.sandbox.confinement import detours, identity, landlock, seccomp
+from grader.sandbox.confinement.layers import Plan, apply_layers
+from grader.sandbox.confinement.view import make_view, standard_library
+
+_LAYERS = ("limits", "capabilities", "uid", "mounts", "landlock", "seccomp")
+_FILE_LAYERS = ("mounts", "uid", "landlock")  # in the order in which they are given up
+_PROBE_BYTES = 256 << 20
+_SAMPLED_FILES = 50  # of each secret folder
+
+
+def make_plan(packages: Sequence[str], secrets: Sequence[str], scratch: str) -> Plan:
+    """Plan, once in the fork server, how to confine the workers whose folders are in `scratch`.
+
+    They may read `packages` and must not read `secrets`. Where a spare user id cannot reach
+    Python by name, this rewrites `sys.path` and the loaded modules' paths.
+    """
+    import resource  # noqa: F401  (loaded here once, not in every worker)
+
+    usable = set(_LAYERS) - set(os.environ.get("PRIORGRADE_DISABLE", "").replace(",", " ").split())
+    view = make_view(packages, secrets)
+    plan = Plan((), False, None, view, {}, -1, seccomp.compile_filter(os.uname().machine))
+    if not plan.seccomp_filter:
+        usable.discard("seccomp")
+    if "landlock" in usable:
+        try:
+            plan = replace(plan, landlock_rules=landlock.shared_rules(view, scratch))
+        except OSError:
+            usable.discard("landlock")
+    if os.geteuid() != 0:
+        usable.discard("uid")
+    if "uid" in usable:
+        os.chmod(scratch, 0o711)
+    while True:
+        trial = _with_layers(plan, usable, packages)
+        outcome = _probe(trial, packages, secrets, scratch)
+        if outcome in ("protected", "exposed"):
+            break
+        for descriptor in trial.detours.values():
+            os.close(descriptor)
+        # A layer under which honest code cannot run would cost students points.
+        suspects = _FILE_LAYERS if outcome == "use" else (outcome,)
+        culprit = next((layer for layer in suspects if layer in trial.layers), None)
+        if culprit is None:
+            raise OSError(f"a worker cannot be started in {scratch}")
+        usable.remove(culprit)
+    if plan.landlock_rules >= 0 and "landlock" not in trial.layers:
+        os.close(plan.landlock_rules)
+    detours.reroute_imports(trial.detours)
+    # Without one of these, file modes are all that stands in the way, and they are ours to change.
+    guarded = outcome == "protected" and not set(_FILE_LAYERS).isdisjoint(trial.layers)
+    return replace(trial, solutions_protected=guarded or not secrets)
+
+
+def _with_layers(plan: Plan, usable: set[str], packages: Sequence[str]) -> Plan:
+    if "uid" not in usable or "landlock" in usable:
+        usable = usable - {"mounts"}
+    plan = replace(plan, layers=tuple(layer for layer in _LAYERS if layer in usable))
+    if "uid" in usable:
+        plan = replace(plan, uid=identity.spare_uid())
+    if "uid" in usable and "mounts" not in usable:
+        folders = [*standard_library(), *map(os.path.dirname, packages)]
+        plan = replace(plan, detours=detours.open_detours(folders))
+    return plan
+
+
+def _probe(plan: Plan, packages: Sequence[str], secrets: Sequence[str], scratch: str) -> str:
+    """Return "protected" or "exposed", or else the layer, or "use", at which a worker failed."""
+    needed = [os.__file__, *(path for package in packages for path in islice(_paths(package), 2))]
+    needed = [detours.reroute(path, plan.detours) for path in needed if _can_read(path)]
+    forbidden = [
+        route
+        for secret in secrets
+        for path in islice(_paths(secret), _SAMPLED_FILES)
+        for route in dict.fromkeys(detours.routes(path, plan.detours))
+    ]
+    folder = os.path.join(scratch, f"probe-{os.getpid()}")
+    os.mkdir(folder, 0o700)
+    reader, writer = os.pipe()
+    if (pid := os.fork()) == 0:
+        try:
+            for layer in apply_layers(plan, folder, _PROBE_BYTES, _PROBE_BYTES):
+                os.write(writer, f" {layer}".encode())
+            os.write(writer, b" use")
+            os.mkdir(os.path.join(folder, "trial"))
+            os.rmdir(os.path.join(folder, "trial"))
+            if all(map(_can_read, needed)):
+                os.write(writer, b" exposed" if any(map(_can_read, forbidden)) else b" protected")
+        finally:
+            os._exit(0)
+    os.close(writer)
+    with open(reader, "rb") as progress:
+        outcome = progress.read().decode().rpartition(" ")[2]
+    try:
+        os.kill(pid, 0)
+    except PermissionError:  # we could not stop such a worker
+        outcome = "uid"
+    os.waitpid(pid, 0)
+    os.rmdir(folder)
+    return outcome
+
+
+def _paths(top: str) -> Iterator[str]:
+    """`top`, and then the files below it."""
+    yield top
+    for folder, _, files in os.walk(top, followlinks=True):
+        yield from (os.path.join(folder, name) for name in files)
+
+
+def _can_read(path: str) -> bool:
+    with suppress(OSError):
+        if os.path.isdir(path):
+            return bool(os.listdir(path))  # the mounts leave an empty folder in a secret's place
+        os.close(os.open(path, os.O_RDONLY | os.O_NONBLOCK))
+        return True
+    return False
