@@ -1,0 +1,1 @@
+"""Views of a result: the terminal, HTML, Markdown, JUnit, Gradescope and GitHub Actions."""

@@ -1,0 +1,100 @@
+"""A failure in plain text, for every view but the HTML."""
+
+from grader.reports.escaping import one_line
+from grader.reports.pictures import in_words
+from grader.reports.tables import sides, tables_text
+from grader.results.model import Failure, Frame, Notice, TestResult
+
+_MOST_CHARACTERS = 8000  # of one message, value or print
+_BRIEF_LINES, _FULL_LINES = 8, 100
+_UNEXPLAINED = {
+    "passed": "",
+    "failed": "This test failed.",
+    "not_started": "Not started.",
+    "skipped": "This test was skipped.",
+    "broken": "This test is broken.",
+}
+
+
+def clip(text: str, lines: int = _FULL_LINES, characters: int = _MOST_CHARACTERS) -> str:
+    """Return `text`, without its middle if it is long."""
+    text = text.rstrip()
+    if text.count("\n") > lines:
+        every, kept = text.split("\n"), lines // 2
+        gap = f"... {len(every) - 2 * kept:,} lines left out ..."
+        text = "\n".join([*every[:kept], gap, *every[-kept:]])
+    if len(text) > characters:
+        kept = characters // 2
+        text = f"{text[:kept]} ... {len(text) - 2 * kept:,} characters left out ... {text[-kept:]}"
+    return text
+
+
+def place(frame: Frame) -> str:
+    """Say where a line is."""
+    cell = "" if frame.cell is None else f", cell {frame.cell}"
+    inside = f", in {frame.function}" if frame.function not in ("", "<module>") else ""
+    return one_line(f"{frame.file}{cell}, line {frame.line}{inside}")
+
+
+def headline(failure: Failure) -> str:
+    """Return the first line of the message."""
+    return clip(failure.message.strip().partition("\n")[0], characters=600)
+
+
+def small_print(failure: Failure) -> str:
+    """Return the rest of the message."""
+    return clip(failure.message.strip().partition("\n")[2].lstrip("\n"))
+
+
+def reason(test: TestResult) -> str:
+    """Say in one line why a test did not pass."""
+    if test.failure and test.status != "not_started":
+        return headline(test.failure)
+    return _UNEXPLAINED[test.status]
+
+
+def evidence(failure: Failure | None, test: TestResult | None = None, brief: bool = False) -> str:
+    """Return all but the headline: the call, the values, the student's lines and prints."""
+    most = (_BRIEF_LINES, 800) if brief else (_FULL_LINES, _MOST_CHARACTERS)
+    lines: list[str] = []
+    pictures = test.pictures if test else []
+
+    def add(label: str, text: str) -> None:
+        if text:
+            lines.append(f"{label:10}" + clip(text, *most).replace("\n", "\n" + " " * 10))
+
+    if failure:
+        if rest := small_print(failure):
+            lines.append(clip(rest, *most))
+        add("Call:", failure.call)
+        values = sides(failure)
+        if len(values) == 2 and values[0].rows and values[1].rows:
+            lines += tables_text(*values)
+        else:
+            for side in values:
+                add(f"{side.label}:", side.text)
+        add("At:", "\n".join(map(_frame_text, failure.frames)))
+        add("Printed:", failure.printed)
+        pictures = [failure.picture, *pictures] if failure.picture else pictures
+    if test:
+        add("Output:", test.output)
+    for picture in pictures:
+        add("Picture:", in_words(picture))
+    return "\n".join(lines)
+
+
+def account(test: TestResult) -> str:
+    """Return all that there is to say of one test."""
+    if test.status == "not_started":
+        return reason(test)
+    return f"{reason(test)}\n{evidence(test.failure, test)}".strip("\n")
+
+
+def notice_line(notice: Notice) -> str:
+    """Return the line that a notice is about, if any."""
+    return _frame_text(notice.frame) if notice.frame else ""
+
+
+def _frame_text(frame: Frame) -> str:
+    source = clip(frame.source.strip(), characters=400)
+    return f"{place(frame)}\n    {source}" if source else place(frame)

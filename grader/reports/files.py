@@ -1,0 +1,47 @@
+"""Write the four files that `grade` and `batch` leave for a submission."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import jinja2
+import msgspec
+
+from grader.files.writing import write_atomically
+from grader.reports.escaping import printable
+from grader.reports.gradescope import with_summary
+from grader.reports.junit import junit_xml
+from grader.reports.outline import outline
+from grader.reports.pages import page
+from grader.reports.terminal import plain_text
+from grader.results.model import Result, Visibility
+from grader.results.visibility import student_view
+from grader.templating import TEMPLATES, environment
+
+
+def write_reports(
+    result: Result,
+    out: Path,
+    *,
+    course: Path | None = None,
+    staff: bool = False,
+    released: Visibility = "visible",
+) -> None:
+    """Write `results.json` for staff, and the other three as the student may see them now."""
+    result = printable(result)
+    report = outline(result if staff else student_view(result, released), staff=staff)
+    summary = public = plain_text(report, course, examples=False)
+    if staff or released != "visible":
+        public = plain_text(outline(student_view(result)), course, examples=False)
+    # The grade comes first, so that a course's broken page template cannot lose it.
+    encoded = msgspec.json.encode(with_summary(result, public))
+    write_atomically(out / "results.json", msgspec.json.format(encoded) + b"\n")
+    write_atomically(out / "report.html", page("report.html", report, course))
+    write_atomically(out / "report.md", page("report.md", report, course, details=True))
+    write_atomically(out / "junit.xml", junit_xml(report, summary, course))
+
+
+def warm_up(course: Path | None) -> None:
+    """Compile the templates ahead of their first use."""
+    for path in (TEMPLATES / "reports").glob("*.j2"):
+        with suppress(jinja2.TemplateError):  # rendering it will say what to mend
+            environment(course).get_template(f"reports/{path.name}")

@@ -1,0 +1,120 @@
+"""Under GitHub Actions: the job summary, and annotations on the student's lines."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from grader.errors import InputError
+from grader.files.text import read_text
+from grader.reports.escaping import printable
+from grader.reports.failures import clip, evidence, headline
+from grader.reports.outline import Outline, Section, outline
+from grader.reports.pages import page
+from grader.results.model import Frame, Result
+
+# GitHub drops what goes beyond these, for one step.
+_MOST_SUMMARY_BYTES = 2**20
+_MOST_ANNOTATIONS = 10
+_MOST_CHARACTERS = 4096
+
+_Place = dict[str, str]  # an annotation's `file` and `line`, as far as they are known
+
+
+def publish(view: Result, *, course: Path | None = None, folder: Path | None = None) -> None:
+    """Show `view` in the job's pages; do nothing outside GitHub Actions.
+
+    The paths in `view.files` are relative to `folder`.
+    """
+    if os.environ.get("GITHUB_ACTIONS") != "true":
+        return
+    report = outline(printable(view))
+    files = _in_workspace(view.files, folder) if folder else {}
+    for command in list(_annotations(report, files))[:_MOST_ANNOTATIONS]:
+        click.echo(command)
+    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+        try:
+            _append_summary(Path(summary), report, course)
+        except OSError as error:
+            click.echo(f"{summary}: no job summary was written ({error.strerror}).", err=True)
+
+
+def _append_summary(path: Path, report: Outline, course: Path | None) -> None:
+    with path.open("ab") as summary:
+        for details in (True, False):
+            text = (page("report.md", report, course, details=details) + "\n").encode()
+            if summary.tell() + len(text) <= _MOST_SUMMARY_BYTES:
+                summary.write(text)
+                return
+    click.echo("The job summary is full, so this report is only in the log.", err=True)
+
+
+def _workspace() -> Path:
+    return Path(os.environ.get("GITHUB_WORKSPACE", ".")).resolve()
+
+
+def _in_workspace(files: dict[str, str], folder: Path) -> dict[str, str]:
+    """Return the graded files that GitHub can show, by their paths from the repository's root."""
+    root = _workspace()
+    paths = {name: Path(os.path.realpath(folder / found)) for name, found in files.items()}
+    return {
+        name: path.relative_to(root).as_posix()
+        for name, path in paths.items()
+        if path.is_relative_to(root) and os.path.isfile(path) and str(path).isprintable()
+    }
+
+
+def _annotations(report: Outline, files: dict[str, str]) -> Iterator[str]:
+    if report.no_grade:
+        yield _command("error", "No grade", report.no_grade, {})
+    for notice in report.errors:
+        yield _command("error", "Fix this first", notice.message, _of_frame(notice.frame, files))
+    for section in report.to_fix:
+        level = "error" if section.state == "failed" else "warning"
+        title = f"{section.name}: {section.mistake or section.verdict}"
+        example = section.example
+        lines = [headline(example), evidence(example, brief=True)] if example else []
+        message = "\n".join(filter(None, [section.hint, *lines])) or section.verdict
+        yield _command(level, title, message, _of_section(section, files))
+    if waiting := [section.name for section in report.sections if section.state == "not_started"]:
+        yield _command("notice", "Not started", ", ".join(waiting), {})
+    for notice in report.notes:
+        yield _command("notice", "Note", notice.message, _of_frame(notice.frame, files))
+
+
+def _of_frame(frame: Frame | None, files: dict[str, str]) -> _Place:
+    if frame is None or frame.file not in files:
+        return {}
+    # A line of a cell is not a line of the notebook's file.
+    return {"file": files[frame.file]} | ({"line": str(frame.line)} if frame.cell is None else {})
+
+
+def _of_section(section: Section, files: dict[str, str]) -> _Place:
+    """Return the line that raised or, for a wrong answer, the function's first."""
+    for frame in reversed(section.example.frames if section.example else []):
+        if place := _of_frame(frame, files):
+            return place
+    name = re.escape(section.name.rpartition(".")[2])
+    for file in (file for file in files.values() if file.endswith(".py")):
+        try:
+            source = read_text(_workspace() / file)
+        except InputError:
+            continue
+        if found := list(re.finditer(rf"(?m)^(?:def|class)[ \t]+{name}\b", source)):
+            return {"file": file, "line": str(source.count("\n", 0, found[-1].start()) + 1)}
+    return {"file": next(iter(files.values()))} if len(files) == 1 else {}
+
+
+def _command(level: str, title: str, message: str, place: _Place) -> str:
+    properties = ",".join(
+        f"{key}={_escaped(value).replace(':', '%3A').replace(',', '%2C')}"
+        for key, value in (place | {"title": title[:200]}).items()
+    )
+    return f"::{level} {properties}::{_escaped(clip(message, characters=_MOST_CHARACTERS - 96))}"
+
+
+def _escaped(text: str) -> str:
+    text = text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
+    return text.replace("##[", "## [")  # the older form of a command, honoured anywhere in a line

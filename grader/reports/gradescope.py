@@ -1,0 +1,107 @@
+"""`results.json`: the whole result in Gradescope's format, for staff and platforms."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+from grader.reports.escaping import one_line, printable
+from grader.reports.failures import account
+from grader.reports.outline import outline, tests_by_function
+from grader.reports.terminal import plain_text
+from grader.results.model import Diagnosis, LeaderboardEntry, Result, TestResult, total
+from grader.results.visibility import ORDER, student_view, without_hidden_error
+
+FORMAT_VERSION = 1  # of `extra_data`
+
+
+def results_json(result: Result, course: Path | None = None) -> dict[str, Any]:
+    """Return the contents of `results.json`."""
+    result = printable(result)
+    summary = plain_text(outline(student_view(result)), course, examples=False)
+    return with_summary(result, summary)
+
+
+def with_summary(result: Result, summary: str) -> dict[str, Any]:
+    """Do the same for a printable result. Gradescope shows `summary` to the student at once."""
+    # Gradescope adds up whatever scores it finds, so after a fault of ours it must find none.
+    graded = result.status != "grader_fault"
+    later = {found.function: found for found in result.diagnoses if found.visibility != "visible"}
+    entries = result.leaderboard if graded else []
+    return ({"score": result.score} if graded else {}) | {
+        "output": summary,
+        "output_format": "text",
+        "test_output_format": "text",
+        "test_name_format": "text",
+        "visibility": "visible",
+        "stdout_visibility": "hidden",
+        "tests": [_test(test, graded, later.get(test.function)) for test in result.tests],
+        "leaderboard": [_entry(entry) for entry in entries if entry.visibility == "visible"],
+        "extra_data": _extra_data(result, graded),
+    }
+
+
+def _test(test: TestResult, graded: bool, later: Diagnosis | None) -> dict[str, Any]:
+    output = account(without_hidden_error(test))
+    # A hint that the summary may not carry yet is released with the tests that it explains.
+    explained = later and ORDER.index(later.visibility) <= ORDER.index(test.visibility)
+    if later and explained and test.status == "failed" and not test.hidden_error:
+        output += f"\nHint: {later.hint}"
+    entry: dict[str, Any] = {
+        "name": one_line(f"{test.function}: {test.title}"),
+        "score": test.score,
+        "max_score": test.max_score,
+        "status": "passed" if test.status == "passed" else "failed",
+        "visibility": test.visibility,
+        "output": output,
+        "extra_data": {"id": test.id, "function": test.function, "status": test.status},
+    }
+    if not graded or test.status == "broken":
+        del entry["score"]
+    if test.number:
+        entry["number"] = test.number
+    if test.tags:
+        entry["tags"] = list(test.tags)
+    return entry
+
+
+def _entry(entry: LeaderboardEntry) -> dict[str, Any]:
+    strict = isinstance(entry.value, str) or math.isfinite(entry.value)  # JSON has no NaN
+    value = entry.value if strict else str(entry.value)
+    return {"name": entry.name, "value": value, "order": entry.order}
+
+
+def _extra_data(result: Result, graded: bool) -> dict[str, Any]:
+    functions = {
+        name: ({"score": total([test.score for test in tests])} if graded else {})
+        | {"max_score": total([test.max_score for test in tests])}
+        for name, tests in tests_by_function(result).items()
+    }
+    return {
+        "version": FORMAT_VERSION,
+        "assignment": result.assignment,
+        "status": result.status,
+        "fault": result.fault,
+        "max_score": result.max_score,
+        "files": dict(result.files),
+        "functions": functions,
+        "misconceptions": {
+            found.function: found.name
+            for found in result.diagnoses
+            if found.kind == "misconception"
+        },
+        "findings": {
+            found.function: {"kind": found.kind, "name": found.name, "cause": found.cause}
+            for found in result.diagnoses
+            if found.kind != "misconception"
+        },
+        "notices": [{"severity": n.severity, "message": n.message} for n in result.notices],
+        "unreleased_leaderboard": [
+            _entry(entry) | {"visibility": entry.visibility}
+            for entry in result.leaderboard
+            if entry.visibility != "visible"
+        ],
+        "protections": {
+            "layers": list(result.protections.layers),
+            "solutions_protected": result.protections.solutions_protected,
+        },
+    }

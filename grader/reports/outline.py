@@ -1,0 +1,173 @@
+"""What every report says, and in which order. Templates only lay this out."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from grader.reports.escaping import one_line
+from grader.results.model import OTHER, Diagnosis, Failure, Notice, Result, TestResult, total
+
+NO_GRADE = (
+    "No grade was given, because something went wrong on the course's side. "
+    "This is not your fault. Please tell the course staff."
+)
+STAFF_ONLY = "Secret staff view: it shows hidden tests. Do not share it with students."
+
+# `doubtful`: the tests in view pass, yet there is a diagnosis. `hidden`: no test is in view.
+State = Literal["passed", "failed", "doubtful", "not_started", "hidden"]
+
+
+class Section(Struct, frozen=True):
+    """One function."""
+
+    name: str
+    state: State
+    verdict: str  # the state in words
+    points: str  # such as "2 / 5"; empty when no test is in view
+    percent: int
+    hidden: str  # the points out of view; empty when there are none
+    tests: list[TestResult]
+    failing: list[TestResult]
+    mistake: str  # the recognised mistake, in words
+    hint: str
+    cause: str  # the function to mend first
+    example: Failure | None  # the one case to work through
+    source: TestResult | None  # the test that `example` comes from, if any
+
+
+class Outline(Struct, frozen=True):
+    """One report."""
+
+    result: Result
+    warning: str  # that this is the staff view
+    no_grade: str  # why there is no score
+    files: list[str]  # what was graded
+    score: str
+    max_score: str
+    hidden: str  # a sentence on the points out of view
+    errors: list[Notice]
+    notes: list[Notice]
+    sections: list[Section]
+    next: Section | None  # the one thing to fix next
+    to_fix: list[Section]  # all that were started and need work, with `next` and causes first
+    praise: str  # when nothing is left to fix
+
+
+def points(value: float) -> str:
+    """Round points for display."""
+    return f"{round(value, 2) + 0.0:.12g}"
+
+
+def count(number: int, noun: str) -> str:
+    """Return "1 test" or "2 tests"."""
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def outline(view: Result, *, staff: bool = False) -> Outline:
+    """Arrange `view`, to which visibility has been applied already."""
+    faulty = view.status == "grader_fault"
+    sections = _sections(view) if view.status == "graded" else {}
+    urgent = [found.function for found in view.diagnoses]
+    urgent += [test.function for test in view.tests if test.status == "failed"]
+    queue = [
+        sections[name]
+        for name in dict.fromkeys([*urgent, *sections])
+        if name in sections and sections[name].state not in ("passed", "hidden")
+    ]
+    errors = [notice for notice in view.notices if notice.severity == "error"]
+    hidden = 0 if faulty else total(list(view.hidden_points.values()))
+    praise = "Every test that you can see passes." if hidden else "Every test passes."
+    return Outline(
+        result=view,
+        warning=STAFF_ONLY if staff else "",
+        no_grade=NO_GRADE if faulty else "",
+        files=[_file(expected, found) for expected, found in view.files.items()],
+        score="" if faulty else points(view.score),
+        max_score="" if faulty else points(view.max_score),
+        hidden=_still_hidden(hidden, more=bool(view.tests)),
+        errors=errors,
+        notes=[notice for notice in view.notices if notice.severity == "note"],
+        sections=list(sections.values()),
+        next=queue[0] if queue else None,
+        to_fix=[section for section in queue if section.state != "not_started"],
+        praise=praise if sections and view.tests and not queue and not errors else "",
+    )
+
+
+def tests_by_function(result: Result) -> dict[str, list[TestResult]]:
+    """Return every function that `result` speaks of, in order, with its tests."""
+    tests: dict[str, list[TestResult]] = {name: [] for name in result.functions}
+    for test in result.tests:
+        tests.setdefault(test.function, []).append(test)
+    for name in [*result.hidden_points, *(found.function for found in result.diagnoses)]:
+        tests.setdefault(name, [])
+    return tests
+
+
+def _file(expected: str, found: str) -> str:
+    same = found.replace("\\", "/").rpartition("/")[2] == expected.rpartition("/")[2]
+    return one_line(found if same else f"{found} (as {expected})")
+
+
+def _still_hidden(hidden: float, more: bool) -> str:
+    if not hidden:
+        return ""
+    noun = "point is" if hidden == 1 else "points are"
+    return f"{points(hidden)} {'more ' if more else ''}{noun} still hidden."
+
+
+def _sections(view: Result) -> dict[str, Section]:
+    diagnoses = {found.function: found for found in view.diagnoses}
+    return {
+        name: _section(name, tests, diagnoses.get(name), view.hidden_points.get(name))
+        for name, tests in tests_by_function(view).items()
+        if tests or name in diagnoses or name in view.hidden_points
+    }
+
+
+def _section(
+    name: str, tests: list[TestResult], found: Diagnosis | None, hidden: float | None
+) -> Section:
+    failing = [test for test in tests if test.status != "passed"]
+    state, verdict = _state(tests, failing, found)
+    score = total([test.score for test in tests])
+    most = total([test.max_score for test in tests])
+    example, source = found.example if found else None, None
+    if state == "not_started":
+        example = None
+    elif example is None:
+        explained = [test for test in failing if test.failure]
+        source = min(explained, key=lambda test: test.status != "failed", default=None)
+        example = source.failure if source else None
+    named = found and found.kind in ("misconception", "finding")
+    return Section(
+        name="other tests" if name == OTHER else name,
+        state=state,
+        verdict=verdict,
+        points=f"{points(score)} / {points(most)}" if tests else "",
+        percent=max(0, min(100, int(100 * score / most))) if most else 0,
+        hidden=points(hidden) if hidden else "",
+        tests=tests,
+        failing=failing,
+        mistake=found.name.replace("_", " ") if found and named else "",
+        hint=found.hint if found else "",
+        cause=found.cause if found else "",
+        example=example,
+        source=source,
+    )
+
+
+def _state(
+    tests: list[TestResult], failing: list[TestResult], found: Diagnosis | None
+) -> tuple[State, str]:
+    statuses = {test.status for test in failing}
+    if found.kind == "not_started" if found else statuses == {"not_started"}:
+        return "not_started", "not started"
+    if failing and found and found.cause:
+        return "failed", f"fix {found.cause} first"
+    if failing:
+        verb = "skipped" if statuses == {"skipped"} else "failed"
+        return "failed", f"{len(failing)} of {count(len(tests), 'test')} {verb}"
+    if found:
+        return "doubtful", "passed, but see the hint" if tests else "see the hint"
+    return ("passed", "passed") if tests else ("hidden", "hidden tests only")

@@ -1,0 +1,35 @@
+"""Render an outline through the templates in `templates/reports/`."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from grader.reports import escaping, failures, pictures, tables
+from grader.reports.outline import Outline, count, points
+from grader.templating import render
+
+# What templates may call. A course's own templates rely on these names: see docs/reports.md.
+_HELPERS: dict[str, Callable[..., object]] = {
+    "account": failures.account,
+    "chart": pictures.chart,
+    "clip": failures.clip,
+    "count": count,
+    "evidence": failures.evidence,
+    "facts": pictures.facts,
+    "headline": failures.headline,
+    "html_prose": escaping.html_prose,
+    "markdown_block": escaping.markdown_block,
+    "markdown_prose": escaping.markdown_prose,
+    "notice_line": failures.notice_line,
+    "one_line": escaping.one_line,
+    "place": failures.place,
+    "points": points,
+    "reason": failures.reason,
+    "sides": tables.sides,
+    "small_print": failures.small_print,
+    "strips": pictures.strips,
+}
+
+
+def page(name: str, report: Outline, course: Path | None, **values: object) -> str:
+    """Render `templates/reports/NAME.j2`."""
+    return render(f"reports/{name}.j2", course, report=report, **_HELPERS, **values)

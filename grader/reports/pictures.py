@@ -1,0 +1,176 @@
+"""Work out where a picture's parts go, for the SVG templates, and say it in words for the rest."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from grader.results.pictures import Curve, Mark, Picture, Plot, Role, Strips
+
+WIDTH, HEIGHT = 440, 200  # of the area inside the axes
+_MOST_MARKS = 24  # of one label; a student's function may return any number
+_LARGEST = 1e100  # beyond this, arithmetic on a scale could overflow
+
+
+class Series(Struct, frozen=True):
+    """A curve, or all the marks that share a label."""
+
+    label: str
+    role: Role
+    variant: int  # counts the series of one role, so that each gets its own pattern
+    path: str = ""
+    verticals: list[float] = []
+    dots: list[tuple[float, float]] = []
+    values: str = ""  # the marks' positions, in words
+
+
+class Chart(Struct, frozen=True):
+    """A plot, in drawing units."""
+
+    x_ticks: list[tuple[float, str]]
+    y_ticks: list[tuple[float, str]]
+    series: list[Series]
+    width: int = WIDTH
+    height: int = HEIGHT
+
+
+class Strip(Struct, frozen=True):
+    """One row of a `Strips`. Runs are (first item, number of items)."""
+
+    label: str
+    alone: list[tuple[int, int]]
+    shared: list[tuple[int, int]]
+    missing: list[tuple[int, int]]
+
+
+class _Scale(Struct, frozen=True):
+    low: float
+    high: float
+    start: float
+    end: float
+
+    def at(self, value: float) -> float:
+        share = (value - self.low) / (self.high - self.low)
+        return round(self.start + max(-9.0, min(10.0, share)) * (self.end - self.start), 1)
+
+    def holds(self, value: float) -> bool:
+        return self.low <= value <= self.high
+
+    def ticks(self) -> list[tuple[float, str]]:
+        rough = (self.high - self.low) / 6
+        unit = 10.0 ** math.floor(math.log10(rough))
+        step = next(unit * times for times in (1, 2, 5, 10) if unit * times >= rough * 0.999)
+        steps = range(math.ceil(self.low / step - 1e-9), math.floor(self.high / step + 1e-9) + 1)
+        return [(self.at(n * step), f"{n * step:.8g}") for n in steps]
+
+
+def chart(plot: Plot) -> Chart:
+    """Lay out a plot. The student's values do not set the scale, so a wild one spoils nothing."""
+    drawn: list[Curve | Mark] = [*plot.curves, *plot.marks]
+    xs: list[float] = []
+    ys: list[float] = []
+    for part in [part for part in drawn if part.role != "actual"] or drawn:
+        xs += part.x if isinstance(part, Curve) else [part.x]
+        ys += part.y if isinstance(part, Curve) else [] if part.y is None else [part.y]
+    across, up = _Scale(*_span(xs, 0), 0, WIDTH), _Scale(*_span(ys, 0.08), HEIGHT, 0)
+    series: list[Series] = []
+
+    def variant(role: Role) -> int:
+        return sum(earlier.role == role for earlier in series) % 4
+
+    for curve in plot.curves:
+        path = _path(curve, across, up)
+        series.append(Series(curve.label, curve.role, variant(curve.role), path))
+    for (label, role), marks in _grouped(plot.marks).items():
+        seen = [m for m in marks if across.holds(m.x) and (m.y is None or up.holds(m.y))]
+        verticals = [across.at(m.x) for m in seen[:_MOST_MARKS] if m.y is None]
+        dots = [(across.at(m.x), up.at(m.y)) for m in seen[:_MOST_MARKS] if m.y is not None]
+        outside = len(marks) - len(seen)
+        values = _positions(marks) + (f" ({outside} off the chart)" if outside else "")
+        series.append(Series(label, role, variant(role), "", verticals, dots, values))
+    return Chart(across.ticks(), up.ticks(), series)
+
+
+def _span(values: list[float], headroom: float) -> tuple[float, float]:
+    usable = [value for value in values if abs(value) < _LARGEST] or [0.0, 1.0]
+    low, high = min(usable), max(usable)
+    if high - low <= max(abs(high) * 1e-9, 1 / _LARGEST):
+        margin = max(abs(high) / 10, 1.0)
+        return low - margin, high + margin
+    if 0 < low < (high - low) / 50:
+        low = 0.0  # a density's tail should stand on the axis
+    return low, high + (high - low) * headroom
+
+
+def _path(curve: Curve, across: _Scale, up: _Scale) -> str:
+    steps, pen = [], "M"
+    for x, y in zip(curve.x, curve.y, strict=False):
+        if math.isfinite(x) and math.isfinite(y):
+            steps.append(f"{pen}{across.at(x):g} {up.at(y):g}")
+            pen = "L"
+        else:
+            pen = "M"
+    return "".join(steps)
+
+
+def _grouped(marks: list[Mark]) -> dict[tuple[str, Role], list[Mark]]:
+    groups: dict[tuple[str, Role], list[Mark]] = {}
+    for mark in marks:
+        groups.setdefault((mark.label, mark.role), []).append(mark)
+    return groups
+
+
+def _positions(marks: list[Mark]) -> str:
+    return _listed([f"{m.x:.4g}" if m.y is None else f"({m.x:.4g}, {m.y:.4g})" for m in marks])
+
+
+def _listed(words: list[str], most: int = 8) -> str:
+    more = f" and {len(words) - most:,} more" if len(words) > most else ""
+    return ", ".join(words[:most]) + more
+
+
+def strips(picture: Strips) -> list[Strip]:
+    """Lay out a row for each set, and one for the items that lie in none."""
+    shared, missing, _ = _faults(picture)
+    rows = []
+    for label, members in picture.members.items():
+        inside = {item for item in members if 0 <= item < picture.size}
+        rows.append(Strip(label, _runs(inside - shared), _runs(inside & shared), []))
+    return [*rows, Strip("in none", [], [], _runs(missing))] if missing else rows
+
+
+def _faults(picture: Strips) -> tuple[set[int], set[int], set[int]]:
+    """Return the items that occur several times, never, and outside the range."""
+    times = Counter(item for members in picture.members.values() for item in members)
+    every = set(range(picture.size))
+    return {item for item in every if times[item] > 1}, every - set(times), set(times) - every
+
+
+def _runs(items: Iterable[int]) -> list[tuple[int, int]]:
+    runs: list[tuple[int, int]] = []
+    for item in sorted(items):
+        if runs and sum(runs[-1]) == item:
+            runs[-1] = (runs[-1][0], runs[-1][1] + 1)
+        else:
+            runs.append((item, 1))
+    return runs
+
+
+def facts(picture: Picture) -> list[str]:
+    """Return what a picture shows, in sentences."""
+    if isinstance(picture, Plot):
+        groups = _grouped(picture.marks).items()
+        return [f"{label}: {_positions(marks)}." for (label, _), marks in groups]
+    sizes = ", ".join(f"{label} {len(members):,}" for label, members in picture.members.items())
+    names = ("Used more than once", "Left out", "Out of range")
+    return [f"Sizes: {sizes}."] + [
+        f"{name}: {_listed([str(item) for item in sorted(items)])}."
+        for name, items in zip(names, _faults(picture), strict=True)
+        if items
+    ]
+
+
+def in_words(picture: Picture) -> str:
+    """Return a picture for a view that cannot draw."""
+    return "\n".join([picture.caption, *facts(picture)])
