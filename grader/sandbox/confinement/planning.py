@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import islice
 
 from grader.sandbox.confinement import detours, identity, landlock, seccomp
+from grader.sandbox.confinement.imports import overlook_unreadable_modules
 from grader.sandbox.confinement.layers import Plan, apply_layers
 from grader.sandbox.confinement.view import make_view, standard_library
 
@@ -54,6 +55,7 @@ def make_plan(packages: Sequence[str], secrets: Sequence[str], scratch: str) -> 
     if plan.landlock_rules >= 0 and "landlock" not in trial.layers:
         os.close(plan.landlock_rules)
     detours.reroute_imports(trial.detours)
+    overlook_unreadable_modules()
     # Without one of these, file modes are all that stands in the way, and they are ours to change.
     guarded = outcome == "protected" and not set(_FILE_LAYERS).isdisjoint(trial.layers)
     return replace(trial, solutions_protected=guarded or not secrets)
