@@ -2,7 +2,7 @@
 
 Rules can only allow, so a folder with something hidden in it takes a rule for each other entry.
 Those hundreds of rules are made once. Each worker adds a short second set, which shuts it out
-of the other work folders; the kernel allows only what both sets allow.
+of the other work folders and processes; the kernel allows only what both sets allow.
 """
 
 import os
@@ -21,16 +21,21 @@ _READ = _READ_FILE | _READ_DIR
 _USE_FILE = _READ_FILE | _WRITE_FILE | _TRUNCATE
 _WORK = _USE_FILE | _READ_DIR | _REMOVE_DIR | _REMOVE_FILE | _MAKE_DIR | _MAKE_FILE | _MOVE
 _RIGHTS_IN_VERSION = {1: 13, 2: 14, 3: 15, 4: 15}  # 16 from then on
+_OWN_MAPS = "/proc/self/maps"
 
 
 def shared_rules(view: View, scratch: str) -> int:
     """Return a descriptor of the rules that all of a server's workers share."""
-    return _ruleset(view, (part for path in view.shown for part in _parts(path, view)), scratch)
+    parts = [part for path in view.shown for part in _parts(path, view)]
+    return _ruleset(view, [*parts, "/proc"], scratch)  # the second set narrows /proc to one file
 
 
 def restrict(shared: int, view: View, work_folder: str) -> None:
     """Bind this process to the shared rules and to its own folder, for good."""
-    for ruleset in (shared, _ruleset(view, view.shown, work_folder)):
+    # scikit-learn reads this. It stays open because a rule holds for one inode, and /proc
+    # makes a new one each time that it has forgotten a file.
+    os.open(_OWN_MAPS, os.O_PATH)
+    for ruleset in (shared, _ruleset(view, [*view.shown, _OWN_MAPS], work_folder)):
         call("syscall", _RESTRICT_SELF, ruleset, 0)
         os.close(ruleset)  # or student code could add to the rules of later workers
 

@@ -13,6 +13,10 @@ _SYSTEM_DATA = (
     "/etc/mime.types",
     "/usr/share/zoneinfo",
     "/sys/devices/system/cpu",
+    # joblib opens these if they exist.
+    "/sys/fs/cgroup/cpu.max",
+    "/sys/fs/cgroup/cpu/cpu.cfs_period_us",
+    "/sys/fs/cgroup/cpu/cpu.cfs_quota_us",
 )
 
 
