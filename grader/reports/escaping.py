@@ -1,6 +1,7 @@
 """Keep a student's text as text, wherever it is shown."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -56,12 +57,14 @@ def one_line(text: str) -> str:
     return " ".join(text.split())
 
 
+@lru_cache(maxsize=512)  # a class shares its tests' titles and its hints
 def html_prose(text: str) -> Markup:
     """Escape `text` for HTML. Words in backticks, as docstrings have them, are set as code."""
     escaped = escape(text)
     return Markup(_CODE.sub(r"<code>\1</code>", str(escaped))) if "`" in text else escaped
 
 
+@lru_cache(maxsize=512)
 def markdown_prose(text: str) -> str:
     """Escape `text` as one line of Markdown. Words in backticks and addresses are set as code."""
     text = one_line(text)

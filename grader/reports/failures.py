@@ -1,7 +1,7 @@
 """A failure in plain text, for every view but the HTML."""
 
 from grader.reports.escaping import one_line
-from grader.reports.pictures import in_words
+from grader.reports.pictures import caption_and_facts
 from grader.reports.tables import sides, tables_text
 from grader.results.model import Failure, Frame, Notice, TestResult
 
@@ -79,15 +79,8 @@ def evidence(failure: Failure | None, test: TestResult | None = None, brief: boo
     if test:
         add("Output:", test.output)
     for picture in pictures:
-        add("Picture:", in_words(picture))
+        add("Picture:", caption_and_facts(picture))
     return "\n".join(lines)
-
-
-def account(test: TestResult) -> str:
-    """Return all that there is to say of one test."""
-    if test.status == "not_started":
-        return reason(test)
-    return f"{reason(test)}\n{evidence(test.failure, test)}".strip("\n")
 
 
 def notice_line(notice: Notice) -> str:

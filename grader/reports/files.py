@@ -12,7 +12,7 @@ from grader.reports.gradescope import with_summary
 from grader.reports.junit import junit_xml
 from grader.reports.outline import outline
 from grader.reports.pages import page
-from grader.reports.terminal import plain_text
+from grader.reports.terminal import summary_text
 from grader.results.model import Result, Visibility
 from grader.results.visibility import student_view
 from grader.templating import TEMPLATES, environment
@@ -29,11 +29,13 @@ def write_reports(
     """Write `results.json` for staff, and the other three as the student may see them now."""
     result = printable(result)
     report = outline(result if staff else student_view(result, released), staff=staff)
-    summary = public = plain_text(report, course, examples=False)
+    summary = summary_text(report, course)
+    public, public_summary = report, summary
     if staff or released != "visible":
-        public = plain_text(outline(student_view(result)), course, examples=False)
+        public = outline(student_view(result))
+        public_summary = summary_text(public, course)
     # The grade comes first, so that a course's broken page template cannot lose it.
-    encoded = msgspec.json.encode(with_summary(result, public))
+    encoded = msgspec.json.encode(with_summary(result, public, public_summary))
     write_atomically(out / "results.json", msgspec.json.format(encoded) + b"\n")
     write_atomically(out / "report.html", page("report.html", report, course))
     write_atomically(out / "report.md", page("report.md", report, course, details=True))

@@ -12,7 +12,6 @@ from grader.files.text import read_text
 from grader.reports.escaping import printable
 from grader.reports.failures import clip, evidence, headline
 from grader.reports.outline import Outline, Section, outline
-from grader.reports.pages import page
 from grader.results.model import Frame, Result
 
 # GitHub drops what goes beyond these, for one step.
@@ -42,6 +41,8 @@ def publish(view: Result, *, course: Path | None = None, folder: Path | None = N
 
 
 def _append_summary(path: Path, report: Outline, course: Path | None) -> None:
+    from grader.reports.pages import page  # an ordinary `check` should not wait for Jinja2
+
     with path.open("ab") as summary:
         for details in (True, False):
             text = (page("report.md", report, course, details=details) + "\n").encode()

@@ -4,11 +4,10 @@ import math
 from pathlib import Path
 from typing import Any
 
-from grader.reports.escaping import one_line, printable
-from grader.reports.failures import account
-from grader.reports.outline import outline, tests_by_function
-from grader.reports.terminal import plain_text
-from grader.results.model import Diagnosis, LeaderboardEntry, Result, TestResult, total
+from grader.reports.escaping import printable
+from grader.reports.outline import Check, Outline, in_words, outline, tests_by_function
+from grader.reports.terminal import summary_text
+from grader.results.model import Diagnosis, LeaderboardEntry, Result, total
 from grader.results.visibility import ORDER, student_view, without_hidden_error
 
 FORMAT_VERSION = 1  # of `extra_data`
@@ -17,15 +16,17 @@ FORMAT_VERSION = 1  # of `extra_data`
 def results_json(result: Result, course: Path | None = None) -> dict[str, Any]:
     """Return the contents of `results.json`."""
     result = printable(result)
-    summary = plain_text(outline(student_view(result)), course, examples=False)
-    return with_summary(result, summary)
+    public = outline(student_view(result))
+    return with_summary(result, public, summary_text(public, course))
 
 
-def with_summary(result: Result, summary: str) -> dict[str, Any]:
-    """Do the same for a printable result. Gradescope shows `summary` to the student at once."""
+def with_summary(result: Result, public: Outline, summary: str) -> dict[str, Any]:
+    """Do the same, given the outline and the summary of what the student may see at once."""
     # Gradescope adds up whatever scores it finds, so after a fault of ours it must find none.
     graded = result.status != "grader_fault"
     later = {found.function: found for found in result.diagnoses if found.visibility != "visible"}
+    ready = {id(check.test): check for section in public.sections for check in section.checks}
+    checks = [ready.get(id(test)) or in_words(without_hidden_error(test)) for test in result.tests]
     entries = result.leaderboard if graded else []
     return ({"score": result.score} if graded else {}) | {
         "output": summary,
@@ -34,20 +35,20 @@ def with_summary(result: Result, summary: str) -> dict[str, Any]:
         "test_name_format": "text",
         "visibility": "visible",
         "stdout_visibility": "hidden",
-        "tests": [_test(test, graded, later.get(test.function)) for test in result.tests],
+        "tests": [_test(check, graded, later.get(check.test.function)) for check in checks],
         "leaderboard": [_entry(entry) for entry in entries if entry.visibility == "visible"],
         "extra_data": _extra_data(result, graded),
     }
 
 
-def _test(test: TestResult, graded: bool, later: Diagnosis | None) -> dict[str, Any]:
-    output = account(without_hidden_error(test))
+def _test(check: Check, graded: bool, later: Diagnosis | None) -> dict[str, Any]:
+    test, output = check.test, check.account
     # A hint that the summary may not carry yet is released with the tests that it explains.
     explained = later and ORDER.index(later.visibility) <= ORDER.index(test.visibility)
     if later and explained and test.status == "failed" and not test.hidden_error:
         output += f"\nHint: {later.hint}"
     entry: dict[str, Any] = {
-        "name": one_line(f"{test.function}: {test.title}"),
+        "name": check.name,
         "score": test.score,
         "max_score": test.max_score,
         "status": "passed" if test.status == "passed" else "failed",

@@ -1,10 +1,12 @@
 """What every report says, and in which order. Templates only lay this out."""
 
+from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
 
 from grader.reports.escaping import one_line
+from grader.reports.failures import clip, evidence, reason
 from grader.results.model import OTHER, Diagnosis, Failure, Notice, Result, TestResult, total
 
 NO_GRADE = (
@@ -17,6 +19,29 @@ STAFF_ONLY = "Secret staff view: it shows hidden tests. Do not share it with stu
 State = Literal["passed", "failed", "doubtful", "not_started", "hidden"]
 
 
+class Check(Struct, frozen=True):
+    """One test, in words."""
+
+    test: TestResult
+    title: str
+    status: str
+    outcome: str  # the status in words
+    points: str  # such as "2 / 5"
+    reason: str  # why it did not pass, in one line
+    evidence: str  # the rest, in plain text
+
+    @property
+    def name(self) -> str:
+        """The title, for a list that is not grouped by function."""
+        function = self.test.function
+        return self.title if function == OTHER else f"{function}: {self.title}"
+
+    @property
+    def account(self) -> str:
+        """All that there is to say of the test."""
+        return f"{self.reason}\n{self.evidence}".strip("\n")
+
+
 class Section(Struct, frozen=True):
     """One function."""
 
@@ -26,13 +51,14 @@ class Section(Struct, frozen=True):
     points: str  # such as "2 / 5"; empty when no test is in view
     percent: int
     hidden: str  # the points out of view; empty when there are none
-    tests: list[TestResult]
-    failing: list[TestResult]
+    checks: list[Check]
+    failing: list[Check]
     mistake: str  # the recognised mistake, in words
     hint: str
     cause: str  # the function to mend first
     example: Failure | None  # the one case to work through
-    source: TestResult | None  # the test that `example` comes from, if any
+    source: Check | None  # the test that `example` comes from, if any
+    pictured: Check | None  # the test whose pictures say most
 
 
 class Outline(Struct, frozen=True):
@@ -42,9 +68,10 @@ class Outline(Struct, frozen=True):
     warning: str  # that this is the staff view
     no_grade: str  # why there is no score
     files: list[str]  # what was graded
-    score: str
+    score: str  # empty when there is none to show
     max_score: str
     hidden: str  # a sentence on the points out of view
+    leaderboard: list[str]
     errors: list[Notice]
     notes: list[Notice]
     sections: list[Section]
@@ -53,6 +80,7 @@ class Outline(Struct, frozen=True):
     praise: str  # when nothing is left to fix
 
 
+@lru_cache(maxsize=256)
 def points(value: float) -> str:
     """Round points for display."""
     return f"{round(value, 2) + 0.0:.12g}"
@@ -61,6 +89,20 @@ def points(value: float) -> str:
 def count(number: int, noun: str) -> str:
     """Return "1 test" or "2 tests"."""
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def in_words(test: TestResult) -> Check:
+    """Put a test into words."""
+    silent = test.status == "not_started" or not (test.failure or test.output or test.pictures)
+    return Check(
+        test,
+        one_line(test.title),
+        test.status,
+        test.status.replace("_", " "),
+        f"{points(test.score)} / {points(test.max_score)}",
+        reason(test),
+        "" if silent else evidence(test.failure, test),
+    )
 
 
 def outline(view: Result, *, staff: bool = False) -> Outline:
@@ -82,9 +124,13 @@ def outline(view: Result, *, staff: bool = False) -> Outline:
         warning=STAFF_ONLY if staff else "",
         no_grade=NO_GRADE if faulty else "",
         files=[_file(expected, found) for expected, found in view.files.items()],
-        score="" if faulty else points(view.score),
+        score="" if faulty or not view.tests else points(view.score),
         max_score="" if faulty else points(view.max_score),
         hidden=_still_hidden(hidden, more=bool(view.tests)),
+        leaderboard=[
+            one_line(f"{entry.name} = {clip(str(entry.value), characters=200)}")
+            for entry in view.leaderboard
+        ],
         errors=errors,
         notes=[notice for notice in view.notices if notice.severity == "note"],
         sections=list(sections.values()),
@@ -128,17 +174,18 @@ def _sections(view: Result) -> dict[str, Section]:
 def _section(
     name: str, tests: list[TestResult], found: Diagnosis | None, hidden: float | None
 ) -> Section:
-    failing = [test for test in tests if test.status != "passed"]
-    state, verdict = _state(tests, failing, found)
+    checks = [in_words(test) for test in tests]
+    failing = [check for check in checks if check.status != "passed"]
+    state, verdict = _state(checks, failing, found)
     score = total([test.score for test in tests])
     most = total([test.max_score for test in tests])
     example, source = found.example if found else None, None
     if state == "not_started":
         example = None
     elif example is None:
-        explained = [test for test in failing if test.failure]
-        source = min(explained, key=lambda test: test.status != "failed", default=None)
-        example = source.failure if source else None
+        explained = [check for check in failing if check.test.failure]
+        source = min(explained, key=lambda check: check.status != "failed", default=None)
+        example = source.test.failure if source else None
     named = found and found.kind in ("misconception", "finding")
     return Section(
         name="other tests" if name == OTHER else name,
@@ -147,27 +194,26 @@ def _section(
         points=f"{points(score)} / {points(most)}" if tests else "",
         percent=max(0, min(100, int(100 * score / most))) if most else 0,
         hidden=points(hidden) if hidden else "",
-        tests=tests,
+        checks=checks,
         failing=failing,
         mistake=found.name.replace("_", " ") if found and named else "",
         hint=found.hint if found else "",
         cause=found.cause if found else "",
         example=example,
         source=source,
+        pictured=next((check for check in failing or checks if check.test.pictures), None),
     )
 
 
-def _state(
-    tests: list[TestResult], failing: list[TestResult], found: Diagnosis | None
-) -> tuple[State, str]:
-    statuses = {test.status for test in failing}
+def _state(tests: list[Check], failing: list[Check], found: Diagnosis | None) -> tuple[State, str]:
+    statuses = {check.status for check in failing}
     if found.kind == "not_started" if found else statuses == {"not_started"}:
         return "not_started", "not started"
     if failing and found and found.cause:
         return "failed", f"fix {found.cause} first"
     if failing:
         verb = "skipped" if statuses == {"skipped"} else "failed"
-        return "failed", f"{len(failing)} of {count(len(tests), 'test')} {verb}"
+        return "failed", f"{len(failing)} of {len(tests)} tests {verb}" if tests[1:] else verb
     if found:
         return "doubtful", "passed, but see the hint" if tests else "see the hint"
     return ("passed", "passed") if tests else ("hidden", "hidden tests only")

@@ -4,15 +4,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from grader.reports import escaping, failures, pictures, tables
-from grader.reports.outline import Outline, count, points
+from grader.reports.outline import Outline
 from grader.templating import render
 
 # What templates may call. A course's own templates rely on these names: see docs/reports.md.
 _HELPERS: dict[str, Callable[..., object]] = {
-    "account": failures.account,
     "chart": pictures.chart,
     "clip": failures.clip,
-    "count": count,
     "evidence": failures.evidence,
     "facts": pictures.facts,
     "headline": failures.headline,
@@ -20,10 +18,7 @@ _HELPERS: dict[str, Callable[..., object]] = {
     "markdown_block": escaping.markdown_block,
     "markdown_prose": escaping.markdown_prose,
     "notice_line": failures.notice_line,
-    "one_line": escaping.one_line,
     "place": failures.place,
-    "points": points,
-    "reason": failures.reason,
     "sides": tables.sides,
     "small_print": failures.small_print,
     "strips": pictures.strips,

@@ -171,6 +171,6 @@ def facts(picture: Picture) -> list[str]:
     ]
 
 
-def in_words(picture: Picture) -> str:
+def caption_and_facts(picture: Picture) -> str:
     """Return a picture for a view that cannot draw."""
     return "\n".join([picture.caption, *facts(picture)])
