@@ -42,6 +42,9 @@ def make_view(packages: Sequence[str], secrets: Sequence[str]) -> View:
     standard = standard_library()
     # Conda keeps the shared libraries of Python and of its packages in the prefix.
     libraries = [*_LIBRARIES, os.path.join(sys.base_prefix, "lib")]
+    for folder in os.environ.get("LD_LIBRARY_PATH", "").split(":"):  # as on clusters
+        if os.path.isabs(folder) and os.path.basename(folder.rstrip("/")).startswith("lib"):
+            libraries.append(folder)
     zones = os.path.join(sys.base_prefix, "share", "zoneinfo")
     wanted = [*standard, *libraries, *_SYSTEM_DATA, zones, *packages]
     names = {os.path.abspath(path): os.path.realpath(path) for path in wanted}
@@ -70,5 +73,5 @@ def _real(paths: Iterable[str]) -> set[str]:
 def _pythons(libraries: Iterable[str]) -> Iterator[str]:
     """Other Pythons keep their packages among the shared libraries."""
     for folder in libraries:
-        if os.access(folder, os.R_OK):
+        if os.path.isdir(folder) and os.access(folder, os.R_OK):
             yield from (f"{folder}/{n}" for n in os.listdir(folder) if n.startswith("python"))
