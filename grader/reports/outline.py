@@ -196,7 +196,7 @@ def _section(
         hidden=points(hidden) if hidden else "",
         checks=checks,
         failing=failing,
-        mistake=found.name.replace("_", " ") if found and named else "",
+        mistake=one_line(found.name.replace("_", " ")) if found and named else "",
         hint=found.hint if found else "",
         cause=found.cause if found else "",
         example=example,
