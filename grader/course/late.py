@@ -159,12 +159,11 @@ def final_score(
 
 
 def _seconds_late(due: datetime | None, submitted: datetime | None, granted: Adjustment) -> float:
-    if granted.due is not None:
-        due = parse_time(granted.due, due.tzinfo if due else timezone.utc)
-    elif due:
-        due += timedelta(days=min(granted.extra_days, 36500))  # on the clock, across a change of it
     if due is None or submitted is None:
         return 0
+    if granted.due is not None:
+        due = parse_time(granted.due, due.tzinfo)
+    due += timedelta(days=min(granted.extra_days, 36500))  # on the clock, across a change of it
     return max(math.floor(submitted.timestamp() - due.timestamp()), 0)
 
 

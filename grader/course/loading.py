@@ -32,7 +32,11 @@ class CourseConfig(Struct, frozen=True, kw_only=True):
 
     def due_time(self, name: str) -> datetime | None:
         """Return when an assignment is due, if the course says."""
-        return parse_time(self.due[name], time_zone(self.timezone)) if name in self.due else None
+        if name not in self.due:
+            return None
+        zone = time_zone(self.timezone)
+        due = parse_time(self.due[name], zone)
+        return due.astimezone(zone) if zone else due
 
 
 def is_course(folder: Path) -> bool:

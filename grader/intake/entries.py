@@ -19,6 +19,10 @@ MOST_UNPACKED = 200 * MB
 MOST_NESTING = 3  # zips within zips
 
 _LITTER = {"__macosx", "__pycache__", "node_modules", "site-packages", "venv", "thumbs.db"}
+_MOST_DEPTH = 50  # steps of a path that are searched for litter
+# Some students work inside their virtual environment, so only its own folders are left out.
+_ENVIRONMENT = "pyvenv.cfg"
+_ENVIRONMENT_PARTS = {"bin", "etc", "include", "lib", "lib64", "scripts", "share"}
 _OTHER_ARCHIVES = (".rar", ".7z", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 
 
@@ -87,8 +91,8 @@ def folder_entries(folder: Path, skip: Collection[str] = ()) -> list[Entry]:
             refusal = f"{prefix or 'The folder'} cannot be read ({error.strerror})."
             found.append(Entry(prefix, refusal=f"{refusal} Hand it in again."))
             continue
-        if prefix and any(item.name in ("pyvenv.cfg", "conda-meta") for item in items):
-            continue
+        if any(item.name == _ENVIRONMENT for item in items):
+            items = [item for item in items if item.name.lower() not in _ENVIRONMENT_PARTS]
         seen += len(items)
         for item in items:
             path = prefix + printable(item.name)
@@ -107,24 +111,36 @@ def printable(name: str) -> str:
 
 
 def zip_entries(archive: zipfile.ZipFile, prefix: str = "") -> list[Entry]:
-    """Return the files in an open zip. They can be read for as long as it stays open."""
-    found = []
-    for member in archive.infolist():
-        name = _member_name(member)
+    """Return the files in an open zip. They can be read for as long as it stays open.
+
+    A folder that is empty, or holds litter, is an entry with neither contents nor a refusal.
+    """
+    named = [(_member_name(member), member) for member in archive.infolist()]
+    environments = {name.rpartition("/")[0] for name, _ in named if name.endswith(_ENVIRONMENT)}
+    found, folders = [], set()
+    for name, member in named:
         steps = [step for step in name.split("/") if step not in ("", ".")]
-        path = prefix + "/".join(steps)
+        kept = next(
+            (
+                depth
+                for depth, step in enumerate(steps[:_MOST_DEPTH])
+                if is_litter(step)
+                or (step.lower() in _ENVIRONMENT_PARTS and "/".join(steps[:depth]) in environments)
+            ),
+            len(steps),
+        )
+        path = prefix + "/".join(steps[:kept])
         if ".." in steps or name.startswith("/") or name[1:3] == ":/":
             refusal = f"The path {prefix}{name} leads out of the zip. Make the zip anew."
-            found.append(Entry(path, refusal=refusal, unsafe=True))
-        elif any(map(is_litter, steps)):
-            continue
-        elif stat.S_ISLNK(member.external_attr >> 16):
+            found.append(Entry(prefix + name.removeprefix("./"), refusal=refusal, unsafe=True))
+        elif kept == len(steps) and stat.S_ISLNK(member.external_attr >> 16):
             refusal = f"{path} is a link. Make the zip anew, with the file itself."
             found.append(Entry(path, refusal=refusal, unsafe=True))
-        elif steps and not name.endswith("/"):
+        elif kept < len(steps) or name.endswith("/") or not steps:
+            folders.add(f"{path}/" if kept else "")
+        else:
             found.append(Entry(path, partial(_read_member, archive, member, path)))
-    markers = tuple(e.path[: -len(e.name)] for e in found if e.path.endswith("/pyvenv.cfg"))
-    return [e for e in found if not e.path.startswith(markers) or "/../" in e.path]
+    return found + [Entry(folder) for folder in sorted(folders) if folder]
 
 
 def _member_name(member: zipfile.ZipInfo) -> str:
@@ -170,7 +186,7 @@ def _opened(entries: Iterable[Entry], left: _Allowance, nesting: int) -> list[En
     found = []
     for entry in entries:
         if not is_archive(entry):
-            found.append(entry)
+            found += [entry] if entry.fetch or entry.refusal else []
             continue
         try:
             if not nesting:
