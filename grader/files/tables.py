@@ -111,12 +111,20 @@ def _find_header(text: str, delimiter: str, words: set[str]) -> tuple[tuple[int,
     if any(known):
         position = max(range(len(records)), key=lambda i: (known[i], records[i].filled))
     else:
-        counts = Counter(record.filled for record in records)
-        usual = max(counts, key=lambda filled: (filled > 1, counts[filled], filled))
-        position = next(i for i, record in enumerate(records) if record.filled >= usual)
+        wide = _usual(len(record.cells) for record in records)
+        filled = _usual(record.filled for record in records if len(record.cells) >= wide)
+        position = next(
+            i for i, r in enumerate(records) if len(r.cells) >= wide and r.filled >= filled
+        )
     width = len(records[position].cells)
     alike = sum(len(record.cells) == width > 1 for record in records[position:])
     return (known[position], alike, width), position
+
+
+def _usual(sizes: Iterable[int]) -> int:
+    """Return the commonest size, passing over titles, which have one cell."""
+    counts = Counter(sizes)
+    return max(counts, key=lambda size: (size > 1, counts[size], size))
 
 
 @cache
