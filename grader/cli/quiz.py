@@ -1,8 +1,248 @@
 """`priorgrade quiz`: make, solve, practise and mark Bayes problems."""
 
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
 import click
+
+from grader.cli.options import PATH, course_option, force_option
+from grader.errors import InputError, did_you_mean
+
+if TYPE_CHECKING:
+    from fractions import Fraction
+
+    from grader.quiz.spec import Spec
+
+_FORMATS = ["html", "latex", "md", "json", "practice", "qti", "moodle", "prairielearn"]
+_DEFAULT_COUNT = 10
+_PRAIRIELEARN_VARIANTS = 30
+
+_spec_argument = click.argument("spec_file", metavar="[SPEC]", type=PATH, required=False)
+_kind_option = click.option(
+    "--kind", "kinds", multiple=True, metavar="KIND", help="Ask only this kind. May be repeated."
+)
+_POSITIVE = click.IntRange(min=1)
+
+
+class _Probability(click.ParamType):  # type: ignore[type-arg, unused-ignore]
+    name = "P"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: Any) -> Fraction:
+        from grader.quiz.numbers import read_probability
+
+        try:
+            return read_probability(str(value))
+        except ValueError as error:
+            self.fail(str(error), param, ctx)
 
 
 @click.group("quiz")
 def quiz_command() -> None:
     """Make, solve, practise and mark Bayes problems."""
+
+
+@quiz_command.command()
+@_spec_argument
+@click.option(
+    "--count",
+    type=_POSITIVE,
+    metavar="N",
+    help="Problems in all; with --versions or --roster, in each version. "
+    "Default: the spec's, or 10.",
+)
+@click.option(
+    "--seed", help="The same seed gives the same quiz. Default: the spec's, or a new one."
+)
+@click.option("--format", "form", type=click.Choice(_FORMATS), default="html", show_default=True)
+@click.option("--out", type=PATH, help="A file for json, moodle and qti; otherwise a folder.")
+@click.option("--versions", type=_POSITIVE, metavar="N", help="Versions, instead of the spec's.")
+@click.option("--roster", type=PATH, metavar="FILE", help="Give each student their own version.")
+@_kind_option
+@course_option
+@force_option
+def make(
+    spec_file: Path | None,
+    count: int | None,
+    seed: str | None,
+    form: str,
+    out: Path | None,
+    versions: int | None,
+    roster: Path | None,
+    kinds: tuple[str, ...],
+    course: Path | None,
+    force: bool,
+) -> None:
+    """Write a quiz and its key, from a YAML spec or as a mix of every kind."""
+    from grader.files.roster import read_roster
+    from grader.quiz.generate import cautions, make_class_quiz, make_quiz, version_sizes
+    from grader.quiz.output import quiz_files, write_all
+    from grader.quiz.wording import counted
+
+    if roster and versions:
+        raise InputError("--roster sets the number of versions. Leave out --versions.")
+    if roster and form not in ("html", "latex", "md", "json"):
+        raise InputError(
+            f"--format {form} cannot give a version to a named student. Use --versions N instead "
+            "of --roster, or choose html, latex, md or json."
+        )
+    spec, templates = _spec(spec_file, kinds), _course(course)
+    seed = _seed(seed, spec)
+    size = len(spec.questions) if spec_file else _DEFAULT_COUNT
+    if roster:
+        names = {student.id: student.name for student in read_roster(roster)}
+        quiz = make_class_quiz(spec, seed, count or size, names)
+    else:
+        if spec_file and count and not versions:
+            sizes = version_sizes(count, size)
+        else:
+            sizes = version_sizes((count or size) * (versions or spec.versions), count or size)
+        if form == "prairielearn" and len(sizes) == 1 and not versions:
+            sizes *= _PRAIRIELEARN_VARIANTS
+        quiz = make_quiz(spec, seed, sizes)
+    files = quiz_files(quiz, form, out, templates)
+    write_all(files, force=force)
+    total = sum(len(version.problems) for version in quiz.versions)
+    click.echo(
+        f"Made {counted(total, 'problem', 'problems')} in "
+        f"{counted(len(quiz.versions), 'version', 'versions')} with seed {seed}."
+    )
+    _list_files(form, list(files))
+    for caution in cautions(quiz):
+        click.echo(f"Note: {caution}", err=True)
+
+
+def _list_files(form: str, paths: list[Path]) -> None:
+    if form == "prairielearn":
+        click.echo(f"Copy the folders in {paths[0].parent.parent} into your course's questions/.")
+    elif form == "practice":
+        click.echo(
+            f"For students: {paths[0]} (it holds the answers, so keep its seed out of exams)"
+        )
+    elif len(paths) == 1:
+        click.echo(f"For staff only: {paths[0]}")
+    else:
+        click.echo(f"For students: {paths[0]}\nFor staff only: {', '.join(map(str, paths[1:]))}")
+
+
+@quiz_command.command()
+@click.option("--prevalence", type=_Probability(), required=True, help="P(ill).")
+@click.option("--sensitivity", type=_Probability(), required=True, help="P(positive | ill).")
+@click.option("--specificity", type=_Probability(), required=True, help="P(negative | healthy).")
+@click.option("--json", "as_json", is_flag=True, help="Print the numbers as JSON.")
+@click.option("--out", type=PATH, metavar="FILE", help="Also write an HTML page, with pictures.")
+@course_option
+@force_option
+def solve(
+    prevalence: Fraction,
+    sensitivity: Fraction,
+    specificity: Fraction,
+    as_json: bool,
+    out: Path | None,
+    course: Path | None,
+    force: bool,
+) -> None:
+    """Work out the chance of illness after a positive test. Write P as 1%, 0.01 or 1/100."""
+    import json
+
+    from grader.quiz import solution
+    from grader.quiz.output import write_all
+    from grader.quiz.pages import page
+    from grader.quiz.rates import Rates
+    from grader.quiz.terminal import solution_text
+
+    worked, templates = solution.solve(prevalence, sensitivity, specificity), _course(course)
+    if out:
+        write_all({out: page("solution.html", templates, solution=worked)}, force=force)
+    if as_json:
+        numbers = solution.summary(Rates(prevalence, sensitivity, specificity))
+        click.echo(json.dumps(numbers, indent=2))
+    else:
+        click.echo(solution_text(worked, templates), nl=False)
+
+
+@quiz_command.command()
+@_spec_argument
+@click.option("--count", type=_POSITIVE, metavar="N", help="Problems. Default: the spec's, or 10.")
+@click.option("--seed", help="The same seed gives the same problems. Default: a new one.")
+@_kind_option
+@course_option
+def practice(
+    spec_file: Path | None,
+    count: int | None,
+    seed: str | None,
+    kinds: tuple[str, ...],
+    course: Path | None,
+) -> None:
+    """Answer problems in the terminal, and see each mistake and solution."""
+    from grader.quiz.generate import make_quiz
+    from grader.quiz.terminal import practise
+
+    spec = _spec(spec_file, kinds)._replace(seed=None)  # the spec's seed gives the real quiz
+    size = count or (len(spec.questions) if spec_file else _DEFAULT_COUNT)
+    practise(make_quiz(spec, _seed(seed, spec), [size]), _course(course))
+
+
+@quiz_command.command()
+@click.argument("key_file", metavar="KEY", type=PATH)
+@click.argument("answers", type=PATH)
+@click.option("--out", type=PATH, metavar="DIR", help="Write scores.csv, mistakes.csv, review.csv.")
+@force_option
+def mark(key_file: Path, answers: Path, out: Path | None, force: bool) -> None:
+    """Score a CSV of ANSWERS against KEY, a key.json, and count the class's mistakes.
+
+    ANSWERS has a row for each student and the columns student, version, q1, q2 and so on.
+    """
+    from grader.files.tables import csv_text
+    from grader.quiz import marking
+    from grader.quiz.key import read_key
+    from grader.quiz.output import write_all
+    from grader.quiz.terminal import columns
+
+    key = read_key(key_file)
+    scripts = marking.mark_sheet(key, answers)
+    scores = marking.score_rows(key, scripts)
+    mistakes, review = marking.mistake_rows(scripts), marking.review_rows(scripts)
+    if out:
+        tables = {"scores": scores, "mistakes": mistakes, "review": review}
+        write_all(
+            {out / f"{name}.csv": csv_text(rows) for name, rows in tables.items()}, force=force
+        )
+    click.echo(columns([row[:5] for row in scores]))
+    if mistakes[1:]:
+        click.echo(f"\n{columns(mistakes)}")
+    if review[1:]:
+        click.echo(f"\nThese answers earn nothing yet. Settle them in {answers}, then mark again.")
+        click.echo(columns(review))
+    if absent := marking.absentees(key, scripts):
+        click.echo(f"\nIn the key, but with no row: {', '.join(absent)}")
+
+
+def _spec(path: Path | None, kinds: tuple[str, ...]) -> Spec:
+    from grader.quiz.model import KINDS
+    from grader.quiz.spec import default_spec, read_spec
+
+    known = {str(kind): kind for kind in KINDS}
+    for kind in kinds:
+        if kind not in known:
+            raise InputError(f"--kind cannot be '{kind}'. {did_you_mean(kind, known)}")
+    if path and kinds:
+        raise InputError(f"{path} sets the kinds. Leave out --kind, or the spec.")
+    return read_spec(path) if path else default_spec([known[kind] for kind in kinds])
+
+
+def _seed(given: str | None, spec: Spec) -> str:
+    import secrets
+
+    from grader.quiz.scenarios import one_line
+
+    # Students have this program too, so a fixed default would hand them the key.
+    return one_line(given or spec.seed or "") or secrets.token_hex(8)
+
+
+def _course(given: Path | None) -> Path | None:
+    """Return the course whose templates apply. A quiz needs none."""
+    from grader.course.loading import find_course, nearest_course
+
+    return find_course(given) if given else nearest_course()

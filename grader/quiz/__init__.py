@@ -1,0 +1,1 @@
+"""Bayes problems with exact answers, named wrong answers and worked solutions."""

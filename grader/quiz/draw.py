@@ -1,0 +1,131 @@
+"""Draw figures from a scenario, and judge quickly whether they make a fair problem."""
+
+from collections.abc import Sequence
+from random import Random
+from typing import NamedTuple, TypeVar
+
+from grader.quiz.model import Kind
+from grader.quiz.numbers import margin
+from grader.quiz.rates import Figures, Rates, Ratio
+from grader.quiz.scenarios import Scenario, Span, spans
+from grader.quiz.strategies import Quantity, Strategy
+
+T = TypeVar("T")
+
+DISTRACTORS = 3
+_POPULATIONS = [digit * 10**power for power in range(2, 10) for digit in (1, 2, 5)]
+_SMALLEST_ANSWER = 0.0001  # Canvas keeps four decimals, even of a percentage
+_APART = 2 + 1e-6  # tolerances; the excess covers the error of floats
+
+
+class Wrong(NamedTuple):
+    """Roughly where a wrong strategy leads."""
+
+    value: float
+    strategy: Strategy
+
+
+# Only `random()` is promised to give the same numbers in every version of Python.
+def between(random: Random, low: int, high: int) -> int:
+    """Return a whole number from `low` to `high`, both included."""
+    return low + int(random.random() * (high - low + 1))
+
+
+def pick(random: Random, items: Sequence[T]) -> T:
+    """Return one of the items."""
+    return items[int(random.random() * len(items))]
+
+
+def shuffled(random: Random, items: Sequence[T]) -> list[T]:
+    """Return the items in a random order."""
+    return sorted(items, key=lambda _: random.random())
+
+
+def draw_figures(random: Random, kind: Kind, scenario: Scenario, in_counts: bool) -> Figures | None:
+    """Return figures within the scenario's ranges, or None if this draw is of no use."""
+    ranges: tuple[Span, ...] = spans(scenario)
+    if kind == "two_tests":
+        ranges += ranges[1:]
+    ratios = [(between(random, span.first, span.last), span.scale) for span in ranges]
+    if kind == "break_even_prevalence":
+        (hits, ill), (cleared, well) = ratios[1:]
+        alarms = (well - cleared) * ill
+        ratios[0] = (alarms, alarms + hits * well)
+    elif in_counts:
+        ratios = _in_whole_cases(random, ratios, ranges)
+    if not ratios or not 0 < ratios[0][0] < ratios[0][1]:
+        return None
+    for (hits, ill), (cleared, well) in zip(ratios[1::2], ratios[2::2], strict=True):
+        if hits * well + cleared * ill <= ill * well:  # no better than a guess
+            return None
+    if kind != "cost_decision":
+        return Figures(tuple(ratios), in_counts)
+    miss, alarm = scenario.miss_cost, scenario.false_alarm_cost
+    return Figures(
+        tuple(ratios),
+        in_counts,
+        positive=random.random() < 0.7,
+        miss_cost=between(random, miss[0], miss[-1]),
+        false_alarm_cost=between(random, alarm[0], alarm[-1]),
+    )
+
+
+def _in_whole_cases(random: Random, ratios: list[Ratio], ranges: Sequence[Span]) -> list[Ratio]:
+    """Round the rates to whole cases, in a population large enough to keep them in range."""
+    fewest = between(random, 8, 60) * ratios[0][1]
+    for population in _POPULATIONS:
+        if population * ratios[0][0] < fewest:
+            continue
+        groups, counts = [population], []
+        for (top, bottom), span in zip(ratios, ranges, strict=True):
+            group = groups.pop(0)
+            count = (2 * top * group + bottom) // (2 * bottom)
+            if group < 2 or not span.first * group <= count * span.scale <= span.last * group:
+                break
+            counts.append((count, group))
+            if len(counts) == 1:
+                groups += [count, group - count]
+            else:  # those who go on to a second test: true positives, then false ones
+                groups.append(count if len(counts) == 2 else group - count)
+        else:
+            return counts
+    return []
+
+
+def wrong_answers(quantity: Quantity, rough: Rates) -> tuple[float, list[Wrong], bool] | None:
+    """Return the answer, the wrong answers that stand clear of it, and whether any does not."""
+    try:
+        answer = float(quantity.formula(rough))
+        wrong = [Wrong(float(way.formula(rough)), way) for way in quantity.strategies]
+    except ZeroDivisionError:
+        return None
+    if not _SMALLEST_ANSWER <= answer <= 1 - _SMALLEST_ANSWER:
+        return None
+    own = margin(answer)
+    clear = [way for way in wrong if abs(way.value - answer) > _APART * max(own, margin(way.value))]
+    return answer, [way for way in clear if 0 <= way.value <= 1], len(clear) < len(wrong)
+
+
+def choose_distractors(
+    random: Random, answer: float, wrong: list[Wrong], rank: int
+) -> list[Wrong] | None:
+    """Return distractors, well apart, of which `rank` lie below the answer; None if it cannot."""
+    below = [way for way in wrong if way.value < answer]
+    above = [way for way in wrong if way.value > answer]
+    if len(below) < rank or len(above) < DISTRACTORS - rank:
+        return None
+    own = margin(answer)
+    chosen: list[Wrong] = []
+    for side, total in ((below, rank), (above, DISTRACTORS)):
+        for way in shuffled(random, side):
+            if len(chosen) == total:
+                break
+            least = max(own, margin(way.value))
+            if all(
+                abs(way.value - other.value) > _APART * max(least, margin(other.value))
+                for other in chosen
+            ):
+                chosen.append(way)
+        if len(chosen) < total:
+            return None
+    return chosen

@@ -1,0 +1,159 @@
+"""The key: a quiz as a JSON list of problems, which is all that marking needs."""
+
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from grader.errors import InputError
+from grader.files.text import read_text
+from grader.quiz.draw import DISTRACTORS
+from grader.quiz.model import LETTERS, Blank, Choice, Problem, Quiz, Style, Version
+from grader.quiz.solution import worked
+from grader.quiz.wording import instruction
+
+KEY_FORMAT = 1
+
+
+class WrongValue(msgspec.Struct, frozen=True, gc=False):
+    """A mistake, and the responses that are put down to it."""
+
+    mistake: str
+    value: float
+    tolerance: float
+    feedback: str
+
+
+class Cell(msgspec.Struct, frozen=True, gc=False):
+    """A number to be found."""
+
+    label: str
+    answer: float
+    tolerance: float
+    mistakes: tuple[WrongValue, ...]
+
+
+class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+    """One problem. It has an `answer`, or `cells`, or only `choices`."""
+
+    format: int
+    seed: str
+    version: str
+    student: str | None = None
+    number: Annotated[int, msgspec.Meta(ge=1)]
+    kind: str
+    scenario: str
+    wording: str
+    style: Style
+    points: float
+    text: str
+    given: dict[str, float]
+    answer: float | None = None
+    exact_answer: str | None = None
+    tolerance: float = 0
+    distractors: tuple[WrongValue, ...] = ()
+    other_mistakes: tuple[WrongValue, ...] = ()
+    cells: tuple[Cell, ...] = ()
+    choices: tuple[Choice, ...] = ()
+    right_choice: str | None = None
+    solution: dict[str, str]
+
+    def blanks(self) -> tuple[Cell, ...]:
+        """Return the numbers to be found, be they one or four."""
+        if self.answer is None:
+            return self.cells
+        return (Cell("", self.answer, self.tolerance, self.distractors + self.other_mistakes),)
+
+
+def entries(quiz: Quiz) -> list[Entry]:
+    """Return the quiz's problems, version after version."""
+    return [
+        _entry(quiz, version, number, problem)
+        for version in quiz.versions
+        for number, problem in enumerate(version.problems, 1)
+    ]
+
+
+def _entry(quiz: Quiz, version: Version, number: int, problem: Problem) -> Entry:
+    cells = tuple(_cell(blank) for blank in problem.blanks)
+    entry = Entry(
+        format=KEY_FORMAT,
+        seed=quiz.seed,
+        version=version.label,
+        student=version.student,
+        number=number,
+        kind=problem.kind,
+        scenario=problem.scenario_name,
+        wording="counts" if problem.figures.in_counts else "percentages",
+        style=problem.style,
+        points=problem.points,
+        text=f"{problem.story} {problem.question} {instruction(problem)}",
+        given=_given(problem),
+        choices=problem.choices,
+        right_choice=LETTERS[problem.right_choice] if problem.choices else None,
+        solution=dict(worked(problem).steps),
+    )
+    if len(cells) != 1:
+        return msgspec.structs.replace(entry, cells=cells)
+    return msgspec.structs.replace(
+        entry,
+        answer=cells[0].answer,
+        exact_answer=str(problem.blanks[0].answer),
+        tolerance=cells[0].tolerance,
+        distractors=cells[0].mistakes[:DISTRACTORS],
+        other_mistakes=cells[0].mistakes[DISTRACTORS:],
+    )
+
+
+def _cell(blank: Blank) -> Cell:
+    wrong = [WrongValue(m.mistake, float(m.value), m.tolerance, m.feedback) for m in blank.mistakes]
+    return Cell(blank.label, float(blank.answer), float(blank.tolerance), tuple(wrong))
+
+
+def _given(problem: Problem) -> dict[str, float]:
+    names = ("prevalence", "sensitivity", "specificity", "second_sensitivity", "second_specificity")
+    figures = problem.figures
+    given = {name: top / bottom for name, (top, bottom) in zip(names, figures.ratios, strict=False)}
+    if problem.kind == "break_even_prevalence":
+        del given["prevalence"]
+    if problem.kind == "cost_decision":
+        given |= {
+            "positive_result": int(figures.positive),
+            "miss_cost": figures.miss_cost,
+            "false_alarm_cost": figures.false_alarm_cost,
+        }
+    return given
+
+
+class _Header(msgspec.Struct):
+    format: int
+
+
+def read_key(path: Path) -> list[Entry]:
+    """Return the key in a file, or in the folder that `quiz make` wrote."""
+    path = path / "key.json" if path.is_dir() else path
+    text = read_text(path)
+    remedy = "Give the key.json, or the output of --format json, that `quiz make` wrote."
+    try:
+        for header in msgspec.json.decode(text, type=list[_Header]):
+            if header.format != KEY_FORMAT:
+                raise InputError(
+                    f"{path}: the key has format {header.format}, and this priorgrade reads format "
+                    f"{KEY_FORMAT}. Upgrade priorgrade."
+                )
+        key = msgspec.json.decode(text, type=list[Entry])
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(f"{path}: this is not a quiz key ({error}). {remedy}") from None
+    if not key:
+        raise InputError(f"{path}: the key holds no problems. {remedy}")
+    places = set()
+    for entry in key:
+        where = f"{path}: question {entry.number} of version {entry.version!r}"
+        if (entry.version, entry.number) in places:
+            raise InputError(f"{where} appears twice. {remedy}")
+        places.add((entry.version, entry.number))
+        rights = [choice for choice in entry.choices if choice.mistake is None]
+        sound = len(rights) == 1 if entry.choices else len(entry.blanks()) in (1, len(LETTERS))
+        if not sound or len(entry.choices) > len(LETTERS):
+            raise InputError(f"{where} has no single right answer. {remedy}")
+    return key

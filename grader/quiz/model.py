@@ -1,0 +1,103 @@
+"""A quiz, as plain values."""
+
+from fractions import Fraction
+from typing import Literal, get_args
+
+import msgspec
+
+from grader.quiz.rates import Figures, Rates
+from grader.quiz.scenarios import Scenario
+
+Kind = Literal[
+    "positive_predictive_value",
+    "after_negative",
+    "joint_table",
+    "two_tests",
+    "precision",
+    "recall",
+    "specificity",
+    "accuracy_gap",
+    "map_decision",
+    "bayes_error",
+    "cost_decision",
+    "break_even_prevalence",
+]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+Style = Literal["numeric", "multiple_choice", "decision", "table"]
+LETTERS = "abcd"
+NO_DIAGNOSIS = "That matches no mistake that we know. Compare your steps with the solution."
+
+
+class Mistake(msgspec.Struct, frozen=True, gc=False):
+    """A wrong answer. A response within `tolerance` of `value` is put down to it."""
+
+    mistake: str
+    value: Fraction
+    tolerance: float
+    feedback: str
+
+
+class Blank(msgspec.Struct, frozen=True, gc=False):
+    """A number to be found. In a one-number problem, the first three mistakes are distractors."""
+
+    label: str
+    answer: Fraction
+    tolerance: Fraction
+    mistakes: tuple[Mistake, ...]
+
+
+class Choice(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """One choice. The right one names no mistake."""
+
+    text: str
+    mistake: str | None = None
+    feedback: str = ""
+
+
+class Problem(msgspec.Struct, frozen=True, gc=False):
+    """One question with its figures drawn."""
+
+    kind: Kind
+    style: Style
+    points: float
+    scenario_name: str
+    scenario: Scenario
+    figures: Figures
+    rates: Rates
+    story: str
+    question: str
+    blanks: tuple[Blank, ...]
+    choices: tuple[Choice, ...]
+
+    @property
+    def right_choice(self) -> int:
+        """The position of the right choice."""
+        return [choice.mistake for choice in self.choices].index(None)
+
+
+class Version(msgspec.Struct, frozen=True):
+    """One sheet. With a roster, `label` is the student's id."""
+
+    label: str
+    problems: tuple[Problem, ...]
+    student: str | None = None
+
+    @property
+    def points(self) -> float:
+        """The most that the sheet can earn."""
+        return sum(problem.points for problem in self.problems)
+
+
+class Quiz(msgspec.Struct, frozen=True):
+    """Versions that ask the same questions with different figures."""
+
+    title: str
+    seed: str
+    versions: tuple[Version, ...]
+
+    def variants(self) -> list[list[Problem]]:
+        """Return, for each question, its problem in every version."""
+        return [
+            [version.problems[n] for version in self.versions if n < len(version.problems)]
+            for n in range(len(self.versions[0].problems))
+        ]

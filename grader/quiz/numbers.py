@@ -1,0 +1,109 @@
+"""Read, print and compare probabilities. Rounding happens here, and only for display."""
+
+import re
+import unicodedata
+from bisect import bisect
+from fractions import Fraction
+
+_DECIMAL = r"(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d\d?)?"
+_GROUPED = r"[1-9]\d{0,2}(?:[, ']\d{3})+"
+_PART = rf"({_GROUPED}|{_DECIMAL})"
+_RATIO = re.compile(rf"{_PART} ?(?:/|÷|out of|of|in) ?{_PART}")
+_PLAIN = re.compile(rf"({_DECIMAL}) ?(%|per ?cent)?")
+_LONGEST = 40
+
+# Half a unit in the second significant figure, so every sound rounding passes. From 0.9 up the
+# second figure says too little: 0.96 and 0.968 are different tests.
+_SIZES = [10.0**power * (1 - 1e-9) for power in range(-11, 0)] + [0.9 - 1e-9]
+TOLERANCES = [Fraction(5, 10**places) for places in range(14, 2, -1)] + [Fraction(1, 1000)]
+_MARGINS = [float(allowed) for allowed in TOLERANCES]
+
+
+def tolerance(value: Fraction) -> Fraction:
+    """Return how far an answer may lie from `value`."""
+    return TOLERANCES[bisect(_SIZES, float(value))]
+
+
+def margin(value: float) -> float:
+    """Return the tolerance as a float, for sifting draws quickly."""
+    return _MARGINS[bisect(_SIZES, value)]
+
+
+def tidy(text: str) -> str:
+    """Return typed text in lower case, without the signs that people put around a number."""
+    plain = " ".join(unicodedata.normalize("NFKC", text).lower().replace("⁄", "/").split())
+    return plain.lstrip("=≈~' ").removesuffix(".").strip()
+
+
+def readings(text: str) -> list[Fraction]:
+    """Return what a typed number may mean, the literal meaning first; nothing if it is no number.
+
+    `7.8%`, `0,078` and `8/103` mean one thing. `7.8` may have lost its percent sign, and the
+    separator in `8/1,030` or `8/1.030` may group thousands or start decimals.
+    """
+    text = tidy(text)
+    if len(text) > _LONGEST or not text.replace("÷", "").isascii():
+        return []
+    if plain := _PLAIN.fullmatch(text):
+        value = Fraction(plain[1].replace(",", "."))
+        return [value / 100] if plain[2] else [value, value / 100]
+    if ratio := _RATIO.fullmatch(text):
+        tops, bottoms = _part_readings(ratio[1]), _part_readings(ratio[2])
+        values = [top / bottom for top in tops for bottom in bottoms if bottom]
+        return [value for value in values if value <= 1] or values
+    return []
+
+
+def _part_readings(text: str) -> list[Fraction]:
+    whole = Fraction(re.sub(r"\D", "", text))
+    if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text):
+        decimal = Fraction(text.replace(",", "."))
+        return [whole, decimal] if "," in text else [decimal, whole]
+    return [whole if re.fullmatch(_GROUPED, text) else Fraction(text.replace(",", "."))]
+
+
+def read_probability(text: str) -> Fraction:
+    """Return an instructor's `1%`, `0.01` or `1/100`, or raise ValueError with the remedy."""
+    values = readings(text)
+    if not values:
+        raise ValueError(f"{text!r} is not a probability. Write it as 1%, 0.01 or 1/100.")
+    if values[0] > 1:
+        bare = values[-1] == values[0] / 100 and values[0] <= 100
+        remedy = f"If it is a percentage, write {tidy(text)}%." if bare else "Use 0 to 100%."
+        raise ValueError(f"{text!r} is above 1, so it is not a probability. {remedy}")
+    return values[0]
+
+
+def decimal(value: Fraction, places: int) -> str:
+    """Return `value` with so many decimal places, rounding a half up as students do."""
+    scaled = (2 * value.numerator * 10**places + value.denominator) // (2 * value.denominator)
+    digits = str(scaled).rjust(places + 1, "0")
+    return f"{digits[:-places]}.{digits[-places:]}" if places else digits
+
+
+def terminates(value: Fraction) -> bool:
+    """Tell whether twelve decimal places hold all of `value`."""
+    return 10**12 % value.denominator == 0
+
+
+def exact(value: Fraction) -> str:
+    """Return `value` with nothing lost: as a decimal if it ends, else as a fraction."""
+    return decimal(value, 12).rstrip("0").rstrip(".") if terminates(value) else str(value)
+
+
+def percent(value: Fraction) -> str:
+    """Return a terminating `value` as an exact percentage."""
+    return exact(value * 100) + "%"
+
+
+def rounded(value: Fraction, figures: int = 3) -> str:
+    """Return `value` to so many significant figures, keeping zeros at the end."""
+    if not value:
+        return "0"
+    size = int(f"{float(value):.{figures - 1}e}".partition("e")[2])
+    return decimal(value, max(0, figures - 1 - size))
+
+
+def equals(value: Fraction) -> str:
+    """Return `= 0.008` for a short decimal, and `≈ 0.0776` for any other."""
+    return f"= {exact(value)}" if 10**8 % value.denominator == 0 else f"≈ {rounded(value)}"

@@ -1,0 +1,58 @@
+"""Choose the files for a format, and write them without losing an earlier quiz."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from grader.errors import InputError
+from grader.files.text import read_bytes
+from grader.files.writing import write_atomically
+from grader.quiz import pages, platforms
+from grader.quiz.key import entries
+from grader.quiz.model import Quiz
+
+DEFAULT_OUT = {
+    "json": "quiz.json",
+    "moodle": "quiz-moodle.xml",
+    "qti": "quiz-qti.zip",
+    "practice": "practice.html",
+    "prairielearn": "quiz-prairielearn",
+}
+
+
+def quiz_files(
+    quiz: Quiz, form: str, out: Path | None, course: Path | None
+) -> Mapping[Path, str | bytes]:
+    """Return the contents of each file of the quiz in this format."""
+    out = out or Path(DEFAULT_OUT.get(form, f"quiz-{form}"))
+    if form == "json":
+        return {out: pages.key_json(entries(quiz), course)}
+    if form == "moodle":
+        return {out: platforms.moodle(quiz, course)}
+    if form == "qti":
+        return {out: platforms.canvas(quiz, course)}
+    if form == "prairielearn":
+        return platforms.prairielearn(quiz, out, course)
+    if form == "practice":
+        path = out if out.suffix.lower() in (".html", ".htm") else out / "practice.html"
+        return {path: pages.practice(quiz, course)}
+    return pages.paper(quiz, form, out, course)
+
+
+def write_all(files: Mapping[Path, str | bytes], *, force: bool) -> None:
+    """Write every file, or none if one that holds something else is in the way."""
+    encoded = {
+        path: contents.encode() if isinstance(contents, str) else contents
+        for path, contents in files.items()
+    }
+    for path, data in encoded.items():
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Give --out the name of a file.")
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is not an ordinary file. Choose another --out.")
+        if not force and path.exists() and read_bytes(path) not in (b"", data):
+            raise InputError(
+                f"{path} already exists, and differs. Choose another --out, or pass --force to "
+                "overwrite it."
+            )
+    for path, data in encoded.items():
+        write_atomically(path, data)

@@ -1,0 +1,83 @@
+"""Render a quiz for paper and for the browser."""
+
+from fractions import Fraction
+from pathlib import Path
+
+import msgspec
+
+from grader.quiz import escaping
+from grader.quiz.key import Entry, entries
+from grader.quiz.marking import blank_sheet
+from grader.quiz.model import LETTERS, NO_DIAGNOSIS, Problem, Quiz
+from grader.quiz.numbers import exact, rounded
+from grader.quiz.pictures import icon_array, tree
+from grader.quiz.scenarios import words
+from grader.quiz.solution import answer_text, worked
+from grader.quiz.wording import instruction, sentence
+from grader.templating import render
+
+SUFFIXES = {"html": ".html", "md": ".md", "latex": ".tex"}
+
+
+def _points(points: float) -> str:
+    return f"{exact(Fraction(str(round(points, 6))))} point{'' if points == 1 else 's'}"
+
+
+# What every quiz template may call.
+_HELPERS = {
+    "answer_text": answer_text,
+    "icon_array": icon_array,
+    "instruction": instruction,
+    "letters": LETTERS,
+    "md": escaping.markdown,
+    "points": _points,
+    "rounded": rounded,
+    "sentence": sentence,
+    "tex": escaping.latex,
+    "thousands": "{:,}".format,
+    "tree": tree,
+    "without_gaps": escaping.without_gaps,
+    "words": words,
+    "worked": worked,
+}
+
+
+def page(name: str, course: Path | None, /, **values: object) -> str:
+    """Render `templates/quiz/<name>.j2`."""
+    return render(f"quiz/{name}.j2", course, **_HELPERS, **values)
+
+
+def key_json(key: list[Entry], course: Path | None) -> str:
+    """Return the key as JSON, a problem to a line."""
+    encode = msgspec.json.Encoder().encode
+    return page("key.json", course, problems=[encode(entry).decode() for entry in key])
+
+
+def paper(quiz: Quiz, form: str, out: Path, course: Path | None) -> dict[Path, str]:
+    """Return the students' sheets, then the files for staff: two keys and a sheet for answers.
+
+    They go into the folder `out`, or beside it if it names the students' file.
+    """
+    suffix = SUFFIXES[form]
+    if out.suffix.lower() == suffix:
+        sheets, folder, prefix = out, out.parent, f"{out.stem}-"
+    else:
+        sheets, folder, prefix = out / f"quiz{suffix}", out, ""
+    key = entries(quiz)
+    return {
+        sheets: page(f"quiz{suffix}", course, title=quiz.title, versions=quiz.versions),
+        folder / f"{prefix}key{suffix}": page(f"key{suffix}", course, quiz=quiz),
+        folder / f"{prefix}key.json": key_json(key, course),
+        folder / f"{prefix}answers.csv": blank_sheet(key),
+    }
+
+
+def practice(quiz: Quiz, course: Path | None) -> str:
+    """Return one page that marks answers to every problem of the quiz."""
+    problems: list[Problem] = [problem for version in quiz.versions for problem in version.problems]
+    marking = [
+        {"blanks": entry.blanks() if not entry.choices else (), "choices": entry.choices}
+        for entry in entries(quiz)
+    ]
+    data = {"problems": msgspec.to_builtins(marking), "no_diagnosis": NO_DIAGNOSIS}
+    return page("practice.html", course, title=quiz.title, problems=problems, data=data)

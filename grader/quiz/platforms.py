@@ -1,0 +1,161 @@
+"""Render a quiz for Canvas, Moodle and PrairieLearn. Versions become variants of a question."""
+
+import hashlib
+import html
+import io
+import pprint
+import re
+import uuid
+import zipfile
+from collections.abc import Sequence
+from fractions import Fraction
+from math import ceil, floor
+from pathlib import Path
+
+from grader.quiz.escaping import cloze_feedback
+from grader.quiz.model import LETTERS, NO_DIAGNOSIS, Blank, Problem, Quiz
+from grader.quiz.numbers import decimal, exact, rounded
+from grader.quiz.pages import page
+from grader.quiz.wording import instruction, sentence
+
+_CANVAS_STEP = 10**4  # Canvas rounds what a student types to four decimals
+
+
+def _statement(problem: Problem, course: Path | None, gaps: Sequence[str], percent: bool) -> str:
+    asked = instruction(problem, as_percentage=percent and problem.style == "numeric")
+    return page("platforms/statement.html", course, problem=problem, asked=asked, gaps=gaps)
+
+
+def _solution(problem: Problem, course: Path | None, *, svg: bool = True) -> str:
+    return page("platforms/solution.html", course, problem=problem, svg=svg)
+
+
+def canvas(quiz: Quiz, course: Path | None) -> bytes:
+    """Return a QTI 1.2 zip with a group for each question."""
+    name = "g" + hashlib.sha256(f"{quiz.title}/{quiz.seed}".encode()).hexdigest()[:32]
+    gaps = [f"[cell_{letter}]" for letter in LETTERS]
+    values = {"quiz": quiz, "name": name}
+    files = {
+        "imsmanifest.xml": page("platforms/canvas_manifest.xml", course, **values),
+        f"{name}/assessment_meta.xml": page("platforms/canvas_meta.xml", course, **values),
+        f"{name}/{name}.xml": page(
+            "platforms/canvas_quiz.xml",
+            course,
+            **values,
+            statement=lambda problem: _statement(problem, course, gaps, percent=True),
+            solution=lambda problem: _solution(problem, course, svg=False),  # Canvas strips SVG
+            percent_range=_percent_range,
+            spellings=_spellings,
+        ),
+    }
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as package:
+        for path, text in files.items():
+            member = zipfile.ZipInfo(path)  # dated 1980, so one seed gives one file
+            member.external_attr = 0o644 << 16
+            package.writestr(member, text, zipfile.ZIP_DEFLATED)
+    return archive.getvalue()
+
+
+def _percent_range(blank: Blank) -> tuple[str, str]:
+    low = floor((blank.answer - blank.tolerance) * 100 * _CANVAS_STEP)
+    high = ceil((blank.answer + blank.tolerance) * 100 * _CANVAS_STEP)
+    return exact(Fraction(low, _CANVAS_STEP)), exact(Fraction(high, _CANVAS_STEP))
+
+
+def _spellings(blank: Blank) -> list[str]:
+    """Return the ways to type a right cell, since Canvas compares a blank as text."""
+    places = len(rounded(blank.answer).partition(".")[2])
+    texts = [rounded(blank.answer, figures) for figures in (3, 2, 4, 5, 6)] + [exact(blank.answer)]
+    if blank.answer:
+        steps = (Fraction(step, 10**places) for step in range(-5, 6))
+        texts += [decimal(blank.answer + step, places) for step in steps]
+    texts = [text for text in texts if abs(Fraction(text) - blank.answer) <= blank.tolerance]
+    texts += [exact(Fraction(text)) for text in texts] if blank.answer else ["0.0", "0.00", "0.000"]
+    texts += [text[1:] for text in texts if text.startswith("0.")]
+    return list(dict.fromkeys(texts + [text.replace(".", ",") for text in texts]))
+
+
+def moodle(quiz: Quiz, course: Path | None) -> str:
+    """Return Moodle XML with a category for each question."""
+
+    def statement(problem: Problem) -> str:
+        gaps = [_cloze_gap(blank) for blank in problem.blanks if problem.style == "table"]
+        return _statement(problem, course, gaps, percent=False)
+
+    return page(
+        "platforms/moodle.xml",
+        course,
+        quiz=quiz,
+        category=re.sub(r"/+", "-", quiz.title),  # a slash would start a subcategory
+        statement=statement,
+        solution=lambda problem: _solution(problem, course),
+        plain=_plain,
+        no_diagnosis=NO_DIAGNOSIS,
+    )
+
+
+def _plain(value: Fraction | float) -> str:
+    return decimal(Fraction(value), 12).rstrip("0").rstrip(".")
+
+
+def _cloze_gap(blank: Blank) -> str:
+    answers = [f"={_plain(blank.answer)}:{_plain(blank.tolerance)}#Right."] + [
+        f"%0%{_plain(wrong.value)}:{_plain(wrong.tolerance)}#{cloze_feedback(wrong.feedback)}"
+        for wrong in blank.mistakes
+    ]
+    return f"{{1:NUMERICAL:{'~'.join(answers)}}}"
+
+
+def prairielearn(quiz: Quiz, out: Path, course: Path | None) -> dict[Path, str]:
+    """Return a folder for each question, whose `server.py` holds the variants."""
+    slug = re.sub(r"[^a-z0-9]+", "_", quiz.title.lower()).strip("_")[:40] or "quiz"
+    files = {}
+    for number, variants in enumerate(quiz.variants(), 1):
+        name = f"{slug}_{number:02}_{variants[0].kind}"
+        files[out / name / "info.json"] = page(
+            "platforms/prairielearn_info.json",
+            course,
+            uuid=str(uuid.uuid5(uuid.NAMESPACE_URL, f"priorgrade:{quiz.title}/{name}")),
+            title=f"{quiz.title}, question {number}",
+            kind=variants[0].kind,
+        )
+        files[out / name / "question.html"] = page("platforms/prairielearn_question.html", course)
+        data = [_variant(problem, course) for problem in variants]
+        files[out / name / "server.py"] = page(
+            "platforms/prairielearn_server.py",
+            course,
+            variants=pprint.pformat(data, width=100_000, sort_dicts=False),
+            no_diagnosis=repr(NO_DIAGNOSIS),
+        )
+    return files
+
+
+def _variant(problem: Problem, course: Path | None) -> dict[str, object]:
+    blanks = [
+        {
+            "name": f"answer_{letter}",
+            "label": sentence(blank.label) or "Answer",
+            "answer": float(blank.answer),
+            "tolerance": exact(blank.tolerance + Fraction(1, 10**12)),  # keeps the edge inside
+            "mistakes": [(float(m.value), m.tolerance, m.feedback) for m in blank.mistakes],
+        }
+        for letter, blank in zip(LETTERS, () if problem.choices else problem.blanks, strict=False)
+    ]
+    choices = [
+        {
+            "text": choice.text,
+            "correct": "false" if choice.mistake else "true",
+            # The element reads this attribute as HTML, once Mustache's escaping is undone.
+            "feedback": f"<span class='mathjax_ignore'>{html.escape(choice.feedback or 'Right.')}"
+            "</span>",
+        }
+        for choice in problem.choices
+    ]
+    return {
+        "story": problem.story,
+        "question": f"{problem.question} {instruction(problem)}",
+        "blanks": blanks,
+        "choices": choices,
+        "solution": _solution(problem, course),
+    }

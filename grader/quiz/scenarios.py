@@ -1,0 +1,189 @@
+"""Scenarios: the words of a setting, and the ranges that its figures come from."""
+
+import re
+import unicodedata
+from fractions import Fraction
+from functools import cache
+from math import ceil, floor
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from grader.files.settings import read_yaml
+from grader.quiz.numbers import read_probability
+
+FORMAT = 1
+_FINEST = 10**6
+_PLURALS = {"is": "are", "has": "have", "does": "do", "was": "were", "goes": "go"}
+_NEGATED = {"isn't": "aren't", "hasn't": "haven't", "doesn't": "don't", "wasn't": "weren't"}
+
+
+class Span(NamedTuple):
+    """A range of probabilities, and the round values in it: `first` to `last`, over `scale`."""
+
+    low: Fraction
+    high: Fraction
+    first: int
+    last: int
+    scale: int
+
+
+class Scenario(msgspec.Struct, frozen=True, forbid_unknown_fields=True, cache_hash=True):
+    """One entry of a scenario file. Its text is only ever a value, never a template."""
+
+    intro: str
+    one: str
+    many: str
+    condition: tuple[str, ...]
+    no_condition: tuple[str, ...]
+    prevalence: tuple[str, ...]
+    sensitivity: tuple[str, ...]
+    specificity: tuple[str, ...]
+    positive: tuple[str, ...] = ("tests positive",)
+    negative: tuple[str, ...] = ("tests negative",)
+    pronoun: Literal["who", "that"] = "that"
+    test: str = "the test"
+    second_test: str = "a second test"
+    act: str = "step in"
+    wait: str = "do nothing"
+    miss_cost: tuple[int, ...] = (2, 60)
+    false_alarm_cost: tuple[int, ...] = (1,)
+
+    def __post_init__(self) -> None:
+        words(self)
+        prevalence, sensitivity, specificity = spans(self)
+        if prevalence.low == 0 or prevalence.high == 1:
+            raise ValueError("'prevalence' must stay above 0 and below 100%. Narrow its range.")
+        if sensitivity.high == 0 and specificity.low == 1:
+            raise ValueError("this test is never positive. Raise 'sensitivity' above 0.")
+        if sensitivity.high + specificity.high <= 1:
+            raise ValueError(
+                "this test is no better than a guess. Raise 'sensitivity' or 'specificity' until "
+                "they add up to more than 100%."
+            )
+        for name in ("miss_cost", "false_alarm_cost"):
+            costs = getattr(self, name)
+            if len(costs) not in (1, 2) or not 0 < costs[0] <= costs[-1] <= 10**9:
+                raise ValueError(
+                    f"'{name}' cannot be {list(costs)}. Give a whole number from 1 to a billion, "
+                    "or two as [low, high]."
+                )
+
+
+class _ScenarioFile(msgspec.Struct, frozen=True):
+    scenarios: dict[str, Scenario]
+    format: int = FORMAT
+
+    def __post_init__(self) -> None:
+        check_format(self.format)
+        if not self.scenarios:
+            raise ValueError("'scenarios' is empty. Add a scenario under it.")
+
+
+def check_format(version: int) -> None:
+    """Raise ValueError for a file written for another release."""
+    if version != FORMAT:
+        raise ValueError(
+            f"the file has format {version}, and this priorgrade reads format {FORMAT}. "
+            "Upgrade priorgrade."
+        )
+
+
+def read_scenarios(path: Path) -> dict[str, Scenario]:
+    """Return the scenarios of a file, by name."""
+    return read_yaml(path, _ScenarioFile).scenarios
+
+
+@cache
+def built_in() -> dict[str, Scenario]:
+    """Return the scenarios that come with the package."""
+    return read_scenarios(Path(__file__).with_name("scenarios.yaml"))
+
+
+def one_line(text: str) -> str:
+    """Return `text` on one line, without the control characters that XML and terminals obey."""
+    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", " ", text).split())
+
+
+@cache
+def spans(scenario: Scenario) -> tuple[Span, Span, Span]:
+    """Return the ranges of prevalence, sensitivity and specificity."""
+    return (
+        _span("prevalence", scenario.prevalence),
+        _span("sensitivity", scenario.sensitivity),
+        _span("specificity", scenario.specificity),
+    )
+
+
+def _span(name: str, texts: tuple[str, ...]) -> Span:
+    if len(texts) not in (1, 2):
+        raise ValueError(f"'{name}' needs one value, or two as in [0.5%, 5%]. It has {len(texts)}.")
+    try:
+        low, high = read_probability(texts[0]), read_probability(texts[-1])
+    except ValueError as error:
+        raise ValueError(f"in '{name}', {error}") from None
+    if low > high:
+        raise ValueError(f"'{name}' runs from {texts[0]} down to {texts[1]}. Put the lower first.")
+    scale = 100
+    while scale < _FINEST and ((high - low) * scale < 10 if low < high else low * scale % 1):
+        scale *= 10
+    first, last = ceil(low * scale), floor(high * scale)
+    if first > last:
+        raise ValueError(
+            f"'{name}' cannot be printed exactly as a percentage. Round it to four decimals or "
+            "fewer, as in 33.3%."
+        )
+    return Span(low, high, first, last, scale)
+
+
+@cache
+def words(scenario: Scenario) -> dict[str, str]:
+    """Return the scenario's words by the names that sentences use. A plural verb ends in `_pl`."""
+    found = {
+        name: _text(name, getattr(scenario, name))
+        for name in ("intro", "one", "many", "test", "second_test", "act", "wait")
+    }
+    article, _, noun = found["one"].partition(" ")
+    if article.lower() not in ("a", "an") or not noun:
+        raise ValueError("'one' must start with its article, as in 'a person' or 'an email'.")
+    if found["intro"].rstrip("\"'”’)")[-1:] not in ".?!":
+        found["intro"] += "."
+    found |= {"one": f"{article.lower()} {noun}", "noun": noun}
+    for short, name in [
+        ("ill", "condition"),
+        ("well", "no_condition"),
+        ("pos", "positive"),
+        ("neg", "negative"),
+    ]:
+        forms = [_text(name, form) for form in getattr(scenario, name)]
+        if len(forms) not in (1, 2):
+            raise ValueError(f"'{name}' needs one phrase, or two as [singular, plural].")
+        found[short] = forms[0]
+        found[f"{short}_pl"] = forms[1] if len(forms) == 2 else _plural(name, forms[0])
+    if found["ill"] == found["well"] or found["pos"] == found["neg"]:
+        raise ValueError("a phrase and its opposite are the same. Reword one of them.")
+    for short in ("ill", "well"):
+        people = scenario.pronoun == "who"
+        found[f"it_{short}"] = f"they {found[short + '_pl']}" if people else f"it {found[short]}"
+    return found | {"who": scenario.pronoun}
+
+
+def _text(name: str, text: str) -> str:
+    if not one_line(text):
+        raise ValueError(f"'{name}' is empty. Give it some words.")
+    return unicodedata.normalize("NFC", one_line(text))
+
+
+def _plural(name: str, phrase: str) -> str:
+    verb, space, rest = phrase.partition(" ")
+    if irregular := _PLURALS.get(verb) or _NEGATED.get(verb.replace("’", "'")):
+        return irregular + space + rest
+    if not verb.endswith("s"):
+        raise ValueError(
+            f"'{name}' must start with a verb, as in 'has the disease' or 'tests positive'. "
+            "Reword it, or give both forms as [singular, plural]."
+        )
+    if verb.endswith("ies") and len(verb) > 4:
+        return verb[:-3] + "y" + space + rest
+    return re.sub(r"(?:(?<=ss|sh|ch|zz)|(?<=x)|(?<=go))es$|s$", "", verb) + space + rest

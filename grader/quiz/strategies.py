@@ -1,0 +1,284 @@
+"""What each kind of problem asks for, and the named wrong ways to work it out.
+
+Names in braces are a scenario's words. A kind needs wrong answers on both sides of the right one,
+or the right one could be found by its size.
+"""
+
+from collections.abc import Callable
+from fractions import Fraction
+from typing import NamedTuple
+
+from grader.quiz.rates import Rates, share
+
+Formula = Callable[[Rates], Fraction]
+
+
+class Strategy(NamedTuple):
+    """A wrong idea, the number that it leads to, and what to tell the student who had it."""
+
+    name: str
+    formula: Formula
+    feedback: str
+
+
+class Quantity(NamedTuple):
+    """A number that a problem asks for."""
+
+    formula: Formula
+    strategies: tuple[Strategy, ...]
+
+
+def _quantity(formula: Formula, *rows: tuple[str, Formula, str]) -> Quantity:
+    return Quantity(formula, tuple(Strategy(*row) for row in rows))
+
+
+_EVEN_PRIOR = "That would be right if the two groups were the same size. How many really {ill_pl}?"
+
+# fmt: off
+AFTER_POSITIVE = _quantity(
+    lambda r: r.after(True),
+    ("sensitivity_as_answer", lambda r: r.h,
+     "That is the sensitivity, P({pos} | {ill}). The question turns the condition around. Of all "
+     "the {many} {who} {pos_pl}, how many {ill_pl}?"),
+    ("specificity_as_answer", lambda r: r.s,
+     "That is the specificity, P({neg} | {well}). It says nothing yet about the {many} {who} "
+     "{pos_pl}. Who is in that group?"),
+    ("joint_not_divided", lambda r: r.tp,
+     "That is the joint probability, P({ill} and {pos}), a share of all the {many}. You already "
+     "know the result, so which group should you divide by?"),
+    ("rates_subtracted", lambda r: r.h - r.f,
+     "That is the sensitivity minus the false-positive rate. The two rates describe groups of "
+     "different sizes. How many {many} does each stand for?"),
+    ("base_rate_alone", lambda r: r.b,
+     "That is the prior, P({ill}), which holds before the result is known. How should the result "
+     "change it?"),
+    ("base_rate_ignored", lambda r: share(r.h, r.f), _EVEN_PRIOR),
+    ("evidence_alone", lambda r: r.tp + r.fp,
+     "That is the evidence, P({pos}). It belongs in the denominator. What goes above it?"),
+)
+
+AFTER_NEGATIVE = _quantity(
+    lambda r: r.after(False),
+    ("miss_rate_as_answer", lambda r: 1 - r.h,
+     "That is the miss rate, P({neg} | {ill}). The question turns the condition around. Of all "
+     "the {many} {who} {neg_pl}, how many {ill_pl}?"),
+    ("false_positive_rate_as_answer", lambda r: r.f,
+     "That is the false-positive rate, P({pos} | {well}). Which kind of error hides among the "
+     "{many} {who} {neg_pl}?"),
+    ("joint_not_divided", lambda r: r.fn,
+     "That is the joint probability, P({ill} and {neg}), a share of all the {many}. You already "
+     "know the result, so which group should you divide by?"),
+    ("base_rate_alone", lambda r: r.b,
+     "That is the prior, P({ill}), which holds before the result is known. How should the result "
+     "change it?"),
+    ("base_rate_ignored", lambda r: share(1 - r.h, r.s), _EVEN_PRIOR),
+    ("complement", lambda r: share(r.tn, r.fn),
+     "That is P({well} | {neg}), the chance that the result is right. Which state does the "
+     "question ask about?"),
+    ("negative_taken_as_proof", lambda r: r.b * 0,
+     "That treats the result as proof. Do any of the {many} {who} {ill_pl} get this result?"),
+    ("multiplied_by_evidence", lambda r: r.fn * (r.fn + r.tn),
+     "That is the joint probability multiplied by the evidence. Should narrowing the group make "
+     "the share smaller or larger?"),
+    ("rates_swapped", lambda r: share(r.b * r.f, (1 - r.b) * r.h),
+     "That swaps the sensitivity and the specificity. Which of them describes the {many} {who} "
+     "{ill_pl}?"),
+)
+
+TWO_TESTS = _quantity(
+    lambda r: share(r.tp * r.h2, r.fp * r.f2),
+    ("first_test_only", lambda r: r.after(True),
+     "That is the posterior after the first result. Now make it the prior for the second."),
+    ("prior_not_updated", lambda r: share(r.b * r.h2, (1 - r.b) * r.f2),
+     "That applies the second result to the original prior. What did the first result do to it?"),
+    ("posteriors_multiplied", lambda r: r.after(True) * share(r.b * r.h2, (1 - r.b) * r.f2),
+     "That multiplies two separate posteriors, so more evidence has made you less sure. It is the "
+     "likelihoods that multiply."),
+    ("joint_not_divided", lambda r: r.tp * r.h2,
+     "That is the joint probability, P({ill} and {pos} both times). Which group should you divide "
+     "by?"),
+    ("sensitivities_multiplied", lambda r: r.h * r.h2,
+     "That is the likelihood, P({pos} both times | {ill}). The question turns the condition "
+     "around."),
+    ("base_rate_ignored", lambda r: share(r.h * r.h2, r.f * r.f2), _EVEN_PRIOR),
+    ("two_false_alarms_subtracted", lambda r: 1 - r.f * r.f2,
+     "That is 1 minus P({pos} both times | {well}). Two false alarms are rare, but how common is "
+     "the other explanation?"),
+    ("either_test_catches", lambda r: 1 - (1 - r.h) * (1 - r.h2),
+     "That is P({pos} at least once | {ill}). You know both results; it is the true state that is "
+     "uncertain."),
+    ("second_specificity_as_answer", lambda r: 1 - r.f2,
+     "That is the specificity of the second check. Of all the {many} {who} {pos_pl} both times, "
+     "how many {ill_pl}?"),
+)
+
+# Every ratio of the four cells is a wrong answer to a question about another.
+_RATIOS: dict[str, tuple[Formula, str]] = {
+    "precision": (lambda r: r.after(True),
+                  "the precision: among the {many} {who} {pos_pl}, the share {who} {ill_pl}"),
+    "recall": (lambda r: r.h,
+               "the recall: among the {many} {who} {ill_pl}, the share {who} {pos_pl}"),
+    "specificity": (lambda r: r.s,
+                    "the specificity: among the {many} {who} {well_pl}, the share {who} {neg_pl}"),
+    "negative_predictive_value": (lambda r: share(r.tn, r.fn),
+                                  "the negative predictive value: among the {many} {who} {neg_pl}, "
+                                  "the share {who} {well_pl}"),
+    "accuracy": (lambda r: r.tp + r.tn, "the accuracy: the share of all results that are right"),
+    "false_positive_rate": (lambda r: r.f,
+                            "the false-positive rate: among the {many} {who} {well_pl}, the share "
+                            "{who} {pos_pl}"),
+    "miss_rate": (lambda r: 1 - r.h,
+                  "the miss rate: among the {many} {who} {ill_pl}, the share {who} {neg_pl}"),
+    "false_discovery_rate": (lambda r: share(r.fp, r.tp),
+                             "the false discovery rate: among the {many} {who} {pos_pl}, the share "
+                             "{who} {well_pl}"),
+    "true_positive_share": (lambda r: r.tp, "the true positives as a share of all the {many}"),
+    "true_negative_share": (lambda r: r.tn, "the true negatives as a share of all the {many}"),
+    "not_missed_share": (lambda r: 1 - r.fn, "1 minus the misses as a share of all the {many}"),
+    "no_false_alarm_share": (lambda r: 1 - r.fp,
+                             "1 minus the false alarms as a share of all the {many}"),
+}
+
+
+def _metric(name: str, *others: str) -> Quantity:
+    return _quantity(_RATIOS[name][0], *[
+        (f"{other}_as_answer", _RATIOS[other][0],
+         f"That is {_RATIOS[other][1]}. Which group is {name} about, and what does it count there?")
+        for other in others
+    ])
+
+
+PRECISION = _metric(
+    "precision", "recall", "specificity", "accuracy", "negative_predictive_value",
+    "false_discovery_rate", "false_positive_rate", "true_positive_share", "miss_rate",
+)
+RECALL = _metric(
+    "recall", "precision", "specificity", "accuracy", "negative_predictive_value", "miss_rate",
+    "true_positive_share", "not_missed_share",
+)
+SPECIFICITY = _metric(
+    "specificity", "precision", "recall", "negative_predictive_value", "false_positive_rate",
+    "true_negative_share", "no_false_alarm_share", "not_missed_share", "accuracy",
+)
+
+ACCURACY_GAP = _quantity(
+    lambda r: abs(r.tp - r.fp),
+    ("accuracy_alone", lambda r: r.tp + r.tn,
+     "That is the accuracy of {test}. How often is the fixed rule right?"),
+    ("baseline_alone", lambda r: 1 - r.b,
+     "That is the accuracy of the fixed rule. How often is {test} right?"),
+    ("sensitivity_as_accuracy", lambda r: abs(1 - r.b - r.h),
+     "That takes the sensitivity for the accuracy. Right answers about the {many} {who} {well_pl} "
+     "count too."),
+    ("specificity_as_accuracy", lambda r: abs(1 - r.b - r.s),
+     "That takes the specificity for the accuracy. Right answers about the {many} {who} {ill_pl} "
+     "count too."),
+    ("rates_averaged", lambda r: abs(1 - r.b - (r.h + r.s) / 2),
+     "That takes the plain average of sensitivity and specificity for the accuracy. Are the two "
+     "groups the same size?"),
+    ("baseline_as_coin_toss", lambda r: abs(2 * (r.tp + r.tn) - 1) / 2,
+     "That has the fixed rule right half the time. How many {many} really {well_pl}?"),
+    ("catches_only", lambda r: r.tp,
+     "That is the share of true positives, where {test} beats the fixed rule. Where does it lose?"),
+    ("false_alarms_only", lambda r: r.fp,
+     "That is the share of false positives, where {test} loses to the fixed rule. Where does it "
+     "win?"),
+    ("misses_only", lambda r: r.fn,
+     "That is the share of misses, which both rules get wrong. Where do the rules disagree?"),
+    ("baseline_error", lambda r: r.b,
+     "That is how often the fixed rule is wrong. Is {test} always right?"),
+)
+
+BAYES_ERROR = _quantity(
+    lambda r: min(r.tp, r.fp) + min(r.fn, r.tn),
+    ("worse_rule", lambda r: max(r.tp, r.fp) + min(r.fn, r.tn),
+     "That is the error of a rule that picks the less probable state for the {many} {who} "
+     "{pos_pl}. Compare the two joint probabilities for that result."),
+    ("accuracy_as_answer", lambda r: max(r.tp, r.fp) + max(r.fn, r.tn),
+     "That is how often the best rule is right. How often is it wrong?"),
+    ("error_rates_added", lambda r: r.f + 1 - r.h,
+     "That adds the miss rate and the false-positive rate. They describe groups of different "
+     "sizes, so what must weight them?"),
+    ("base_rate_ignored", lambda r: (r.f + 1 - r.h) / 2, _EVEN_PRIOR),
+    ("posterior_error_as_answer", lambda r: min(r.tp, r.fp) / (r.tp + r.fp),
+     "That is the chance of error among the {many} {who} {pos_pl}. The question is about all the "
+     "{many}."),
+    ("positive_results_only", lambda r: min(r.tp, r.fp),
+     "That counts only the errors on {many} {who} {pos_pl}. What about the other result?"),
+    ("negative_results_only", lambda r: min(r.fn, r.tn),
+     "That counts only the errors on {many} {who} {neg_pl}. What about the other result?"),
+    ("joint_errors_averaged", lambda r: (min(r.tp, r.fp) + min(r.fn, r.tn)) / 2,
+     "That averages the two kinds of error. Joint probabilities already carry their weights, so "
+     "how do they combine?"),
+)
+
+BREAK_EVEN = _quantity(
+    lambda r: share(r.f, r.h),
+    ("complement", lambda r: share(r.h, r.f),
+     "That is the share {who} {well_pl} at the break-even point. Which group does the prevalence "
+     "count?"),
+    ("even_prior", lambda r: (r.h + (1 - r.h)) / 2,
+     "One half is what the posterior must reach. The result is evidence too, so must the prior "
+     "be that high?"),
+    ("false_positive_rate_as_answer", lambda r: r.f,
+     "That is the false-positive rate. Write the true and the false positives in terms of the "
+     "prevalence, and set them equal."),
+    ("odds_as_probability", lambda r: r.f / r.h,
+     "Those are the prior odds at the break-even point. How do odds become a probability?"),
+    ("miss_rate_as_answer", lambda r: 1 - r.h,
+     "That is the miss rate. Which two groups make up the {many} {who} {pos_pl}?"),
+    ("rates_swapped", lambda r: share(1 - r.h, r.s),
+     "That swaps the sensitivity and the specificity. Which of them describes the {many} {who} "
+     "{ill_pl}?"),
+    ("rates_multiplied", lambda r: r.f * r.h,
+     "That multiplies the sensitivity by the false-positive rate, but they describe different "
+     "groups. Weight each by the size of its own group."),
+    ("error_rates_multiplied", lambda r: r.f * (1 - r.h),
+     "That multiplies the two error rates, but nothing can be both a miss and a false alarm. Which "
+     "two groups make up the {many} {who} {pos_pl}?"),
+    ("specificity_in_denominator", lambda r: r.f / (r.h + r.s),
+     "That divides by sensitivity plus specificity. Does the specificity count any {many} {who} "
+     "{pos_pl}?"),
+)
+
+
+def _cell(joint: Formula, prior: Formula, column: Formula, state: str, result: str) -> Quantity:
+    return _quantity(
+        joint,
+        ("likelihood_as_joint", lambda r: joint(r) / prior(r),
+         f"That is the likelihood, P({result} | {state}), a share of one group. What share of all "
+         "the {many} is that group?"),
+        ("posterior_as_joint", lambda r: joint(r) / column(r),
+         f"That is the posterior, P({state} | {result}). A joint probability is a share of all the "
+         "{many}, so the four cells add up to 1."),
+        ("independence_assumed", lambda r: prior(r) * column(r),
+         f"That is P({state}) × P({result}), which holds only if the result is unrelated to the "
+         "truth. Which rate belongs to this group?"),
+        ("results_swapped", lambda r: prior(r) - joint(r),
+         "That belongs to the same group, but to the other result."),
+    )
+
+
+CELLS = {
+    "{ill} and {pos}":
+        _cell(lambda r: r.tp, lambda r: r.b, lambda r: r.tp + r.fp, "{ill}", "{pos}"),
+    "{ill} and {neg}":
+        _cell(lambda r: r.fn, lambda r: r.b, lambda r: r.fn + r.tn, "{ill}", "{neg}"),
+    "{well} and {pos}":
+        _cell(lambda r: r.fp, lambda r: 1 - r.b, lambda r: r.tp + r.fp, "{well}", "{pos}"),
+    "{well} and {neg}":
+        _cell(lambda r: r.tn, lambda r: 1 - r.b, lambda r: r.fn + r.tn, "{well}", "{neg}"),
+}
+# fmt: on
+
+QUANTITIES = {
+    "positive_predictive_value": AFTER_POSITIVE,
+    "after_negative": AFTER_NEGATIVE,
+    "two_tests": TWO_TESTS,
+    "precision": PRECISION,
+    "recall": RECALL,
+    "specificity": SPECIFICITY,
+    "accuracy_gap": ACCURACY_GAP,
+    "bayes_error": BAYES_ERROR,
+    "break_even_prevalence": BREAK_EVEN,
+}

@@ -1,0 +1,156 @@
+"""The sentences of a problem. Names in braces are a scenario's words."""
+
+from fractions import Fraction
+
+from grader.quiz.model import Kind, Problem
+from grader.quiz.numbers import percent
+from grader.quiz.rates import Figures, Rates, Ratio
+
+Words = dict[str, str]
+
+_CHANCE = "What is the probability that this {noun} {ill}?"
+_CLASS = "The positive class is the {many} {who} {ill_pl}. "
+_QUESTIONS: dict[Kind, str] = {
+    "positive_predictive_value": "{Drawn} {pos}. " + _CHANCE,
+    "after_negative": "{Drawn} {neg}. " + _CHANCE,
+    "two_tests": "{Drawn} {pos} both times. " + _CHANCE,
+    "joint_table": "Fill in the table of joint probabilities for {drawn}.",
+    "precision": _CLASS + "What is the precision of {test}?",
+    "recall": _CLASS + "What is the recall of {test}?",
+    "specificity": _CLASS + "What is the specificity of {test}?",
+    "accuracy_gap": "A fixed rule ignores {test} and always says that the {noun} {well}. Work out "
+    "the accuracy of this rule and the accuracy of {test}. What is the larger accuracy minus "
+    "the smaller?",
+    "bayes_error": "A rule sees only the result from {test}, and picks whichever true state is "
+    "then more probable (the MAP rule). What is the probability that this rule is wrong about "
+    "{drawn} (the Bayes error)?",
+    "break_even_prevalence": "Suppose that these rates stay the same whatever the prevalence, "
+    "which is the share of {many} {who} {ill_pl}. Above what prevalence is it more likely than "
+    "not that {one} {who} {pos} really {ill}?",
+    "map_decision": "{Drawn} {result}. Which conclusion is more probable (the MAP decision)?",
+    "cost_decision": "{Drawn} {result}. It costs {miss} to {wait} if {it_ill}, and {alarm} to "
+    "{act} if {it_well}. A right decision costs nothing. Which action has the lower expected cost?",
+}
+
+
+def story(kind: Kind, figures: Figures, rates: Rates, words: Words, as_chance: bool) -> str:
+    """Return the setting and the figures. `as_chance` words the prevalence as a chance."""
+    if kind in ("precision", "recall", "specificity"):
+        facts = _cells(figures, rates)
+    elif kind == "break_even_prevalence":
+        facts = _test(figures, "every ")
+    else:
+        facts = f"{_prevalence(figures, as_chance)} {_test(figures, 'the ')}"
+    if kind == "two_tests":
+        facts += " " + _second_test(figures)
+    return f"{{intro}} {facts} (The figures are invented.)".format_map(words)
+
+
+def question(kind: Kind, figures: Figures, words: Words) -> str:
+    """Return what the student is asked."""
+    if figures.in_counts:
+        drawn = f"one of these {figures.ratios[0][1]:,} {words['many']}, chosen at random"
+    else:
+        drawn = f"{words['one']} chosen at random"
+    return _QUESTIONS[kind].format(
+        drawn=drawn,
+        Drawn=sentence(drawn) + ("," if figures.in_counts else ""),
+        result=words["pos" if figures.positive else "neg"],
+        miss=counted(figures.miss_cost, "unit", "units"),
+        alarm=counted(figures.false_alarm_cost, "unit", "units"),
+        **words,
+    )
+
+
+def instruction(problem: Problem, *, as_percentage: bool = False) -> str:
+    """Return how, and how precisely, to answer."""
+    if problem.style == "decision":
+        return "Choose one."
+    if problem.style == "multiple_choice":
+        return "Choose one; the choices are rounded to three significant figures."
+    if as_percentage:
+        return "Give a percentage, without the % sign, to three significant figures."
+    each = "each as " if problem.style == "table" else ""
+    return f"Give {each}a decimal between 0 and 1, to three significant figures."
+
+
+def counted(count: int, singular: str, plural: str) -> str:
+    """Return `1 person` or `1,200 people`."""
+    return f"{count:,} {singular if count == 1 else plural}"
+
+
+def with_article(number: str) -> str:
+    """Return `an 8%`, `an 11.5%` or `a 1.8%`, for a number up to 100."""
+    whole = number.rstrip("%").partition(".")[0]
+    return f"{'an' if whole.startswith('8') or whole in ('11', '18') else 'a'} {number}"
+
+
+def sentence(text: str) -> str:
+    """Return `text` with a capital letter, leaving the rest as it is."""
+    return text[:1].upper() + text[1:]
+
+
+def _do(count: int, verb: str) -> str:
+    return counted(count, f"{{{verb}}}", f"{{{verb}_pl}}")
+
+
+def _prevalence(figures: Figures, as_chance: bool) -> str:
+    ill, total = figures.ratios[0]
+    if figures.in_counts:
+        return f"Of {total:,} {{many}}, {_do(ill, 'ill')}."
+    rate = percent(Fraction(ill, total))
+    if as_chance:
+        return f"There is {with_article(rate)} chance that {{one}} chosen at random {{ill}}."
+    return f"Overall, {rate} of the {{many}} {{ill_pl}}."
+
+
+def _test(figures: Figures, article: str) -> str:
+    _, caught, cleared = figures.ratios[:3]
+    ill, well = "the {many} {who} {ill_pl}", "those {who} {well_pl}"
+    if figures.in_counts:
+        noun = " {many}" if article == "every " else ""
+        ill = f"{article}{caught[1]:,}{noun} {{who}} {{ill_pl}}"
+        well = f"{article}{cleared[1]:,} {{who}} {{well_pl}}"
+    return (
+        f"Of {ill}, {_split(caught, 'pos', 'neg', figures.in_counts)}. "
+        f"Of {well}, {_split(cleared, 'neg', 'pos', figures.in_counts)}."
+    )
+
+
+def _split(ratio: Ratio, verb: str, other: str, in_counts: bool) -> str:
+    part, whole = ratio
+    first = _do(part, verb) if in_counts else f"{percent(Fraction(part, whole))} {{{verb}_pl}}"
+    if part == whole:
+        return f"all {first}" if in_counts else first
+    if in_counts and whole - part == 1:
+        return f"{first} and the other one {{{other}}}"
+    return f"{first} and the rest {{{other}_pl}}"
+
+
+def _second_test(figures: Figures) -> str:
+    caught, cleared = figures.ratios[3:]
+    opening = "Every {noun} {who} {pos} is then checked again, by {second_test}."
+    if figures.in_counts:
+        return (
+            f"{opening} This time, of the {caught[1]:,} {{who}} {{ill_pl}}, {_do(caught[0], 'pos')}"
+            f"; of the {cleared[1]:,} {{who}} {{well_pl}}, {_split(cleared, 'neg', 'pos', True)}."
+        )
+    return (
+        f"{opening} This second check has a sensitivity of {percent(Fraction(*caught))} and a "
+        f"specificity of {percent(Fraction(*cleared))}. The two results are independent among the "
+        "{many} {who} {ill_pl}, and also among those {who} {well_pl}."
+    )
+
+
+def _cells(figures: Figures, rates: Rates) -> str:
+    (ill, total), (tp, _), (tn, well) = figures.ratios
+    pairs = [("ill", "pos"), ("ill", "neg"), ("well", "pos"), ("well", "neg")]
+    parts = []
+    for (state, result), count, joint in zip(
+        pairs, [tp, ill - tp, well - tn, tn], [rates.tp, rates.fn, rates.fp, rates.tn], strict=True
+    ):
+        amount = f"{count:,}" if figures.in_counts else percent(joint)
+        plural = "" if amount == "1" else "_pl"
+        parts.append(f"{amount} {{{state}{plural}}} and {{{result}{plural}}}")
+    group = f"{total:,}" if figures.in_counts else "all the"
+    return f"Of {group} {{many}}, {'; '.join(parts[:3])}; and {parts[3]}."
