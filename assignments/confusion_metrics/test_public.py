@@ -41,6 +41,7 @@ def test_confusion_matrix_counts():
     assert_matches(confusion_matrix(y_true, y_pred, 2), [[3, 2], [1, 1]])
     y_true, y_pred = np.array([0, 1, 2, 2, 2]), np.array([1, 1, 0, 2, 2])
     assert_matches(confusion_matrix(y_true, y_pred, 3), [[0, 1, 0], [0, 1, 0], [1, 0, 2]])
+    assert_matches(confusion_matrix(np.full(300, 1), np.full(300, 1), 2), [[0, 0], [0, 300]])
 
 
 @weight(4)
