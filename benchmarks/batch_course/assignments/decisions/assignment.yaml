@@ -1,0 +1,2 @@
+title: Decisions
+points: 40
