@@ -1,20 +1,97 @@
 """`priorgrade batch`."""
 
 from pathlib import Path
+from typing import Literal
 
 import click
 
-from grader.cli.options import PATH, course_option, require_protection_option, seed_option
+from grader.cli.options import (
+    PATH,
+    course_option,
+    force_option,
+    require_protection_option,
+    seed_option,
+)
+from grader.errors import GraderError
 
 
 @click.command("batch")
 @click.argument("name")
 @click.argument("source", type=PATH)
+@click.option("--out", type=PATH, metavar="DIR", help="Default: build/batch/NAME.")
+@click.option(
+    "--roster",
+    type=PATH,
+    metavar="FILE",
+    help="The class as CSV. A Canvas gradebook or Moodle worksheet comes back filled in.",
+)
+@click.option("--column", metavar="TITLE", help="The Canvas gradebook's column to fill in.")
+@click.option(
+    "--release",
+    type=click.Choice(["visible", "after_due_date", "after_published"]),
+    default="visible",
+    show_default=True,
+    help="The least visible tests that students' reports show.",
+)
+@click.option(
+    "--jobs",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Submissions graded at a time on this machine. Default: one for each core.",
+)
+@click.option(
+    "--dask",
+    metavar="ADDRESS",
+    help="Grade on this Dask cluster. It receives the solutions, so it must be trusted.",
+)
 @course_option
 @seed_option
 @require_protection_option
+@force_option
 def batch_command(
-    name: str, source: Path, course: Path | None, seed: str | None, require_protection: bool
+    name: str,
+    source: Path,
+    out: Path | None,
+    roster: Path | None,
+    column: str | None,
+    release: Literal["visible", "after_due_date", "after_published"],
+    jobs: int | None,
+    dask: str | None,
+    course: Path | None,
+    seed: str | None,
+    require_protection: bool,
+    force: bool,
 ) -> None:
-    """Grade a whole class."""
-    raise NotImplementedError
+    """Grade a whole class.
+
+    SOURCE is a folder or zip with a folder for each student, or a download from Canvas, Moodle
+    or Gradescope. Run it again to go on after an interruption, or to regrade what has changed.
+    """
+    from grader.batch.jobs import Grading
+    from grader.batch.run import Request, run_batch
+    from grader.batch.terminal import progress_bar, summary
+    from grader.course.loading import find_course, load_assignment, load_course_config
+
+    if column and not roster:
+        raise click.UsageError("--column needs the Canvas gradebook as --roster.")
+    course = find_course(course)
+    assignment, config = load_assignment(course, name), load_course_config(course)
+    request = Request(
+        source=source,
+        out=out or Path("build", "batch", name),
+        roster=roster,
+        column=column,
+        released=release,
+        jobs=jobs,
+        dask=dask,
+        force=force,
+    )
+    grading = Grading(assignment, config.seed if seed is None else seed, require_protection)
+    with progress_bar() as progress:
+        outcome = run_batch(request, grading, config, progress)
+    click.echo(summary(outcome))
+    if faults := sum(grade.status == "grader_fault" for grade in outcome.grades):
+        raise GraderError(
+            f"{faults} of {len(outcome.grades)} submissions have no grade, for the reasons above. "
+            "Mend the cause and run the command again."
+        )

@@ -1,0 +1,70 @@
+"""The page that tells staff how the class did."""
+
+import statistics
+from collections.abc import Iterable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader.batch.grades import Grade, number
+from grader.batch.tally import Group, PassRate, Tally
+from grader.course.assignment import Assignment
+from grader.templating import render
+
+CLASS_REPORT = "class-report.html"
+
+_BINS = 10
+_MOST_GROUPS = 50
+
+
+class _Bar(Struct, frozen=True):
+    low: float
+    high: float
+    students: int
+
+
+def class_report(
+    assignment: Assignment, grades: list[Grade], tally: Tally, warnings: list[str]
+) -> str:
+    """Return the page. Its figures are raw scores, of the submissions that were graded."""
+    scores = [grade.raw_score or 0.0 for grade in grades if grade.status == "graded"]
+    maximum = max(grade.max_score for grade in grades)
+    by_function: dict[str, list[PassRate]] = {
+        function: [] for grade in grades for function in grade.points
+    }
+    for test in tally.tests.values():
+        by_function.setdefault(test.function, []).append(test)
+    shared = _commonest_first(g for g in tally.unrecognised.values() if len(g.seats) > 1)
+    return render(
+        "batch/class-report.html.j2",
+        assignment.course,
+        title=assignment.config.title,
+        grades=grades,
+        warnings=warnings,
+        attention=[grade for grade in grades if grade.status != "graded" or grade.problem],
+        graded=len(scores),
+        maximum=maximum,
+        mean=statistics.fmean(scores) if scores else None,
+        median=statistics.median(scores) if scores else None,
+        full_marks=sum(score >= maximum for score in scores),
+        bars=_distribution(scores, maximum),
+        tests={function: tests for function, tests in by_function.items() if tests},
+        mistakes=_commonest_first(tally.mistakes.values()),
+        groups=shared[:_MOST_GROUPS],
+        more_groups=len(shared[_MOST_GROUPS:]),
+        number=number,
+    )
+
+
+def _distribution(scores: list[float], maximum: float) -> list[_Bar]:
+    counts = [0] * _BINS
+    for score in scores:
+        position = int(round(_BINS * score / maximum, 6)) if maximum else 0
+        counts[min(max(position, 0), _BINS - 1)] += 1
+    width = maximum / _BINS
+    return [_Bar(i * width, (i + 1) * width, students) for i, students in enumerate(counts)]
+
+
+def _commonest_first(groups: Iterable[Group]) -> list[Group]:
+    ordered = [replace(group, seats=sorted(group.seats)) for group in groups]
+    return sorted(ordered, key=lambda g: (-len(g.seats), g.function, g.name, g.seats))

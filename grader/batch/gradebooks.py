@@ -1,0 +1,175 @@
+"""Fill in the Canvas gradebook or Moodle worksheet that served as the roster."""
+
+import re
+from contextlib import suppress
+from datetime import datetime, tzinfo
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader.batch.downloads import Site
+from grader.batch.grades import Grade, number
+from grader.batch.seats import Seat
+from grader.course.assignment import Assignment
+from grader.errors import InputError, did_you_mean
+from grader.files.roster import Student, is_canvas_gradebook, moodle_grade_column
+from grader.files.tables import Table, header_key, with_cells
+
+FILE_NAMES = {"Canvas": "canvas-gradebook.csv", "Moodle": "moodle-worksheet.csv"}
+
+_CANVAS_ID = re.compile(r"\s*\(\d+\)$")
+_MOODLE_TIMES = ("%A, %d %B %Y, %I:%M %p", "%A, %d %B %Y, %H:%M", "%A, %B %d, %Y, %I:%M %p")
+
+
+class Gradebook(Struct, frozen=True):
+    """A course site's sheet, and the column that takes the scores."""
+
+    site: Site
+    table: Table
+    students: dict[int, Student]  # by row
+    column: int  # one past the end, for an assignment that Canvas does not have yet
+    maxima: dict[int, float | None]  # by row: what the site marks out of
+
+
+def find_gradebook(
+    table: Table, students: dict[int, Student], assignment: Assignment, title: str | None
+) -> Gradebook | None:
+    """Return the gradebook that a roster is, if it is one. `title` names Canvas's column."""
+    if is_canvas_gradebook(table):
+        column, row = _canvas_column(table, assignment, title), _points_row(table)
+        is_new = column == len(table.header)
+        maximum = None if row is None or is_new else _maximum(table, row, column)
+        return Gradebook("Canvas", table, students, column, dict.fromkeys(students, maximum))
+    if title:
+        raise InputError(f"{table.path} is not a Canvas gradebook. Leave out --column.")
+    if (grade := moodle_grade_column(table)) is None:
+        return None
+    top = table.column("Maximum grade")
+    if top is None and table.column("Grade") is None:  # a translation
+        top = grade + 1
+    maxima = {row: None if top is None else _maximum(table, row, top) for row in students}
+    return Gradebook("Moodle", table, students, grade, maxima)
+
+
+def _points_row(table: Table) -> int | None:
+    rows = enumerate(table.rows[:3])
+    return next((i for i, row in rows if "pointspossible" in map(header_key, row)), None)
+
+
+def _maximum(table: Table, row: int, column: int) -> float | None:
+    cell = table.rows[row][column]
+    # Both sites write two decimals, so a mark before three digits parts thousands.
+    digits = re.sub(r"[., ](?=\d{3}[.,]\d)", "", cell)
+    if cell and not re.fullmatch(r"\d+([.,](\d{1,2}|\d{4,}))?", digits):
+        raise InputError(
+            f"{table.path}, line {table.lines[row]}: the maximum '{cell}' under "
+            f"'{table.header[column]}' is not a plain number. Export the sheet again."
+        )
+    return float(digits.replace(",", ".")) if cell else None
+
+
+def _canvas_column(table: Table, assignment: Assignment, title: str | None) -> int:
+    titles = {
+        column: _CANVAS_ID.sub("", text)
+        for column, text in enumerate(table.header)
+        if _CANVAS_ID.search(text)
+    }
+    wanted = [
+        _words(name) for name in ([title] if title else (assignment.name, assignment.config.title))
+    ]
+    fitting = [c for c, text in enumerate(table.header) if _words(text) in wanted]
+    fitting = fitting or [c for c, text in titles.items() if _words(text) in wanted]
+    if not fitting and not title:
+        # A looser fit may be another assignment's column, so it must hold no grades yet.
+        empty = {c: text for c, text in titles.items() if not _has_grades(table, c)}
+        fitting = [c for c, text in empty.items() if any(w in _words(text) for w in wanted)]
+        fitting = fitting or (list(empty) if len(titles) == 1 else [])
+    if len(fitting) > 1:
+        choices = ", ".join(f"'{table.header[column]}'" for column in fitting)
+        raise InputError(f"{table.path}: the scores could go under {choices}. Pick with --column.")
+    if title and not fitting:
+        advice = did_you_mean(title, (table.header[column] for column in titles))
+        raise InputError(f"{table.path}: there is no column '{title}'. {advice}")
+    return fitting[0] if fitting else len(table.header)
+
+
+def _words(title: str) -> str:
+    return re.sub(r"[\W_]+", " ", f" {title.casefold()} ")
+
+
+def _has_grades(table: Table, column: int) -> bool:
+    points = _points_row(table)
+    below = table.rows if points is None else table.rows[points + 1 :]
+    return any(re.search(r"\d", row[column]) for row in below)
+
+
+def with_moodle_lateness(seats: list[Seat], book: Gradebook, zone: tzinfo | None) -> list[Seat]:
+    """Take over what an English worksheet says about lateness.
+
+    Its times are in the reader's zone, which may not be the course's, so they count only for
+    work that Moodle itself calls late.
+    """
+    status, modified = book.table.column("Status"), book.table.column("Last modified (submission)")
+    if book.site != "Moodle" or status is None or modified is None:
+        return seats
+    rows = {student: book.table.rows[row] for row, student in book.students.items()}
+    updated = []
+    for seat in seats:
+        if seat.enrolled and seat.handin:
+            row = rows[seat.enrolled]
+            late = bool(re.search(r"\blate\b", row[status]))
+            submitted = _moodle_time(row[modified], zone) if late else None
+            seat = replace(seat, handin=replace(seat.handin, marked_late=late, submitted=submitted))
+        updated.append(seat)
+    return updated
+
+
+def _moodle_time(text: str, zone: tzinfo | None) -> datetime | None:
+    for pattern in _MOODLE_TIMES if zone else ():
+        with suppress(ValueError):
+            return datetime.strptime(text, pattern).replace(tzinfo=zone)
+    return None
+
+
+def filled_in(book: Gradebook, grades: list[Grade], title: str) -> tuple[bytes, list[str]]:
+    """Return the sheet with the final scores in it, and what staff should know before uploading."""
+    table, column = book.table, book.column
+    enrolled = {grade.seat.enrolled: grade for grade in grades}
+    comma = any(re.fullmatch(r"\d+,\d\d", cell) for row in table.rows[:5] for cell in row)
+    cells: dict[int, str] = {}
+    notes, kept = {}, []
+    if is_new := column == len(table.header):
+        cells = dict.fromkeys(range(len(table.rows)), "") | {-1: title}
+        if (row := _points_row(table)) is not None:
+            cells[row] = _cell(grades[0].max_score, comma)
+        notes["new"] = (
+            f"The gradebook has no column for '{title}', so one was added, which Canvas will "
+            "offer as a new assignment. To fill in another, pass --column."
+        )
+    for row, student in book.students.items():
+        grade, maximum = enrolled[student], book.maxima[row]
+        old = "" if is_new else table.rows[row][column]
+        earned = grade.status == "graded" or grade.score
+        if grade.score is None or old.upper() in ("EX", "N/A") or (old and not earned):
+            kept.append(grade.seat.student)
+            continue
+        score = grade.score
+        if maximum and grade.max_score and maximum != grade.max_score:
+            score *= maximum / grade.max_score
+            notes["scaled"] = f"Scores were scaled to {book.site}'s maximum of {number(maximum)}."
+        if book.site == "Moodle" and maximum and score > maximum:
+            score = maximum
+            notes["capped"] = "Moodle takes no score above the maximum, so such scores were capped."
+        cells[row] = _cell(score, comma)
+    if kept:
+        notes["kept"] = (
+            "The gradebook's cell was left as it was (excused, a grader fault, or an earlier "
+            f"grade and no work to grade) for: {', '.join(kept)}."
+        )
+    return with_cells(table, {row: {column: text} for row, text in cells.items()}), [
+        *notes.values()
+    ]
+
+
+def _cell(points: float, comma: bool) -> str:
+    return f"{points:.2f}".replace(".", "," if comma else ".")

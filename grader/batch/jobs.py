@@ -1,0 +1,104 @@
+"""Grade submissions on this machine, several at a time."""
+
+import os
+import threading
+import time
+import traceback
+from collections.abc import Generator, Iterable
+from queue import SimpleQueue
+
+from msgspec import Struct
+
+from grader.course.assignment import Assignment
+from grader.course.submission import Submission
+from grader.errors import InputError
+from grader.grading.suite import Suite
+from grader.reports.files import warm_up
+from grader.results.model import Result
+
+Work = tuple[int, Submission]  # the number comes back with the result
+Done = tuple[int, Result]
+
+
+class Grading(Struct, frozen=True):
+    """What every job is told."""
+
+    assignment: Assignment
+    seed: str
+    require_protection: bool
+
+
+def usable_cores() -> int:
+    """Return how many cores this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def fault(assignment: Assignment, error: BaseException) -> Result:
+    """Return the result for a submission on which we failed, so that the others go on."""
+    return Result(
+        assignment=assignment.name,
+        title=assignment.config.title,
+        status="grader_fault",
+        fault="".join(traceback.format_exception_only(error)).strip(),
+    )
+
+
+def grade_here(work: Iterable[Work], grading: Grading, jobs: int) -> Generator[Done, None, None]:
+    """Yield results as they come. Only a few submissions are read ahead."""
+    waiting: SimpleQueue[Work | None] = SimpleQueue()
+    finished: SimpleQueue[Done | Exception] = SimpleQueue()
+    stop = threading.Event()
+    threads: list[threading.Thread] = []
+    pending = 0
+    try:
+        for item in work:
+            waiting.put(item)
+            pending += 1
+            if len(threads) < jobs:  # so a rerun with nothing to grade starts no suite
+                arguments = (grading, waiting, finished, stop)
+                threads.append(threading.Thread(target=_job, args=arguments, daemon=True))
+                threads[-1].start()
+                if len(threads) == jobs:
+                    warm_up(grading.assignment.course)
+            while pending > 2 * jobs or not finished.empty():
+                pending -= 1
+                yield _next_result(finished)
+        for _ in range(pending):
+            yield _next_result(finished)
+    finally:
+        stop.set()
+        for _ in threads:
+            waiting.put(None)
+        # A job that is still in a slow submission is left; its processes end when we do.
+        deadline = time.monotonic() + 2
+        for thread in threads:
+            thread.join(max(deadline - time.monotonic(), 0))
+
+
+def _next_result(finished: SimpleQueue[Done | Exception]) -> Done:
+    outcome = finished.get()
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
+
+
+def _job(
+    grading: Grading,
+    waiting: SimpleQueue[Work | None],
+    finished: SimpleQueue[Done | Exception],
+    stop: threading.Event,
+) -> None:
+    assignment, protected = grading.assignment, grading.require_protection
+    try:
+        while not stop.is_set():
+            with Suite(assignment, seed=grading.seed, require_protection=protected) as suite:
+                while (item := waiting.get()) and not stop.is_set():
+                    try:
+                        finished.put((item[0], suite.grade(item[1])))
+                    except InputError:
+                        raise
+                    except Exception as error:
+                        finished.put((item[0], fault(assignment, error)))
+                        break  # the next submission gets a new suite
+    except Exception as error:
+        finished.put(error)

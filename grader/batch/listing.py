@@ -1,0 +1,87 @@
+"""See a class's folder and a class's zip alike, as a tree that is listed only on demand."""
+
+import os
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader.errors import InputError
+from grader.intake.entries import (
+    MOST_FILES,
+    Entry,
+    file_entry,
+    folder_entries,
+    is_litter,
+    printable,
+    zip_entries,
+)
+
+
+class Folder(Struct, frozen=True):
+    """A folder on disk, or the part of a zip below one name."""
+
+    name: str
+    contents: Path | list[Entry]
+
+
+@contextmanager
+def opened(source: Path) -> Iterator[Folder]:
+    """Yield the top of a folder or a zip."""
+    if source.is_dir():
+        yield Folder(source.resolve().name, source)
+        return
+    try:
+        archive = zipfile.ZipFile(source)
+    except OSError as error:
+        raise InputError(f"{source}: {error.strerror}. Check the path.") from None
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        raise InputError(
+            f"{source}: this is neither a folder nor a whole zip. Download it again; "
+            "for one student's file, use `priorgrade grade`."
+        ) from None
+    with archive:
+        yield Folder(source.stem, zip_entries(archive))
+
+
+def children(folder: Folder) -> list[Folder | Entry]:
+    """Return what lies directly in `folder`, sorted by name. A link is an unsafe entry."""
+    found: list[Folder | Entry] = []
+    if isinstance(folder.contents, Path):
+        try:
+            with os.scandir(folder.contents) as listing:
+                found += [_child(item) for item in listing if not is_litter(item.name)]
+        except OSError as error:
+            raise InputError(f"{folder.contents}: {error.strerror}. Check the path.") from None
+    else:
+        below: dict[str, list[Entry]] = {}
+        for entry in folder.contents:
+            name, slash, rest = entry.path.partition("/")
+            if slash and name not in ("", "..") and not name.endswith(":"):
+                below.setdefault(name, []).append(replace(entry, path=rest))
+            elif entry.path:
+                found.append(entry)
+        found += [Folder(name, entries) for name, entries in below.items()]
+    return sorted(found, key=lambda child: child.name)
+
+
+def _child(item: os.DirEntry[str]) -> Folder | Entry:
+    name = printable(item.name)
+    if item.is_dir(follow_symlinks=False):
+        return Folder(name, Path(item.path))
+    return replace(file_entry(item.path, name), unsafe=item.is_symlink())
+
+
+def files_in(item: Folder | Entry) -> list[Entry]:
+    """Return all the files at or below `item`."""
+    if isinstance(item, Entry):
+        return [item]
+    if isinstance(item.contents, Path):
+        return folder_entries(item.contents)
+    if len(item.contents) > MOST_FILES:
+        refusal = f"{item.name} holds over {MOST_FILES:,} files. Hand in only your own."
+        return [Entry("", refusal=refusal)]
+    return item.contents

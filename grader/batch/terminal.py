@@ -1,0 +1,74 @@
+"""What `batch` says while it runs, and when it has ended."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from grader.batch.class_report import CLASS_REPORT
+from grader.batch.grades import number
+from grader.batch.run import CHANGES, GRADES, Outcome
+from grader.intake.entries import printable
+
+_MOST_LISTED = 15
+_LONGEST_LINE = 400
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[int, int], None]]:
+    """Yield a function of (done, total) that draws a bar, on a terminal only."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn())
+    console = Console(stderr=True)
+    with progress.Progress("Grading", *columns, console=console, transient=True) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def summary(outcome: Outcome) -> str:
+    """Return the closing words. Names and messages cannot hold terminal commands."""
+    grades = outcome.grades
+    counts = Counter(grade.status.replace("_", " ") for grade in grades)
+    source = "" if outcome.site == "folders" else f" ({outcome.site} download)"
+    lines = [
+        f"{len(grades)} student{'s' * (len(grades) != 1)}{source}: "
+        + ", ".join(f"{count} {status}" for status, count in counts.most_common())
+        + "."
+    ]
+    if outcome.reused:
+        lines.append(
+            f"Graded {len(grades) - outcome.reused} anew; {outcome.reused} had not changed."
+        )
+    problems = [
+        f"{grade.seat.student}: {grade.status.replace('_', ' ')}. {grade.problem}"
+        for grade in sorted(grades, key=lambda grade: grade.status != "grader_fault")
+        if (grade.problem and grade.seat.handin) or grade.status == "grader_fault"
+    ]
+    lines += _listed("Look at these:", problems, GRADES)
+    moved = [
+        f"{change.student}: {number(change.before) or 'none'} -> {number(change.after) or 'none'}"
+        for change in outcome.changes
+    ]
+    lines += _listed("Scores that moved since the last run:", moved, CHANGES)
+    if outcome.reused and not moved:
+        lines.append("No score has moved since the last finished run.")
+    lines += [_line(warning, CLASS_REPORT) for warning in outcome.warnings]
+    lines += [f"Wrote {path}" for path in outcome.written]
+    return "\n".join(lines)
+
+
+def _listed(title: str, items: list[str], where: str) -> list[str]:
+    lines = [f"  {_line(item, where)}" for item in items[:_MOST_LISTED]]
+    if items[_MOST_LISTED:]:
+        lines.append(f"  and {len(items) - _MOST_LISTED} more, in {where}")
+    return [title, *lines] if items else []
+
+
+def _line(text: str, where: str) -> str:
+    line = printable(" ".join(text.split()))
+    return line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}… (see {where})"
