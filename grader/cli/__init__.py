@@ -11,7 +11,7 @@ from grader.errors import GraderError, InputError
 
 # Each module defines `<name>_command` and imports its machinery only when that runs.
 _MODULES = {
-    "check": "grade",
+    "check": "check",
     "grade": "grade",
     "list": "grade",
     "verify": "verify",

@@ -104,6 +104,26 @@ def load_student_copy(folder: Path) -> Assignment:
     return Assignment(name, config, folder, parts=parts)
 
 
+def assignment_at(place: Path, course: Path | None) -> Assignment:
+    """Return the assignment that a student's file or folder belongs to."""
+    if not place.exists():
+        raise InputError(f"{place} does not exist. Give the folder that holds your work.")
+    folder = place if place.is_dir() else place.parent
+    if (folder / "assignment.yaml").is_file():
+        return load_student_copy(folder)
+    if course or nearest_course():
+        root = find_course(course)
+        stems = {path.stem for path in (place.iterdir() if place.is_dir() else [place])}
+        assignments = (load_assignment(root, name) for name in assignment_names(root))
+        fitting = [a for a in assignments if stems.issuperset(a.modules)]
+        if fitting:
+            return max(fitting, key=lambda assignment: len(assignment.modules))
+    raise InputError(
+        f"{folder.resolve()} has no assignment.yaml. "
+        "Run this in the folder that you were handed, or name that folder."
+    )
+
+
 def _load_part(folder: Path, name: str, course: Path | None) -> Assignment:
     config = read_yaml(folder / "assignment.yaml", AssignmentConfig)
     if config.parts:

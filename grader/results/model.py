@@ -113,6 +113,7 @@ class Result(Struct, frozen=True, kw_only=True):
     # With `grader_fault` there is no grade, and `fault` tells staff what to mend.
     status: Literal["graded", "missing", "unreadable", "grader_fault"] = "graded"
     fault: str = ""
+    course_at_fault: bool = False  # rather than the grader itself
     files: dict[str, str] = {}  # expected name: the file that was graded as it
     notices: list[Notice] = []
     functions: list[str] = []  # all that have tests, in the stub's order

@@ -23,6 +23,14 @@ class Mismatch(AssertionError):
         )
 
 
+class ChangedArguments(AssertionError):
+    """A right answer, from a function that altered what it was given."""
+
+    def __init__(self, found: Difference) -> None:
+        super().__init__("The function changed its arguments.")
+        self.found = found
+
+
 class Mistake(AssertionError):
     """A broken property, which the report names as the function's mistake.
 

@@ -1,0 +1,90 @@
+"""`priorgrade check`: grading with the public tests only, on the student's own folder."""
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from grader.cli.options import PATH, course_option
+from grader.errors import GraderError, InputError
+
+if TYPE_CHECKING:
+    from grader.course.assignment import Assignment
+    from grader.grading.suite import Suite
+
+_POLL_SECONDS = 0.02
+
+
+@click.command("check")
+@click.argument("place", metavar="[DIR]", type=PATH, default=".")
+@click.option("--function", "-f", "only", multiple=True, metavar="NAME", help="Check only this.")
+@click.option("--watch", is_flag=True, help="Check again whenever a file is saved.")
+@click.option("--out", type=PATH, metavar="DIR", help="Also write the reports there.")
+@course_option
+def check_command(
+    place: Path, only: tuple[str, ...], watch: bool, out: Path | None, course: Path | None
+) -> None:
+    """Run the public tests on your own work. Exit status 1 means that some failed."""
+    from grader.course.loading import assignment_at
+    from grader.grading.suite import Suite
+
+    assignment = assignment_at(place, course)
+    with Suite(assignment, public_only=True, once=not watch) as suite:
+        if not watch:
+            sys.exit(0 if _check(suite, place, only, out) else 1)
+        try:
+            for _ in _saves(place, assignment):
+                if sys.stdout.isatty():
+                    click.clear()
+                _check(suite, place, only, out)
+                click.echo("\nWatching for changes. Press Ctrl-C to stop.")
+                suite.warm_up()
+        except KeyboardInterrupt:
+            click.echo()
+
+
+def _check(suite: "Suite", place: Path, only: tuple[str, ...], out: Path | None) -> bool:
+    from grader.intake.submission import read_submission
+    from grader.reports import files, github, terminal
+    from grader.results.visibility import student_view
+
+    course = suite.assignment.course
+    result = suite.grade(read_submission(place, suite.assignment), only)
+    if result.status == "grader_fault":
+        raise (InputError if result.course_at_fault else GraderError)(result.fault)
+    view = student_view(result)
+    terminal.print_report(view, course=course)
+    github.publish(view, course=course, folder=place if place.is_dir() else place.parent)
+    if out:
+        files.write_reports(result, out, course=course)
+        click.echo(f"\nReport: {out / 'report.html'}")
+    return all(test.status in ("passed", "skipped") for test in view.tests)
+
+
+def _saves(place: Path, assignment: "Assignment") -> Iterator[None]:
+    """Yield now, and then each time the student's files have changed and come to rest."""
+    folders = [place if place.is_dir() else place.parent, *(p.folder for p in assignment.parts)]
+    checked, previous = None, _stamps(folders)
+    while True:
+        now = _stamps(folders)
+        if now == previous != checked:
+            checked = now
+            yield
+        previous = now
+        time.sleep(_POLL_SECONDS)
+
+
+def _stamps(folders: list[Path]) -> dict[str, tuple[int, int]]:
+    try:
+        return {
+            entry.path: (entry.stat().st_mtime_ns, entry.stat().st_size)
+            for folder in folders
+            for entry in os.scandir(folder)
+            if entry.name.endswith((".py", ".ipynb")) and not entry.name.startswith(".")
+        }
+    except OSError:  # an editor is replacing a file
+        return {}

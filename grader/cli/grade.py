@@ -1,0 +1,108 @@
+"""`priorgrade grade` and `priorgrade list`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from grader.cli.options import (
+    PATH,
+    course_option,
+    require_protection_option,
+    seed_option,
+)
+from grader.errors import GraderError, InputError
+
+
+@click.command("list")
+@course_option
+def list_command(course: Path | None) -> None:
+    """List the course's assignments."""
+    from grader.course.loading import assignment_names, find_course, load_assignment
+    from grader.reports.escaping import one_line
+
+    root = find_course(course)
+    assignments = [load_assignment(root, name) for name in assignment_names(root)]
+    if not assignments:
+        click.echo(f"{root} has no assignment yet. Make one with `priorgrade new NAME`.")
+    width = max((len(assignment.name) for assignment in assignments), default=0)
+    for assignment in assignments:
+        config = assignment.config
+        parts = f" ({', '.join(config.parts)})" if config.parts else ""
+        click.echo(
+            f"{assignment.name:{width}}  {config.points:4g} points  {one_line(config.title)}{parts}"
+        )
+
+
+@click.command("grade")
+@click.argument("name")
+@click.argument("submission", type=PATH)
+@click.option(
+    "--out", type=PATH, metavar="DIR", help="For the reports. Default: build/grades/NAME."
+)
+@course_option
+@seed_option
+@click.option("--min-score", type=float, metavar="N", help="Exit with status 1 below this score.")
+@click.option("--staff", is_flag=True, help="Show hidden tests too. Not for students' eyes.")
+@click.option(
+    "--release",
+    type=click.Choice(["after_due_date", "after_published"]),
+    help="Write the reports as students may see them from then on.",
+)
+@require_protection_option
+def grade_command(
+    name: str,
+    submission: Path,
+    out: Path | None,
+    course: Path | None,
+    seed: str | None,
+    min_score: float | None,
+    staff: bool,
+    release: Any,
+    require_protection: bool,
+) -> None:
+    """Grade SUBMISSION (a file, folder or zip) on the assignment NAME."""
+    from grader.course.loading import find_course, load_assignment, load_course_config
+    from grader.grading.suite import Suite, Unprotected
+
+    root = find_course(course)
+    assignment = load_assignment(root, name)
+    seed = load_course_config(root).seed if seed is None else seed
+    out, released = out or Path("build/grades", name), release or "visible"
+    with Suite(assignment, seed=seed, require_protection=require_protection, once=True) as suite:
+        # These load while the suite is starting in another process.
+        from grader.intake.submission import read_submission
+        from grader.reports import files, github, terminal
+        from grader.results.model import Result
+        from grader.results.visibility import student_view
+
+        work = read_submission(submission, assignment)
+        files.warm_up(root)
+        try:
+            result = suite.grade(work)
+        except Unprotected:
+            raise
+        except (InputError, GraderError) as error:
+            # An earlier run's grade must not pass for this one's.
+            title = assignment.config.title
+            no_grade = Result(assignment=name, title=title, status="grader_fault", fault=str(error))
+            files.write_reports(no_grade, out, course=root)
+            raise
+    files.write_reports(result, out, course=root, staff=staff, released=released)
+    if result.status == "grader_fault":
+        raise (InputError if result.course_at_fault else GraderError)(result.fault)
+    view = result if staff else student_view(result, released)
+    terminal.print_report(view, course=root, staff=staff)
+    folder = submission if submission.is_dir() else submission.parent
+    github.publish(view, course=root, folder=folder)
+    click.echo(f"\nReport: {out / 'report.html'}\nFor staff: {out / 'results.json'}")
+    if not result.protections.solutions_protected:
+        click.echo(
+            "Warning: the solutions cannot be protected on this machine, so student code could "
+            "have read them. With --require-protection, grade refuses to run like this.",
+            err=True,
+        )
+    if min_score is not None and result.score < min_score:
+        click.echo(f"The score is below the minimum of {min_score:g}.", err=True)
+        sys.exit(1)

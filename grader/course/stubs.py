@@ -1,0 +1,67 @@
+"""The names that a stub offers. Collection relies on these, never on what a student wrote."""
+
+import ast
+from typing import NamedTuple
+
+from grader.course.assignment import Assignment, stub_path
+from grader.errors import InputError
+from grader.files.text import decode
+
+
+class Stub(NamedTuple):
+    """One module's top-level names."""
+
+    functions: list[str]
+    classes: list[str]
+    values: list[str]
+    imports: dict[str, ast.stmt]  # name: the statement that binds it
+    graded: list[str]  # functions and classes, in order
+
+
+def read_stubs(assignment: Assignment) -> dict[str, Stub]:
+    """Return each module's stub."""
+    return {module: _outline(_statements(assignment, module)) for module in assignment.modules}
+
+
+def _statements(assignment: Assignment, module: str) -> list[ast.stmt]:
+    path = stub_path(assignment, module)
+    being_edited = assignment.solutions is None and path.parent == assignment.folder
+    if being_edited and assignment.config.functions and len(assignment.modules) == 1:
+        return ast.parse("".join(f"def {f}(): ...\n" for f in assignment.config.functions)).body
+    try:
+        return ast.parse(decode(path.read_bytes()) or "").body
+    except (OSError, SyntaxError) as error:
+        if being_edited:
+            return []
+        if isinstance(error, SyntaxError):
+            raise InputError(f"{path}, line {error.lineno}: {error.msg}. Mend the stub.") from None
+        raise InputError(
+            f"{path}: the stub is missing. Add it, or correct 'modules' in assignment.yaml."
+        ) from None
+
+
+def _outline(statements: list[ast.stmt]) -> Stub:
+    stub = Stub([], [], [], {}, [])
+    for statement in statements:
+        match statement:
+            case ast.FunctionDef(name) | ast.ClassDef(name) if name not in stub.graded:
+                (stub.classes if type(statement) is ast.ClassDef else stub.functions).append(name)
+                stub.graded.append(name)
+            case ast.Assign() | ast.AnnAssign():
+                stub.values.extend(
+                    node.id
+                    for node in ast.walk(statement)
+                    if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
+                )
+            case ast.Import(aliases) | ast.ImportFrom(_, aliases):
+                if getattr(statement, "module", "") != "__future__":
+                    for alias in aliases:
+                        stub.imports[alias.asname or alias.name.partition(".")[0]] = statement
+    return stub
+
+
+def function_keys(stubs: dict[str, Stub]) -> dict[str, str]:
+    """Map the name that results use for each function or class to its `module:name`."""
+    keys = [(module, name) for module, stub in stubs.items() for name in stub.graded]
+    names = [name for _, name in keys]
+    return {n if names.count(n) == 1 else f"{m}.{n}": f"{m}:{n}" for m, n in keys}

@@ -1,0 +1,1 @@
+"""Turn what went wrong into words, tables and named mistakes."""

@@ -1,0 +1,93 @@
+"""Patterns in wrong answers that need no author. Each must hold on every case tried."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from grader.testing.comparison import Tolerance, agreeing, as_numbers, difference
+
+
+class Answer(NamedTuple):
+    """What came back in one case, beside what should have."""
+
+    actual: Any
+    expected: Any
+    changed_arguments: bool = False
+    printed: bool = False
+
+
+Finding = tuple[str, str]  # name, hint
+Pairs = Sequence[tuple[Any, Any]]
+
+
+def generic_finding(answers: Sequence[Answer], tolerance: Tolerance) -> Finding | None:
+    """Return the pattern that explains all of `answers`, right and wrong ones alike."""
+    wrong = [a for a in answers if difference(a.actual, a.expected, tolerance)]
+    if not wrong:
+        if any(answer.changed_arguments for answer in answers):
+            return "arguments_changed", (
+                "The answers are right, but the caller's arrays are not as they were. "
+                "Which line writes into an argument?"
+            )
+        return None
+    if all(answer.actual is None for answer in wrong):
+        if all(answer.printed for answer in wrong):
+            return "prints_instead_of_returning", "It prints its answer, so the caller gets None."
+        return "returns_none", "It returns None. Does every path through it end in a `return`?"
+    if any(isinstance(answer.expected, tuple) for answer in answers):
+        return None
+    pairs = [(as_numbers(answer.actual), as_numbers(answer.expected)) for answer in answers]
+    if any(actual is None or expected is None for actual, expected in pairs):
+        return None
+    with np.errstate(all="ignore"):
+        return _shape_finding(pairs, len(wrong), tolerance) or _value_finding(pairs, tolerance)
+
+
+def _fits(pairs: Pairs, change: Callable[[Any], Any], tolerance: Tolerance) -> bool:
+    return not any(difference(actual, change(expected), tolerance) for actual, expected in pairs)
+
+
+def _shape_finding(pairs: Pairs, wrong: int, tolerance: Tolerance) -> Finding | None:
+    if all(expected.ndim == 2 for _, expected in pairs) and _fits(pairs, np.transpose, tolerance):
+        return "transposed", (
+            "The numbers are right, but rows and columns are swapped. "
+            "What does the docstring say that each axis means?"
+        )
+    misshapen = [(a.shape, e.shape) for a, e in pairs if a.shape != e.shape]
+    if len(misshapen) == wrong:
+        return "wrong_shape", (
+            f"The result has shape {misshapen[0][0]} where {misshapen[0][1]} is expected. "
+            "What should there be one number for?"
+        )
+    return None
+
+
+def _value_finding(pairs: Pairs, tolerance: Tolerance) -> Finding | None:
+    if any(actual.shape != expected.shape for actual, expected in pairs):
+        return None
+    actual, expected = (np.concatenate([p[i].ravel() for p in pairs]).astype(float) for i in (0, 1))
+    if (agreeing(actual, expected, tolerance) | ~np.isfinite(actual)).all():
+        return "not_a_number", (
+            "Where it is wrong, the result is NaN or infinite. "
+            "Is something divided by zero, and what does the docstring ask for then?"
+        )
+    telling = np.isfinite(expected) & (np.abs(expected) > 1e-6)
+    if len(set(expected[telling].tolist())) < 3:  # too few to rule out a coincidence
+        return None
+    factor = float(np.median(actual[telling] / expected[telling]))
+    scaled = Tolerance(tolerance.relative, tolerance.absolute * max(abs(factor), 1))
+    if factor and _fits(pairs, lambda right: right * factor, scaled):
+        if round(factor, 3) == 100:
+            return "percent", "Every answer is 100 times too large. Percentage or proportion?"
+        return "constant_factor", (
+            f"Every answer is {factor:.6g} times the right one. Where could that factor come from?"
+        )
+    for places in range(1, 9):
+        near = np.abs(actual - expected) <= 0.5001 * 10.0**-places
+        if near.all() and np.allclose(actual, actual.round(places), rtol=0, atol=1e-13):
+            return "rounded", (
+                f"The answers are rounded to {places} decimal place{'s' * (places > 1)}. "
+                "Return the exact value, and round only when you print."
+            )
+    return None

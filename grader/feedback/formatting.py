@@ -1,0 +1,120 @@
+"""Show values briefly, and without running any code of the student's."""
+
+import collections
+import itertools
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from grader.results.model import Shown
+from grader.results.pictures import Picture
+from grader.sandbox.handles import origin_of
+from grader.testing.comparison import Tolerance, agreeing, as_numbers
+
+_MOST_ITEMS = 120  # in one value; enough to paste a small case into an editor
+_MOST_CHARACTERS = 1200
+_MOST_ROWS = _MOST_COLUMNS = 16
+_MOST_PICTURE_BYTES = 200_000
+_BRACKETS: dict[type, str] = {list: "[]", set: "{}", frozenset: "{}", collections.deque: "[]"}
+
+
+def clip(text: str, most: int) -> str:
+    """Return at most `most` characters, all of which can be saved as UTF-8."""
+    kept = text[:most].encode(errors="backslashreplace").decode()
+    return kept if len(text) <= most else f"{kept}… (cut after {most:,} characters)"
+
+
+def format_value(value: object, digits: int = 9) -> str:
+    """Return `value` as Python source, cut short if it is large."""
+    return clip(_format(value, digits, [_MOST_ITEMS]), _MOST_CHARACTERS)
+
+
+def format_call(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
+    """Return a call as the student could type it."""
+    parts = [format_value(value) for value in args[:20]]
+    parts += [f"{key}={format_value(value)}" for key, value in kwargs.items()]
+    return clip(f"{name}({', '.join(parts)})", 3 * _MOST_CHARACTERS)
+
+
+def _format(value: Any, digits: int, budget: list[int]) -> str:
+    kind = type(value)
+    if origin_of(value) or (callable(value) and kind is not type):
+        return "<function>" if callable(value) else f"<{kind.__name__} object>"
+    if isinstance(value, np.generic):
+        return _format(value.item(), digits, budget)
+    if isinstance(value, np.ndarray):
+        text = _format_items(value, digits, budget) if value.ndim else _format(value[()], 9, budget)
+        return f"np.array({text})" + (f" of shape {value.shape}" if "…" in text else "")
+    if kind is float:
+        return repr(float(f"{value:.{digits}g}"))
+    if kind is int and value.bit_length() > 1000:
+        return "<a huge integer>"
+    if isinstance(value, str | bytes):
+        return repr(value[:_MOST_CHARACTERS])
+    if isinstance(value, tuple):
+        return f"({_format_items(value, digits, budget)[1:-1]}{',' * (len(value) == 1)})"
+    if isinstance(value, dict) or (kind in _BRACKETS and value):
+        opening, closing = _BRACKETS.get(kind, "{}")
+        return opening + _format_items(value, digits, budget)[1:-1] + closing
+    try:
+        return repr(value) if kind.__repr__ is not object.__repr__ else f"<{kind.__name__} object>"
+    except Exception:
+        return f"<{kind.__name__} object>"
+
+
+def _format_items(values: Any, digits: int, budget: list[int]) -> str:
+    parts = []
+    for value in itertools.islice(values, _MOST_ITEMS + 1):
+        budget[0] -= 1
+        if budget[0] < 0:
+            parts.append("…")
+            break
+        if isinstance(values, np.ndarray) and values.ndim > 1:
+            parts.append(_format_items(value, digits, budget))
+        elif isinstance(values, dict):
+            key = _format(value, digits, budget)
+            parts.append(f"{key}: {_format(values[value], digits, budget)}")
+        else:
+            parts.append(_format(value, digits, budget))
+    return f"[{', '.join(parts)}]"
+
+
+def shown(value: object, digits: int = 6) -> Shown:
+    """Return `value` as text and, if it is a small array, as a table."""
+    numbers = None if isinstance(value, tuple) else as_numbers(value)
+    table = None
+    if numbers is not None and numbers.ndim in (1, 2) and numbers.size:
+        rows = np.atleast_2d(numbers)
+        if rows.shape[0] <= _MOST_ROWS and rows.shape[1] <= _MOST_COLUMNS:
+            table = [[_cell(cell, digits) for cell in row] for row in rows.tolist()]
+    return Shown(format_value(value, digits), table)
+
+
+def _cell(number: float, digits: int) -> str:
+    return f"{number:.{digits}g}" if isinstance(number, float) else str(number)
+
+
+def side_by_side(
+    actual: object, expected: object, tolerance: Tolerance
+) -> tuple[Shown, Shown, list[tuple[int, int]]]:
+    """Return both values, with enough digits to tell them apart, and the cells that differ."""
+    theirs, ours = as_numbers(actual), as_numbers(expected)
+    digits, differing = 6, []
+    if theirs is not None and ours is not None and theirs.shape == ours.shape:
+        wrong = ~agreeing(theirs, ours, tolerance)
+        if (wrong & agreeing(theirs, ours.astype(float), Tolerance(2e-5, 0))).any():
+            digits = 12
+        if ours.ndim in (1, 2) and ours.size <= _MOST_ROWS * _MOST_COLUMNS:
+            differing = [(row, cell) for row, cell in np.argwhere(np.atleast_2d(wrong)).tolist()]
+    return shown(actual, digits), shown(expected, digits), differing
+
+
+def tidy_picture(picture: object) -> Picture | None:
+    """Return a picture in plain numbers, or None if a student's values have spoilt it."""
+    try:
+        text = msgspec.json.encode(picture, enc_hook=lambda value: np.asarray(value).tolist())
+        tidy: Picture = msgspec.json.decode(text, type=Picture)  # NaN has become null, and fails
+    except (ValueError, TypeError, OverflowError, RecursionError, msgspec.MsgspecError):
+        return None
+    return tidy if len(text) <= _MOST_PICTURE_BYTES else None

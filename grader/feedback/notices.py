@@ -1,0 +1,88 @@
+"""Say what happened while a submission was being loaded."""
+
+import difflib
+
+from grader.course.submission import Submission
+from grader.feedback.formatting import clip
+from grader.results.model import Frame, Notice
+from grader.sandbox.loading import Loaded, Problem
+
+_MOST_NOTICES = 12
+
+
+def frame_at(submission: Submission, file: str, line: int, function: str = "") -> Frame:
+    """Return a line of the submission, read from our copy so that a worker cannot forge it."""
+    lines = submission.files.get(file, b"").decode(errors="replace").split("\n")
+    source = clip(lines[line - 1].strip(), 300) if 0 < line <= len(lines) else ""
+    line = min(max(line, 1), len(lines))
+    first, cell = max(
+        (start for start in submission.cells.get(file, ()) if start[0] <= line), default=(1, None)
+    )
+    return Frame(clip(file, 200), line - first + 1, clip(function, 100), source, cell)
+
+
+def _place(frame: Frame) -> str:
+    return f"cell {frame.cell}, line {frame.line}" if frame.cell else f"line {frame.line}"
+
+
+def why_missing(key: str, loaded: Loaded, submission: Submission, wanted: list[str]) -> str:
+    """Explain why `module:name` does not exist. `wanted` lists the keys that the stubs declare."""
+    module, _, name = key.partition(":")
+    file = f"{module}.py"
+    if file not in submission.files:
+        return submission.problems.get(file, f"{file} was not submitted. Submit it too.")
+    if loaded.failure:
+        return f"{file} could not be loaded: its top-level code {loaded.failure}"
+    for problem in loaded.problems:
+        if problem.file == file and name in problem.names:
+            place = _place(frame_at(submission, file, problem.line))
+            return clip(f"{name} could not be loaded: {place} has {problem.message}", 600)
+    others = [
+        found.partition(":")[2]
+        for found in loaded.definitions
+        if found.startswith(f"{module}:") and found not in wanted
+    ]
+    simplified = {other.lower().replace("_", ""): other for other in others}
+    close = difflib.get_close_matches(name.lower().replace("_", ""), simplified, n=1)
+    if close:
+        return f"{file} has no {name}, but it has {clip(simplified[close[0]], 100)}. Rename that."
+    return f"{file} has no {name}. Define it at the top level, not indented, as in the stub."
+
+
+def load_notices(loaded: Loaded, submission: Submission) -> list[Notice]:
+    """Return the notices about files and top-level statements, errors first."""
+    notices = [Notice("error", clip(problem, 2000)) for problem in submission.problems.values()]
+    if loaded.failure:
+        notices.append(Notice("error", f"Nothing was loaded: the top-level code {loaded.failure}"))
+    notices += [_notice(problem, submission) for problem in loaded.problems[:200]]
+    if loaded.cautious:
+        notices.append(Notice("note", "The rest of the top-level script code was left out."))
+    notices.sort(key=lambda notice: notice.severity != "error")
+    if len(notices) > _MOST_NOTICES:
+        more = Notice("note", f"{len(notices) - _MOST_NOTICES} more like these are not shown.")
+        notices[_MOST_NOTICES:] = [more]
+    return notices
+
+
+def _notice(problem: Problem, submission: Submission) -> Notice:
+    frame = frame_at(submission, problem.file, problem.line)
+    message = clip(problem.message, 600).rstrip(".")
+    if problem.names or problem.kind == "syntax":
+        lost = clip(", ".join(problem.names), 200) or "This statement"
+        return Notice(
+            "error",
+            f"{message}. {lost} could not be loaded, and Python itself cannot import this file "
+            "until you mend it. The rest was graded.",
+            frame,
+        )
+    happened = {
+        "raised": f"raised {message}",
+        "ended": message,
+        "rebound": f"replaces the function {message} with a value; the function was graded",
+    }[problem.kind]
+    return Notice(
+        "note",
+        f"This top-level statement {happened}{'' if happened.endswith('?') else '.'} That costs no "
+        'points by itself. Put script code under `if __name__ == "__main__":`.',
+        frame,
+    )

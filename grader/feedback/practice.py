@@ -1,0 +1,146 @@
+"""Tables of what the reference and each misconception answer on the practice inputs."""
+
+import base64
+import json
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from grader.course.assignment import HANDOUT_PRACTICE, Assignment
+from grader.course.importing import describe_course_error, import_with_reference, seed_for
+from grader.errors import InputError, did_you_mean
+from grader.sandbox.values import Codec, plain_copy
+from grader.sandbox.wire import Unsendable
+from grader.testing.comparison import Tolerance, difference
+
+_VERSION = 1
+
+
+class Outcome(NamedTuple):
+    """What one call did."""
+
+    value: Any
+    raised: bool = False
+    changed_arguments: bool = False
+
+
+class Table(NamedTuple):
+    """One function's practice cases, smallest first, and the answers to them."""
+
+    cases: list[tuple[Any, ...]]
+    tolerance: Tolerance
+    right: list[Outcome]
+    wrong: list[tuple[str, str, list[Outcome]]]  # name, hint, answers
+
+
+def agree(outcome: Outcome, known: Outcome, tolerance: Tolerance) -> bool:
+    """Say whether two calls did the same. Any exception is like any other."""
+    if outcome.raised or known.raised:
+        return outcome.raised and known.raised
+    same_effect = outcome.changed_arguments == known.changed_arguments
+    return same_effect and not difference(outcome.value, known.value, tolerance)
+
+
+def load_tables(assignment: Assignment, keys: dict[str, str]) -> dict[str, Table]:
+    """Work the tables out from the solutions, or read those that a handout carries."""
+    if assignment.solutions is None:
+        path = assignment.folder / HANDOUT_PRACTICE
+        return _read(path) if path.is_file() else {}
+    practice = assignment.solutions / "practice.py"
+    if not practice.is_file():
+        return {}
+    names = [*assignment.modules, "practice", "misconceptions"]
+    paths = [path for name in names if (path := assignment.solutions / f"{name}.py").is_file()]
+    modules = {m.__name__: vars(m) for m in import_with_reference(assignment, paths)}
+    tables: dict[str, Table] = {}
+    for generate, mark in _marked(modules["practice"], "__practice__"):
+        for function in mark.of:
+            module, _, name = _key(function, keys, practice).partition(":")
+            rng = np.random.RandomState(seed_for("practice", assignment.name, generate.__name__))
+            try:
+                cases = [tuple(case) for case in generate(rng)]
+                right = [_outcome(modules[module][name], case) for case in cases]
+            except Exception as error:
+                raise InputError(describe_course_error(error, practice)) from None
+            table = tables.setdefault(function, Table([], mark.tolerance, [], []))
+            table.cases.extend(cases)
+            table.right.extend(right)
+    for wrong, mark in _marked(modules.get("misconceptions", {}), "__misconception__"):
+        _key(mark.of, keys, practice.with_name("misconceptions.py"))
+        if mark.of in tables and not mark.by_property:
+            answers = [_outcome(wrong, case) for case in tables[mark.of].cases]
+            tables[mark.of].wrong.append((mark.name, mark.hint, answers))
+    return tables
+
+
+def _marked(namespace: dict[str, Any], label: str) -> list[tuple[Any, Any]]:
+    functions = dict.fromkeys(filter(callable, namespace.values()))
+    return [(f, getattr(f, label)) for f in functions if hasattr(f, label)]
+
+
+def _key(function: str, keys: dict[str, str], path: Path) -> str:
+    if function not in keys:
+        raise InputError(f"{path}: the stub has no '{function}'. {did_you_mean(function, keys)}")
+    return keys[function]
+
+
+def _outcome(function: Callable[..., Any], case: tuple[Any, ...]) -> Outcome:
+    arguments = plain_copy(case)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            value = function(*arguments)
+    except Exception:
+        return Outcome(None, raised=True)
+    return Outcome(value, False, bool(difference(arguments, case, Tolerance(0, 0))))
+
+
+def record(tables: dict[str, Table]) -> bytes:
+    """Return the tables as a file of data, for a handout."""
+    plain = {
+        function: (
+            table.cases,
+            tuple(table.tolerance),
+            [tuple(outcome) for outcome in table.right],
+            [(name, hint, [*map(tuple, answers)]) for name, hint, answers in table.wrong],
+        )
+        for function, table in tables.items()
+    }
+    codec = Codec()
+    try:
+        tree = codec.encode(plain)
+    except Unsendable as error:
+        raise InputError(
+            f"practice.py or misconceptions.py: a practice input or answer {error}. "
+            "Use numbers, text, arrays and built-in containers."
+        ) from None
+    arrays = base64.b64encode(codec.blob).decode()
+    document = {"version": _VERSION, "tables": tree, "arrays": arrays}
+    return json.dumps(document, separators=(",", ":")).encode()
+
+
+def _read(path: Path) -> dict[str, Table]:
+    try:
+        document = json.loads(path.read_bytes())
+        if document["version"] != _VERSION:
+            raise ValueError
+        codec = Codec()
+        codec.start(base64.b64decode(document["arrays"]))
+        return {
+            function: Table(
+                cases,
+                Tolerance(*tolerance),
+                [Outcome(*outcome) for outcome in right],
+                [(name, hint, [Outcome(*o) for o in answers]) for name, hint, answers in wrong],
+            )
+            for function, (cases, tolerance, right, wrong) in codec.decode(
+                document["tables"]
+            ).items()
+        }
+    except Exception:
+        raise InputError(
+            f"{path} is damaged, or is for a newer priorgrade. Copy it again from the handout."
+        ) from None

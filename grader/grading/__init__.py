@@ -1,0 +1,1 @@
+"""Prepare a suite, and grade submissions with it."""

@@ -1,0 +1,75 @@
+"""A homework is graded part by part; this splits the submission and joins the results."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from grader.course.assignment import Assignment
+from grader.course.submission import Submission
+from grader.results.model import Protections, Result
+
+
+def submission_for(part: Assignment, submission: Submission) -> Submission:
+    """Return the submission as one part sees it. Other parts' files stay, to be imported."""
+    problems = {n: why for n, why in submission.problems.items() if n in part.expected_files}
+    status = submission.status
+    if status == "readable" and not any(f"{m}.py" in submission.files for m in part.modules):
+        status = "missing"
+    return replace(submission, problems=problems, status=status)
+
+
+def join_parts(homework: Assignment, results: Sequence[Result]) -> Result:
+    """Return one result on the homework's scale, from one for each of its parts."""
+    shares = [homework.config.parts[part.name] or part.config.points for part in homework.parts]
+    functions = [function for result in results for function in result.functions]
+    repeated = {function for function in functions if functions.count(function) > 1}
+    parts = [
+        _as_part(result, part.name, position, repeated, share / part.config.points)
+        for position, (result, part, unscaled) in enumerate(
+            zip(results, homework.parts, shares, strict=True), 1
+        )
+        for share in [homework.config.points * unscaled / sum(shares)]
+    ]
+    statuses = [part.status for part in parts]
+    return Result(
+        assignment=homework.name,
+        title=homework.config.title,
+        status=min(statuses, key=("grader_fault", "graded", "unreadable", "missing").index),
+        fault="\n".join(part.fault for part in parts if part.fault),
+        course_at_fault=any(part.course_at_fault for part in parts),
+        files={name: origin for part in parts for name, origin in part.files.items()},
+        notices=list(dict.fromkeys(notice for part in parts for notice in part.notices)),
+        functions=[function for part in parts for function in part.functions],
+        tests=[test for part in parts for test in part.tests],
+        diagnoses=sorted(
+            (found for part in parts for found in part.diagnoses),
+            key=lambda found: found.visibility != "visible",
+        ),
+        leaderboard=[entry for part in parts for entry in part.leaderboard],
+        protections=Protections(
+            parts[0].protections.layers, all(p.protections.solutions_protected for p in parts)
+        ),
+    )
+
+
+def _as_part(result: Result, name: str, position: int, repeated: set[str], scale: float) -> Result:
+    def unique(function: str) -> str:
+        return f"{name}.{function}" if function in repeated else function
+
+    tests = [
+        replace(
+            test,
+            id=f"{name}/{test.id}",
+            function=unique(test.function),
+            number=test.number and f"{position}.{test.number}",
+            score=test.score * scale,
+            max_score=test.max_score * scale,
+        )
+        for test in result.tests
+    ]
+    diagnoses = [
+        replace(found, function=unique(found.function), cause=unique(found.cause))
+        for found in result.diagnoses
+    ]
+    functions = [unique(function) for function in result.functions]
+    return replace(result, functions=functions, tests=tests, diagnoses=diagnoses)

@@ -1,0 +1,165 @@
+"""Do once all that does not depend on the submission."""
+
+import random
+import sys
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pytest
+
+from grader.course.assignment import (
+    Assignment,
+    provided_files,
+    reference_submission,
+    suite_files,
+)
+from grader.course.importing import describe_course_error, import_with_reference, seed_for
+from grader.course.stubs import function_keys, read_stubs
+from grader.course.submission import Submission
+from grader.errors import InputError
+from grader.feedback.practice import Table, load_tables
+from grader.files.text import decode, read_bytes
+from grader.grading.job import Job
+from grader.grading.stage import Stage
+from grader.plugin.collecting import Collected, with_collected
+from grader.plugin.fixtures import Fixtures
+from grader.plugin.manifest import describe_tests
+from grader.plugin.proxy import Proxies
+from grader.plugin.running import Runner
+from grader.results.model import OTHER, Protections, Result
+from grader.sandbox.launching import Launcher
+from grader.sandbox.link import Link, Sandbox
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A collected suite. Running it uses it up, so each submission gets a fork of it."""
+
+    assignment: Assignment
+    sandbox: Sandbox
+    blank: Result  # every test, with no points
+    items: dict[str, pytest.Function]
+    keys: dict[str, str]
+    tables: dict[str, Table]
+    drawings: dict[str, Callable[..., object]]
+    reference: Submission | None
+    proxies: Proxies
+    runner: Runner
+    stage: Stage
+    random_state: Any
+    collect_again: Callable[[list[Path], Callable[[Collected], None]], None]
+
+
+def prepare(job: Job, launcher: Launcher, scratch: str, use: Callable[[Prepared], None]) -> None:
+    """Collect the job's suite and call `use` with it."""
+    assignment = job.assignment
+    stubs = read_stubs(assignment)
+    keys = function_keys(stubs)
+    config = assignment.config
+    sandbox = Sandbox(
+        launcher,
+        scratch,
+        config.limits,
+        assignment.modules,
+        config.imports,
+        config.support,
+        tuple(name for stub in stubs.values() for name in stub.classes),
+        {name: read_bytes(path) for name, path in provided_files(assignment).items()},
+    )
+    reference = reference_submission(assignment) if assignment.solutions else None
+    files = _test_files(job)
+    warnings.simplefilter("ignore")
+    protections = _protections(job, launcher)
+    tables, drawings = load_tables(assignment, keys), _drawings(assignment)
+    if assignment.solutions:
+        sys.path[:0] = [str(assignment.solutions), str(assignment.folder)]
+    else:
+        sys.path.append(str(assignment.folder))  # a student's own files must shadow nothing
+    specimen = reference or _own_files(assignment)
+    proxies = Proxies(stubs, lambda: Link(sandbox, specimen, config.limits.submission_seconds))
+    fixtures, runner = Fixtures(assignment, job.seed, keys, proxies), Runner()
+    stage = Stage(assignment, scratch)
+    stage.enter(specimen)
+    # Tests that draw unseeded numbers must still give one submission one score.
+    random.seed(seed_for(job.seed, assignment.name))
+    np.random.seed(random.getrandbits(32))
+    root = assignment.course or assignment.folder
+    before = set(sys.modules)
+
+    def collect_again(paths: list[Path], then: Callable[[Collected], None]) -> None:
+        _forget_course_modules(before, assignment)
+        with_collected(paths, root, [fixtures, runner], then)
+
+    def collected(found: Collected) -> None:
+        for path, error in found.errors.items():
+            raise InputError(describe_course_error(error, path))
+        if not found.items:
+            raise InputError(f"{files[0]} holds no test. Add a function whose name starts `test_`.")
+        if any({"reference", "matches_reference"} & {*i.fixturenames} for i in found.items):
+            fixtures.references()
+        if proxies.link:
+            proxies.link.close()
+        tests = describe_tests(found.items, assignment, list(keys))
+        tested = {test.function for test in tests}
+        blank = Result(
+            assignment=assignment.name,
+            title=config.title,
+            functions=[name for name in dict.fromkeys((*keys, OTHER)) if name in tested],
+            tests=tests,
+            protections=protections,
+        )
+        items = {test.id: item for test, item in zip(tests, found.items, strict=True)}
+        use(
+            Prepared(
+                *(assignment, sandbox, blank, items, keys, tables, drawings, reference),
+                *(proxies, runner, stage, random.getstate(), collect_again),
+            )
+        )
+
+    with_collected(files, root, [fixtures, runner], collected)
+
+
+def _test_files(job: Job) -> list[Path]:
+    assignment = job.assignment
+    files = suite_files(assignment.folder)
+    if assignment.solutions and not job.public_only:
+        files += suite_files(assignment.solutions)
+    if not files:
+        kind = "public tests" if job.public_only else "tests"
+        raise InputError(f"{assignment.folder} has no {kind}. They belong in test_public.py there.")
+    return files
+
+
+def _protections(job: Job, launcher: Launcher) -> Protections:
+    try:
+        layers, safe = launcher.ready()
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"{job.assignment.folder / 'assignment.yaml'} allows '{error.name}', which is not "
+            "installed here. Install it, or remove it from 'imports'."
+        ) from None
+    return Protections(tuple(layers), safe)
+
+
+def _drawings(assignment: Assignment) -> dict[str, Callable[..., object]]:
+    path = assignment.folder / "pictures.py"
+    found = vars(import_with_reference(assignment, [path])[0]) if path.is_file() else {}
+    return {name[5:]: draw for name, draw in found.items() if name.startswith("draw_")}
+
+
+def _own_files(assignment: Assignment) -> Submission:
+    paths = (assignment.folder / name for name in assignment.expected_files)
+    texts = {path.name: decode(path.read_bytes()) for path in paths if path.is_file()}
+    return Submission({name: text.encode() for name, text in texts.items() if text})
+
+
+def _forget_course_modules(keep: set[str], assignment: Assignment) -> None:
+    folders = tuple(str(folder) for folder in (assignment.folder, assignment.solutions) if folder)
+    for name in set(sys.modules) - keep:
+        ours = (vars(sys.modules[name]).get("__file__") or "").startswith(folders)
+        if ours and name.partition(".")[0] not in assignment.config.support:
+            del sys.modules[name]

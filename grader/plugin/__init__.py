@@ -1,0 +1,1 @@
+"""The pytest plugin: collect a suite once, then run it against each submission."""

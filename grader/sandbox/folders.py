@@ -1,0 +1,32 @@
+"""Remove work folders, whatever student code left in them."""
+
+import contextlib
+import os
+import shutil
+
+
+def remove_folder(folder: str) -> None:
+    """Remove a tree, even one with unreadable or endlessly nested folders."""
+    try:
+        shutil.rmtree(folder)
+    except (OSError, RecursionError):
+        with contextlib.suppress(OSError):
+            _flatten_and_remove(folder)
+
+
+def _flatten_and_remove(top: str) -> None:
+    waiting, count = [top], 0
+    while waiting:
+        folder = waiting.pop()
+        for entry in list(os.scandir(folder)):
+            if entry.is_dir(follow_symlinks=False):
+                os.chmod(entry.path, 0o700)
+                while os.path.lexists(moved := os.path.join(top, f".{count}")):
+                    count += 1
+                os.rename(entry.path, moved)
+                waiting.append(moved)
+            else:
+                os.unlink(entry.path)
+        if folder != top:
+            os.rmdir(folder)
+    os.rmdir(top)

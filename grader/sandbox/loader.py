@@ -1,0 +1,122 @@
+"""Import a submission statement by statement, inside the worker."""
+
+import __future__
+
+import ast
+import builtins
+import importlib.abc
+import importlib.machinery
+import os
+import sys
+import types
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+from grader.sandbox import outline
+from grader.sandbox.imports import is_standard, refusal, student_importer
+from grader.sandbox.objects import text_of
+from grader.sandbox.statements import Unparsed, parse_statements
+
+# Unevaluated annotations cannot fail, whatever package they mention.
+_FLAGS = __future__.annotations.compiler_flag
+
+
+class SubmissionImporter(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    """Loads the student's modules, and refuses packages that the assignment does not need."""
+
+    def __init__(
+        self,
+        own: Collection[str],
+        support: Collection[str],
+        imports: Sequence[str],
+        reachable: Collection[str],
+        may_run: Callable[[str, int, bool], bool],
+        cautious: bool,
+    ) -> None:
+        """`may_run(file, line, is_import)` is asked before each statement that could hang.
+
+        If `cautious`, script code that no function needs is left out.
+        """
+        self.own, self.imports, self.reachable = own, imports, {*reachable, *support}
+        self.may_run, self.cautious = may_run, cautious
+        self.folder = os.getcwd()
+        self.problems: list[tuple[str, str, int, str, list[str]]] = []
+        self.definitions: dict[str, tuple[int, bool, list[str]]] = {}
+        self._statements: dict[str, list[ast.stmt]] = {}
+        importer = student_importer(imports, {*own, *support}, self._has_fallback)
+        self.builtins = vars(builtins) | {"__import__": importer}
+
+    def _has_fallback(self, file: str, line: int) -> bool:
+        return outline.is_within_try(line, self._statements.get(file, []))
+
+    def find_spec(
+        self, fullname: str, path: Sequence[str] | None, target: types.ModuleType | None = None
+    ) -> importlib.machinery.ModuleSpec | None:
+        if fullname in self.own:
+            return importlib.machinery.ModuleSpec(fullname, self)
+        if path is None and not is_standard(fullname) and fullname not in self.reachable:
+            raise refusal(fullname, self.imports)
+        return None
+
+    def exec_module(self, module: types.ModuleType) -> None:
+        file = f"{module.__name__}.py"
+        module.__file__ = os.path.join(self.folder, file)
+        vars(module)["__builtins__"] = self.builtins
+        with open(module.__file__, encoding="utf-8", errors="replace") as source:
+            parsed = parse_statements(source.read())
+        statements = self._statements[file] = [s for s in parsed if isinstance(s, ast.stmt)]
+        defined: dict[str, Any] = {}
+        for statement in parsed:
+            if isinstance(statement, Unparsed):
+                self.problems.append(("syntax", file, *statement))
+                for name in statement.names:  # an earlier draft of it is not what they meant
+                    vars(module).pop(name, None)
+                    defined.pop(name, None)
+            elif not self.cautious or outline.is_needed_by_definitions(statement, statements):
+                for single in outline.one_import_each(statement):
+                    self._run(single, file, module, defined)
+                    self._restore(defined, module, file, single.lineno)
+
+    def _run(
+        self, statement: ast.stmt, file: str, module: types.ModuleType, defined: dict[str, Any]
+    ) -> None:
+        names = [statement.name] if isinstance(statement, ast.FunctionDef | ast.ClassDef) else []
+        is_import = isinstance(statement, ast.Import | ast.ImportFrom)
+        if not _is_inert(statement) and not self.may_run(file, statement.lineno, is_import):
+            return
+        try:
+            code = compile(ast.Module([statement], []), file, "exec", _FLAGS, dont_inherit=True)
+        except (SyntaxError, RecursionError) as error:
+            line = getattr(error, "lineno", None) or statement.lineno
+            message = f"SyntaxError: {getattr(error, 'msg', 'too deeply nested')}"
+            self.problems.append(("syntax", file, line, message, names))
+            return
+        try:
+            exec(code, vars(module))
+        except MemoryError:
+            raise  # what it allocated may still be held, so only a fresh worker is fair
+        except BaseException as error:
+            message = f"{type(error).__name__}: {text_of(error)[:500]}".removesuffix(": ")
+            self.problems.append(("raised", file, statement.lineno, message, names))
+            return
+        for name in names:
+            defined[name] = vars(module).get(name)
+            used = sorted(outline.names_used(code) - {name})
+            found = (statement.lineno, outline.is_untouched(statement), used)
+            self.definitions[f"{module.__name__}:{name}"] = found
+
+    def _restore(
+        self, defined: dict[str, Any], module: types.ModuleType, file: str, line: int
+    ) -> None:
+        """Undo script code such as `recall = recall(matrix)`."""
+        for name, value in defined.items():
+            if callable(value) and not callable(vars(module).get(name, value)):
+                vars(module)[name] = value
+                self.problems.append(("rebound", file, line, name, []))
+
+
+def _is_inert(statement: ast.stmt) -> bool:
+    if isinstance(statement, ast.FunctionDef):
+        defaults = [*statement.args.defaults, *filter(None, statement.args.kw_defaults)]
+        return not statement.decorator_list and all(isinstance(d, ast.Constant) for d in defaults)
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)

@@ -1,0 +1,91 @@
+"""Parse a file so that a syntax error costs only the top-level statement that holds it."""
+
+import ast
+import re
+import warnings
+from typing import NamedTuple
+
+_DEFINITION = re.compile(r"(?:async\s+)?(?:def|class)\s+(\w+)")
+_FRESH_START = re.compile(r"(?:async\s+def|def|class|import|from)\s|@|[A-Za-z_]\w*\s*=[^=]")
+_CONTINUATION = re.compile(r"(?:else|elif|except|finally)\b|[\s#)\]}]|$")
+_STILL_OPEN = ("never closed", "unterminated triple", "unexpected EOF", "expected 'except'")
+_MOST_TRIES = 200
+
+
+class Unparsed(NamedTuple):
+    """Lines that are not Python."""
+
+    line: int
+    message: str
+    names: list[str]  # what they would have defined
+
+
+def parse_statements(source: str) -> list[ast.stmt | Unparsed]:
+    """Return the file's top-level statements in order, with each broken one in its place."""
+    whole = _parse(source, 0)
+    if isinstance(whole, list):
+        return [*whole]
+    lines = source.split("\n")
+    found: list[ast.stmt | Unparsed] = []
+    start = 0
+    while start < len(lines):
+        statements, start = _next_statement(lines, start)
+        found.extend(statements)
+    return found
+
+
+def _parse(text: str, offset: int) -> list[ast.stmt] | SyntaxError:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            # Padding keeps the line numbers right, also those inside an error's message.
+            return ast.parse("\n" * offset + text).body
+    except SyntaxError as error:
+        return error
+    except (ValueError, RecursionError, MemoryError):
+        return SyntaxError("this code is too deeply nested, or is not text")
+
+
+def _next_statement(lines: list[str], start: int) -> tuple[list[ast.stmt | Unparsed], int]:
+    first_error, end = None, start
+    for _ in range(_MOST_TRIES):
+        end = _next_boundary(lines, end)
+        parsed = _parse("\n".join(lines[start:end]), start)
+        if isinstance(parsed, list):
+            return [*parsed], end
+        first_error = first_error or parsed
+        if end == len(lines) or not any(sign in parsed.msg for sign in _STILL_OPEN):
+            break
+    assert first_error
+    return _salvage(lines, start, first_error)
+
+
+def _next_boundary(lines: list[str], index: int) -> int:
+    """Return the next line at which a top-level statement could begin."""
+    decorated = lines[index].startswith("@")
+    for index in range(index + 1, len(lines)):  # noqa: B020
+        if _CONTINUATION.match(lines[index]) or lines[index - 1].endswith("\\"):
+            continue
+        if not decorated:
+            return index
+        decorated = lines[index].startswith("@")
+    return len(lines)
+
+
+def _salvage(
+    lines: list[str], start: int, error: SyntaxError
+) -> tuple[list[ast.stmt | Unparsed], int]:
+    end = _next_boundary(lines, start)
+    while end < len(lines) and not _FRESH_START.match(lines[end]):
+        end = _next_boundary(lines, end)
+    line = min(max(error.lineno or 0, start + 1), end)
+    message = f"{type(error).__name__}: {error.msg}"
+    # A stray indent before `def` makes the next function look like part of this one.
+    stray = re.match(r"\s+(?=(?:def|class)\s)", lines[line - 1])
+    if stray and isinstance(error, IndentationError) and line - 1 > start:
+        earlier = _parse("\n".join(lines[start : line - 1]), start)
+        if isinstance(earlier, list):
+            names = _DEFINITION.findall(lines[line - 1])
+            return [*earlier, Unparsed(line, message, names)], end
+    names = [found[1] for text in lines[start:end] if (found := _DEFINITION.match(text))]
+    return [Unparsed(line, message, names)], end

@@ -1,0 +1,320 @@
+"""Turn plain data into JSON and back, keeping types, sharing and changes made in place.
+
+Nothing here runs code that the sender chose, so a student's bytes are safe to decode.
+"""
+
+import collections
+import datetime
+import functools
+import math
+import pathlib
+from collections.abc import Callable, Iterable
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any, Protocol
+
+import numpy as np
+
+from grader.sandbox.wire import MOST_NESTING, MOST_VALUES, Garbled, Unsendable, too_big
+
+_ATOMS = {type(None), bool, float, str}
+_ARRAY_KINDS = "biufcSUmM"
+_SEQUENCES: dict[str, Any] = {"list": list, "set": set, "deque": collections.deque}
+_MAPPINGS: dict[str, Any] = {
+    "dict": dict,
+    "Counter": collections.Counter,
+    "OrderedDict": collections.OrderedDict,
+}
+_MUTABLE = _SEQUENCES | _MAPPINGS | {"bytearray": bytearray}
+_MUTABLE_TAGS = {kind: tag for tag, kind in _MUTABLE.items()}
+
+# Immutable types: how to take one apart, and how to build it from the parts.
+_IMMUTABLE: dict[type, tuple[Callable[[Any], Iterable[Any]], Callable[..., Any]]] = {
+    tuple: (lambda v: v, lambda *parts: parts),
+    frozenset: (lambda v: v, lambda *parts: frozenset(parts)),
+    complex: (lambda v: (v.real, v.imag), complex),
+    range: (lambda v: (v.start, v.stop, v.step), range),
+    slice: (lambda v: (v.start, v.stop, v.step), slice),
+    type(...): (lambda v: (), lambda: ...),
+    type(NotImplemented): (lambda v: (), lambda: NotImplemented),
+    Fraction: (lambda v: (v.numerator, v.denominator), lambda n, d: Fraction(int(n), int(d))),
+    Decimal: (lambda v: (str(v),), lambda text: _decimal(text)),
+    datetime.date: (lambda v: (v.isoformat(),), datetime.date.fromisoformat),
+    datetime.time: (lambda v: (v.isoformat(),), datetime.time.fromisoformat),
+    datetime.datetime: (lambda v: (v.isoformat(),), datetime.datetime.fromisoformat),
+    datetime.timedelta: (lambda v: (v.days, v.seconds, v.microseconds), datetime.timedelta),
+    type(pathlib.Path()): (lambda v: (str(v),), pathlib.Path),
+}
+_BUILDERS = {kind.__name__: build for kind, (_, build) in _IMMUTABLE.items()}
+
+
+def _decimal(text: str) -> Decimal:
+    value = Decimal(text)
+    if abs(value.adjusted()) > 100_000:  # comparing it with a Fraction would never end
+        raise Garbled
+    return value
+
+
+@functools.cache
+def _named_tuple(name: str, fields: tuple[str, ...]) -> Any:
+    if len(fields) > 255:
+        raise Garbled
+    return collections.namedtuple(name, fields, rename=True)
+
+
+class Objects(Protocol):
+    """What a side does with values that are not plain data."""
+
+    def export(self, value: Any, codec: "Codec") -> Any: ...
+
+    def adopt(self, tree: list[Any], codec: "Codec") -> Any: ...
+
+
+class Codec:
+    """One request and its reply. Both sides number the mutable values in the order they meet them.
+
+    A value met again travels as its number, so a reply can name the caller's own list.
+    """
+
+    def __init__(self, objects: Objects | None = None) -> None:
+        self.objects = objects
+        self.mutables: list[Any] = []
+        self._numbers: dict[int, int] = {}
+        self.start()
+
+    def start(self, blob: bytes | None = None, most_bytes: int | None = None) -> None:
+        """Begin to encode a message, or to decode the one that came with `blob`."""
+        self.blob: Any = bytearray() if blob is None else blob
+        self.shares = False  # whether a decoded value was one met before
+        self._most_bytes, self._depth, self._count = most_bytes, 0, 0
+
+    def remember(self, value: Any) -> Any:
+        """Give a mutable value the next number."""
+        self._numbers[id(value)] = len(self.mutables)
+        self.mutables.append(value)
+        return value
+
+    def encode(self, value: Any) -> Any:
+        """Return `value` as JSON data; raw bytes go to `blob`."""
+        kind = type(value)
+        if kind in _ATOMS:
+            return value
+        if kind is int:
+            return value if value.bit_length() < 64 else ["int", hex(value)]
+        if id(value) in self._numbers:
+            return ["again", self._numbers[id(value)]]
+        if kind is np.ndarray and value.dtype.kind in _ARRAY_KINDS:
+            return ["array", *self._encode_array(self.remember(value))]
+        if kind in _IMMUTABLE:
+            return [kind.__name__, *self.encode_each(_IMMUTABLE[kind][0](value))]
+        if kind in _MUTABLE_TAGS:
+            return [_MUTABLE_TAGS[kind], self.encode_contents(self.remember(value))]
+        if kind is collections.defaultdict:
+            factory = self.encode(value.default_factory)
+            return ["defaultdict", factory, self.encode_contents(self.remember(value))]
+        if issubclass(kind, np.generic) and value.dtype.kind in _ARRAY_KINDS:
+            return ["scalar", *self._encode_array(np.asarray(value))]
+        if kind is bytes:
+            return ["bytes", *self.encode_bytes(value)]
+        if kind is np.ndarray and value.dtype.kind == "O":
+            return ["object array", value.shape, self.encode_each(value.ravel().tolist())]
+        if self.objects is None:
+            raise Unsendable(f"holds a {kind.__name__}, which is not plain data")
+        return self.objects.export(value, self)
+
+    def encode_named_tuple(self, value: Any) -> list[Any]:
+        """Encode a named tuple without its class."""
+        return ["named tuple", type(value).__name__, value._fields, self.encode_each(value)]
+
+    def encode_each(self, values: Any) -> list[Any]:
+        """Encode the items of a collection."""
+        self._enter(len(values))
+        trees = [value if type(value) in _ATOMS else self.encode(value) for value in values]
+        self._depth -= 1
+        return trees
+
+    def encode_bytes(self, data: Any) -> list[int]:
+        """Add to the blob and return where the data starts and ends."""
+        start = len(self.blob)
+        self._make_room(len(data))
+        self.blob += data
+        return [start, len(self.blob)]
+
+    def encode_contents(self, value: Any) -> Any:
+        """Encode what a mutable value holds now, for `refill`."""
+        if isinstance(value, np.ndarray):
+            return self._encode_array(value)
+        if isinstance(value, bytearray):
+            return self.encode_bytes(value)
+        return self.encode_each(_items(value))
+
+    def _encode_array(self, array: Any) -> list[Any]:
+        self._make_room(array.nbytes)
+        return [array.dtype.str, array.shape, *self.encode_bytes(array.tobytes())]
+
+    def _make_room(self, size: int) -> None:
+        if self._most_bytes is not None and len(self.blob) + size > self._most_bytes:
+            raise too_big(self._most_bytes)
+
+    def _enter(self, size: int) -> None:
+        self._depth += 1
+        self._count += size
+        if self._depth > MOST_NESTING:
+            raise Unsendable(f"is nested more than {MOST_NESTING} levels deep")
+        if self._most_bytes is not None and self._count > MOST_VALUES:
+            raise Unsendable(f"holds more than the limit of {MOST_VALUES:,} Python values")
+
+    def decode(self, tree: Any) -> Any:
+        """Return the value that `tree` stands for. Any exception means that it is garbled."""
+        if type(tree) is not list:
+            if type(tree) is dict:
+                raise Garbled
+            return tree
+        tag = tree[0]
+        if tag == "array":
+            return self.remember(self._decode_array(*tree[1:]))
+        if tag in _BUILDERS:
+            return _BUILDERS[tag](*self.decode_each(tree[1:]))
+        if tag in _MUTABLE:
+            value = self.remember(_MUTABLE[tag]())
+            refill(value, self.decode_contents(value, tree[1]))
+            return value
+        match tree:
+            case ["scalar", *layout]:
+                return self._decode_array(*layout)[()]
+            case ["again", int(number)]:
+                self.shares = True
+                return self.mutables[number]
+            case ["defaultdict", factory, items]:
+                value = self.remember(collections.defaultdict(self.decode(factory)))
+                refill(value, self.decode_each(items))
+                return value
+            case ["int", str(digits)]:
+                return int(digits, 16)
+            case ["bytes", start, end]:
+                return bytes(self.blob[start:end])
+            case ["object array", shape, items]:
+                cells = self.decode_each(items)
+                return np.fromiter(cells, dtype=object, count=len(cells)).reshape(_checked(shape))
+            case ["named tuple", name, fields, items]:
+                return _named_tuple(name, tuple(fields))(*self.decode_each(items))
+        if self.objects is None:
+            raise Garbled
+        return self.objects.adopt(tree, self)
+
+    def decode_each(self, trees: Any) -> list[Any]:
+        """Decode the items of a collection."""
+        self._enter(len(trees))
+        values = [tree if type(tree) in _ATOMS else self.decode(tree) for tree in trees]
+        self._depth -= 1
+        return values
+
+    def decode_contents(self, value: Any, tree: Any) -> Any:
+        """Decode what `encode_contents` made of the other side's copy of `value`."""
+        if isinstance(value, np.ndarray):
+            return self._decode_array(*tree)
+        if isinstance(value, bytearray):
+            return self.blob[tree[0] : tree[1]]
+        return self.decode_each(tree)
+
+    def _decode_array(self, name: str, shape: Any, start: int, end: int) -> Any:
+        dtype = np.dtype(str(name))
+        if dtype.kind not in _ARRAY_KINDS:
+            raise Garbled
+        data = memoryview(self.blob)[start:end]
+        self._make_room_for_copy(len(data))
+        return np.frombuffer(data, dtype).reshape(_checked(shape)).copy()
+
+    def _make_room_for_copy(self, size: int) -> None:
+        if self._most_bytes is not None:  # many arrays could all point at one stretch of the blob
+            self._most_bytes -= size
+            if self._most_bytes < 0:
+                raise Garbled
+
+
+def _checked(shape: Any) -> Any:
+    if 0 in shape and math.prod(filter(None, shape)) > MOST_VALUES:
+        raise Unsendable("is an empty array with an enormous side")
+    return shape
+
+
+def _items(value: Any) -> Any:
+    if type(value) in _SEQUENCES.values():
+        return value
+    mapping = value if isinstance(value, dict) else vars(value)
+    return [part for pair in mapping.items() for part in pair]
+
+
+def refill(value: Any, contents: Any) -> None:
+    """Make the mutable `value` hold `contents`."""
+    if isinstance(value, np.ndarray):
+        if value.flags.writeable and value.size == contents.size:
+            value[...] = contents.reshape(value.shape)
+    elif isinstance(value, list | collections.deque | bytearray):
+        value.clear()
+        value.extend(contents)
+    elif isinstance(value, set):
+        value.clear()
+        for item in contents:
+            value.add(item)
+    else:
+        mapping = value if isinstance(value, dict) else vars(value)
+        mapping.clear()
+        for key, item in zip(contents[::2], contents[1::2], strict=True):
+            # An attribute may not hide a method: tests must run the course's code.
+            if mapping is value or not callable(getattr(type(value), key, None)):
+                mapping[key] = item
+
+
+def snapshot(value: Any) -> Any:
+    """Return what `has_changed` needs to know of a mutable value."""
+    if isinstance(value, np.ndarray):
+        return value.shape, value.dtype, value.tobytes()
+    return bytes(value) if isinstance(value, bytearray) else list(_items(value))
+
+
+def has_changed(value: Any, before: Any) -> bool:
+    """Say whether `value` itself, rather than something inside it, differs from its snapshot."""
+    now = snapshot(value)
+    if not isinstance(now, list):
+        return bool(now != before)
+    return len(now) != len(before) or not all(
+        new is old or (type(new) is type(old) and type(new) in (int, float, str) and new == old)
+        for new, old in zip(now, before, strict=True)
+    )
+
+
+def check_unfolded_size(root: Any) -> None:
+    """Refuse a small value that shares its parts so much that walking it would never end."""
+    sizes: dict[int, int] = {}
+
+    def size(value: Any, depth: int) -> int:
+        if isinstance(value, np.ndarray):
+            if value.dtype.kind != "O":
+                return 1 + value.size // 64
+            parts: Any = value.flat
+        elif isinstance(value, dict):
+            parts = _items(value)
+        elif isinstance(value, list | tuple | set | frozenset | collections.deque):
+            parts = value
+        else:
+            return 1 + len(value) // 64 if isinstance(value, str | bytes | bytearray) else 1
+        if depth > MOST_NESTING:
+            raise Unsendable(f"contains itself, or is nested more than {MOST_NESTING} levels deep")
+        if id(value) not in sizes:
+            sizes[id(value)] = 1 + sum(size(part, depth + 1) for part in parts)
+        return sizes[id(value)]
+
+    if size(root, 0) > 4 * MOST_VALUES:
+        raise Unsendable(f"holds more than the limit of {MOST_VALUES:,} Python values")
+
+
+def plain_copy(value: Any, depth: int = 0) -> Any:
+    """Copy arrays and built-in containers, leaving other objects as they are."""
+    if isinstance(value, np.ndarray | set | bytearray):
+        return value.copy()
+    if depth < MOST_NESTING and type(value) in (list, tuple):
+        return type(value)(plain_copy(item, depth + 1) for item in value)
+    if depth < MOST_NESTING and type(value) is dict:
+        return {key: plain_copy(item, depth + 1) for key, item in value.items()}
+    return value
