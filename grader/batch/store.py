@@ -127,7 +127,8 @@ def save(path: Path, value: msgspec.Struct) -> None:
 def locked(out: Path) -> Iterator[None]:
     """Keep a second run out of `out`. The system lets go of the lock however we end."""
     try:
-        (out / STORE).mkdir(parents=True, exist_ok=True)
+        out.mkdir(0o770, parents=True, exist_ok=True)  # student code may run as another user
+        (out / STORE).mkdir(exist_ok=True)
         lock = (out / STORE / "lock").open("wb")
     except OSError as error:
         raise InputError(

@@ -28,10 +28,8 @@ from grader.errors import GraderError
 @click.option("--column", metavar="TITLE", help="The Canvas gradebook's column to fill in.")
 @click.option(
     "--release",
-    type=click.Choice(["visible", "after_due_date", "after_published"]),
-    default="visible",
-    show_default=True,
-    help="The least visible tests that students' reports show.",
+    type=click.Choice(["after_due_date", "after_published"]),
+    help="Write the reports as students may see them from then on.",
 )
 @click.option(
     "--jobs",
@@ -54,7 +52,7 @@ def batch_command(
     out: Path | None,
     roster: Path | None,
     column: str | None,
-    release: Literal["visible", "after_due_date", "after_published"],
+    release: Literal["after_due_date", "after_published"] | None,
     jobs: int | None,
     dask: str | None,
     course: Path | None,
@@ -81,7 +79,7 @@ def batch_command(
         out=out or Path("build", "batch", name),
         roster=roster,
         column=column,
-        released=release,
+        released=release or "visible",
         jobs=jobs,
         dask=dask,
         force=force,

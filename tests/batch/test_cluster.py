@@ -1,0 +1,65 @@
+import json
+import os
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from grader.batch import store
+from tests.batch import classes
+from tests.batch.classes import ODD, RIGHT, SQUARES, batch, make_course, scores
+from tests.commands import write_files
+
+NODE = Path(__file__).with_name("loopback_cluster.py")
+
+
+@pytest.fixture
+def start_node(tmp_path, own_grader):
+    with ExitStack() as nodes:
+        log = nodes.enter_context((tmp_path / "cluster.log").open("w", encoding="utf-8"))
+
+        def start(*arguments):
+            node = subprocess.Popen(
+                [sys.executable, NODE, *arguments],
+                env=os.environ | {"PYTHONPATH": str(own_grader)},
+                cwd=own_grader,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                encoding="utf-8",
+            )
+            nodes.enter_context(node)
+            nodes.callback(node.kill)
+            return node
+
+        yield start
+    assert "refused socket" not in (tmp_path / "cluster.log").read_text(encoding="utf-8")
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_grades(tmp_path, own_grader, start_node):
+    pytest.importorskip("distributed")
+    spy = f"print(open({str(tmp_path / 'solutions/sums/sums.py')!r}).read())\n" + ODD
+    work = {"ada": RIGHT, "bo": SQUARES, "cy": spy, "di": ""}
+    write_files(make_course(tmp_path) / "class", {f"{s}/sums.py": code for s, code in work.items()})
+    batch(tmp_path, "--jobs", 1, out="local", cwd=own_grader)
+
+    address = start_node().stdout.readline().strip()
+    doomed, survivor = (start_node(address, tmp_path / name) for name in ("doomed", "survivor"))
+    assert doomed.stdout.readline() and survivor.stdout.readline()
+    run = start_node(*classes.arguments(tmp_path), "--dask", address)
+    classes.wait_until(lambda: any(tmp_path.glob("doomed/**/solutions/sums/sums.py")))
+    doomed.kill()
+    assert run.wait(timeout=120) == 0, (tmp_path / "cluster.log").read_text(encoding="utf-8")
+
+    assert scores(tmp_path / "out") == {"ada": "10", "bo": "4", "cy": "6", "di": "0"}
+    assert (tmp_path / "out/grades.csv").read_bytes() == (
+        tmp_path / "local/grades.csv"
+    ).read_bytes()
+    there, here = (
+        json.loads((tmp_path / out / store.STORE / "results/cy.json").read_bytes())["result"]
+        for out in ("out", "local")
+    )
+    assert there["protections"] == here["protections"]
+    assert there["notices"] == here["notices"]
+    assert not list(tmp_path.glob("survivor/**/sums.py"))

@@ -1,0 +1,164 @@
+"""Whose files are whose, and where the scores go. Nothing is graded here."""
+
+import pytest
+
+from grader.batch.downloads import Handin, read_handin, recognise
+from grader.batch.gradebooks import filled_in, find_gradebook
+from grader.batch.grades import Terms, grade_of
+from grader.batch.listing import opened
+from grader.batch.seats import assign_seats
+from grader.course.loading import load_assignment
+from grader.errors import InputError
+from grader.files.roster import Student, read_roster_table, students_by_row
+from grader.results import model
+from tests.batch.classes import ODD, RIGHT, make_course
+from tests.commands import write_files
+from tests.intake.handins import zipped
+
+
+@pytest.fixture
+def sums(tmp_path):
+    return load_assignment(make_course(tmp_path), "sums")
+
+
+@pytest.fixture(params=["folder", "zip"])
+def download(request, tmp_path, sums):
+    """Return the site, each student's status, and the strays."""
+
+    def read(files):
+        if request.param == "zip":
+            source = write_files(tmp_path, {"class.zip": zipped(files)}) / "class.zip"
+        else:
+            source = write_files(tmp_path / "class", files)
+        with opened(source) as top:
+            found = recognise(top, sums)
+            statuses = {h.student.id: read_handin(h, sums).status for h in found.handins}
+        return found.site, statuses, found.strays
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("names", "site", "students"),
+    [
+        (["ada/sums.py"], "folders", ["ada"]),
+        (["ada/hw/sums.py"], "folders", ["ada"]),
+        (["ada/sums.py", "ada/a/x.py", "ada/b/x.py"], "folders", ["ada"]),
+        (["class/ada/sums.py", "__MACOSX/class/._ada"], "folders", ["ada"]),
+        (["class/b/ada/sums.py", "class/b/bo/sums.py"], "folders", ["ada", "bo"]),
+        (["a_2026_1_x.py", "b_2026_1_x.py"], "folders", ["a_2026_1_x", "b_2026_1_x"]),
+        (["all/o_neil_314_9001_1_sums.py", "all/libo_LATE_7_8_x.py"], "Canvas", ["314", "7"]),
+        (["LATE_anon_aB3x9_9001_sums.py", "anon_12345_9002_sums.py"], "Canvas", ["12345", "aB3x9"]),
+        (["libo_7_8_sums.py", "by email/sums.py"], "Canvas", ["7", "by email"]),
+        (["Ada B_77_assignsubmission_file_/sums.py"], "Moodle", ["77"]),
+    ],
+)
+def test_layouts_are_recognised(download, names, site, students):
+    found = download(dict.fromkeys(names, RIGHT))
+    assert found == (site, dict.fromkeys(students, "readable"), [])
+
+
+def test_a_folder_of_litter_is_missing_and_two_versions_are_flagged(download):
+    files = {"ada/.DS_Store": "", "bo/sums.py": RIGHT, "bo.zip": zipped({"sums.py": ODD})}
+    found = download(files | {"sums.py": RIGHT})
+    assert found == ("folders", {"ada": "missing", "bo": "unreadable"}, ["sums.py"])
+
+
+def test_a_path_that_leads_out_of_the_class_zip_costs_only_its_own_row(tmp_path, sums):
+    names = ["ada/sums.py", "bo/sums.py", "bo/../ada/sums.py", "../cy/sums.py", "/di/sums.py"]
+    write_files(tmp_path, {"class.zip": zipped(dict.fromkeys(names, RIGHT))})
+    with opened(tmp_path / "class.zip") as top:
+        found = recognise(top, sums)
+        statuses = {h.student.id: read_handin(h, sums).status for h in found.handins}
+    assert statuses == {"ada": "readable", "bo": "unreadable"}
+    assert sorted(found.strays) == ["../cy/sums.py", "/di/sums.py"]
+
+
+@pytest.mark.parametrize("text", ["a: [", "submission_1: 5", "just text"])
+def test_damaged_gradescope_metadata_is_explained(download, text):
+    with pytest.raises(InputError, match="Export the submissions again"):
+        download({"submission_metadata.yml": text, "submission_1/sums.py": RIGHT})
+
+
+ROSTER = [
+    Student("42", "Ada Byron", "ada@example.edu", ("abyron",)),
+    Student("77", "Núñez, José"),
+    Student("1", "Bo Li"),
+    Student("2", "Bo Li"),
+]
+
+
+@pytest.mark.parametrize(
+    ("site", "student", "owner"),
+    [
+        *(("folders", Student(name), "42") for name in ("0042", "ABYRON", "ada", "byron_ada")),
+        ("folders", Student("Bo Li"), None),
+        ("Canvas", Student("900", "nunezjose"), "77"),
+        ("Canvas", Student("2", "libo"), "2"),
+        ("Moodle", Student("77", "Ada Byron"), "42"),
+        ("Moodle", Student("77", "Cy Other"), None),
+        ("Gradescope", Student("77", "A. Byron", "ADA@example.edu"), "42"),
+        ("Gradescope", Student("9", "Ada Byron", "namesake@example.edu"), None),
+    ],
+)
+def test_a_hand_in_goes_to_its_student_or_to_nobody(site, student, owner):
+    seats = assign_seats([Handin(site, student, "label", [])], ROSTER, None, ())
+    assert [seat.enrolled and seat.enrolled.id for seat in seats if seat.handin] == [owner]
+    assert len({seat.student for seat in seats}) == len(seats) == 4 + (owner is None)
+
+
+def test_every_student_gets_a_folder_of_their_own_inside_the_output():
+    names = ["ada", "Ada", "../x", "..", "a/b", "a_b", "CON", "grades.csv", "é" * 300, ".git"]
+    handins = [Handin("folders", Student(name), name, []) for name in names]
+    folders = [seat.folder for seat in assign_seats(handins, [], None, ["grades.csv"])]
+    assert len({folder.lower() for folder in folders} - {"grades.csv", "con"}) == len(names)
+    assert all("/" not in f and f[0] != "." and len(f.encode()) < 250 for f in folders)
+    assert (folders[0], folders[5]) == ("ada", "a_b")
+
+
+@pytest.fixture
+def fill(tmp_path, sums):
+    """Fill a sheet in with 7.5 of 10 for everybody."""
+
+    def filled(text, column=None):
+        table = read_roster_table(write_files(tmp_path, {"sheet.csv": text}) / "sheet.csv")
+        students = students_by_row(table)
+        book = find_gradebook(table, students, sums, column)
+        test = model.TestResult("t", "t", "double", "visible", 10, 7.5)
+        result = model.Result(assignment="sums", title="Sums", tests=[test])
+        seats = assign_seats([], list(students.values()), book.site, ())
+        grades = [grade_of(seat, result, "", Terms(None, None, {}), 10) for seat in seats]
+        return filled_in(book, grades, "Sums")[0].decode()
+
+    return filled
+
+
+@pytest.mark.parametrize(
+    ("titles", "old", "column", "new"),
+    [
+        ("Sums 2 (1),SUMS (2)", ",3", None, ",7.50"),
+        ("Quiz (1),HW 1: sums (2)", ",", None, ",7.50"),
+        ("Quiz (1),Week 1 (2)", "3,3", "week 1", "3,7.50"),
+        ("Sums (1),Sums (2)", ",", "Sums (1)", "7.50,"),
+        ("Quiz (1),Sums quiz (2)", "3,3", None, "3,3,7.50"),
+    ],
+)
+def test_canvas_scores_never_land_on_another_assignments(fill, titles, old, column, new):
+    sheet = f"Student,ID,Section,{titles}\nPoints Possible,,,10,10\nAda,1,A,{old}\n"
+    assert fill(sheet, column).endswith(f"\nAda,1,A,{new}\n")
+
+
+def test_a_canvas_column_in_doubt_is_asked_for(fill):
+    sheet = "Student,ID,Section,Sums (1),Sums (2)\nAda,1,A,,\n"
+    with pytest.raises(InputError, match="Pick with --column"):
+        fill(sheet)
+    with pytest.raises(InputError, match=r"Did you mean 'Sums \(\d\)'"):
+        fill(sheet, "Summs")
+
+
+def test_a_translated_moodle_worksheet(fill):
+    sheet = (
+        "ID,Name,Status,Bewertung,Bestwertung,Geändert (Abgabe),Geändert (Bewertung)\n"
+        'Teilnehmer/in7,Ada,Abgegeben,{},"20,00",-,-\n'
+    )
+    assert fill(sheet.format("")) == sheet.format('"15,00"')
