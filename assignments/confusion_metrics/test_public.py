@@ -161,7 +161,7 @@ def test_balanced_accuracy():
 @number("9.2")
 def test_balanced_accuracy_absent_class():
     """A class with no true samples is left out of the mean."""
-    assert_matches(balanced_accuracy(np.array([[3, 1], [0, 0]])), 3 / 4)
+    assert_matches(balanced_accuracy(np.array([[4, 1], [0, 0]])), 4 / 5)
     assert_matches(balanced_accuracy(np.array([[1, 1, 0], [0, 0, 0], [0, 0, 5]])), (1 / 2 + 1) / 2)
 
 

@@ -121,7 +121,7 @@ def _read_parts(result, data):
     if not isinstance(result, tuple | list) or len(result) != 3:
         raise Mistake(
             "not_a_split",
-            f"The function {'returned None, not' if result is None else 'did not return'} three arrays.",
+            "The function returned None." if result is None else "The result is not three arrays.",
             "Does it end by returning train, dev and test?",
         )
     named = zip(("train", "dev", "test"), result, strict=True)

@@ -72,4 +72,6 @@ def sequences(rng):
         yield cases.short_sequence(rng, length)
         yield cases.outweighed_prior(rng, length)
     dice = np.array([[0.1, 0.1, 0.8], [0.2, 0.3, 0.5], [0.3, 0.3, 0.4]])
-    yield np.array([0.5, 0.3, 0.2]), dice, np.tile([0, 1, 2], 300)
+    # Products underflow on the second only; scaled-up ones overflow on the first already.
+    for repeats in (100, 300):
+        yield np.array([0.5, 0.3, 0.2]), dice, np.tile([0, 1, 2], repeats)
