@@ -1,0 +1,86 @@
+"""`priorgrade verify`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from grader.cli.options import course_option, seed_option
+from grader.errors import InputError
+
+if TYPE_CHECKING:
+    from grader.course.assignment import Assignment
+
+
+@click.command("verify")
+@click.argument("names", nargs=-1, metavar="[NAME]...")
+@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+@click.option(
+    "--mutate", is_flag=True, help="List small changes to the reference that keep full marks."
+)
+@course_option
+@seed_option
+def verify_command(
+    names: tuple[str, ...], strict: bool, mutate: bool, course: Path | None, seed: str | None
+) -> None:
+    """Check that suites are fair, strong and stable, and that no secret is public.
+
+    Without a NAME, every assignment is checked. The output is for staff only.
+    """
+    from grader.course.loading import (
+        assignment_names,
+        find_course,
+        load_assignment,
+        load_course_config,
+    )
+    from grader.verify.checks import verify_each
+    from grader.verify.findings import counted
+
+    root = find_course(course)
+    seed = load_course_config(root).seed if seed is None else seed
+    assignments = [load_assignment(root, name) for name in names or assignment_names(root)]
+    if not assignments:
+        raise InputError(f"{root} has no assignment yet. Make one with `priorgrade new NAME`.")
+    severities = []
+    for verdict in verify_each(assignments, seed=seed):
+        found = ["error" if strict else finding.severity for finding in verdict.findings]
+        state = "FAILED" if "error" in found else "passed with warnings" if found else "passed"
+        _say(f"{verdict.assignment.name}: {state}{verdict.tried and f' ({verdict.tried})'}")
+        for severity, finding in zip(found, verdict.findings, strict=True):
+            first, *rest = finding.message.splitlines()
+            _say("\n      ".join([f"  {severity} [{finding.check}] {first}", *rest]))
+        severities += found
+        if mutate and not verdict.assignment.parts:
+            if any(finding.severity == "error" for finding in verdict.findings):
+                _say("  No mutants were tried: mend the errors first.")
+            else:
+                _list_survivors(verdict.assignment, seed)
+    errors, warnings = severities.count("error"), severities.count("warning")
+    _say(f"\n{counted(errors, 'error')}, {counted(warnings, 'warning')}.")
+    if errors:
+        sys.exit(1)
+
+
+def _list_survivors(assignment: "Assignment", seed: str) -> None:
+    from grader.verify.findings import counted
+    from grader.verify.mutants import mutants_of
+    from grader.verify.survivors import survivors_among
+
+    mutants = mutants_of(assignment)
+    survivors = survivors_among(mutants, assignment, seed)
+    _say(f"  {counted(len(mutants), 'mutant')}, {len(survivors)} with full marks.")
+    if survivors:
+        _say("  For each, add a case that tells it from the reference, unless no input can.")
+    for mutant in survivors:
+        _say(f"\n{mutant.diff}")
+    if survivors:
+        _say("")
+
+
+def _say(text: str) -> None:
+    from grader.reports.escaping import one_line
+
+    for line in text.split("\n"):
+        words = line.lstrip(" ")
+        click.echo(line.removesuffix(words) + (words if words.isprintable() else one_line(words)))
