@@ -22,14 +22,16 @@ _MOST_CHARACTERS = 4096
 _Place = dict[str, str]  # an annotation's `file` and `line`, as far as they are known
 
 
-def publish(view: Result, *, course: Path | None = None, folder: Path | None = None) -> None:
+def publish(
+    view: Result, *, course: Path | None = None, folder: Path | None = None, staff: bool = False
+) -> None:
     """Show `view` in the job's pages; do nothing outside GitHub Actions.
 
     The paths in `view.files` are relative to `folder`.
     """
     if os.environ.get("GITHUB_ACTIONS") != "true":
         return
-    report = outline(printable(view))
+    report = outline(printable(view), staff=staff)
     files = _in_workspace(view.files, folder) if folder else {}
     for command in list(_annotations(report, files))[:_MOST_ANNOTATIONS]:
         click.echo(command)

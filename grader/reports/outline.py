@@ -77,6 +77,7 @@ class Outline(Struct, frozen=True):
     sections: list[Section]
     next: Section | None  # the one thing to fix next
     to_fix: list[Section]  # all that were started and need work, with `next` and causes first
+    in_detail: list[Section]  # `to_fix`, then those that pass
     praise: str  # when nothing is left to fix
 
 
@@ -116,6 +117,7 @@ def outline(view: Result, *, staff: bool = False) -> Outline:
         for name in dict.fromkeys([*urgent, *sections])
         if name in sections and sections[name].state not in ("passed", "hidden")
     ]
+    to_fix = [section for section in queue if section.state != "not_started"]
     errors = [notice for notice in view.notices if notice.severity == "error"]
     hidden = 0 if faulty else total(list(view.hidden_points.values()))
     praise = "Every test that you can see passes." if hidden else "Every test passes."
@@ -135,7 +137,8 @@ def outline(view: Result, *, staff: bool = False) -> Outline:
         notes=[notice for notice in view.notices if notice.severity == "note"],
         sections=list(sections.values()),
         next=queue[0] if queue else None,
-        to_fix=[section for section in queue if section.state != "not_started"],
+        to_fix=to_fix,
+        in_detail=to_fix + [section for section in sections.values() if section.state == "passed"],
         praise=praise if sections and view.tests and not queue and not errors else "",
     )
 
@@ -186,6 +189,8 @@ def _section(
         explained = [check for check in failing if check.test.failure]
         source = min(explained, key=lambda check: check.status != "failed", default=None)
         example = source.test.failure if source else None
+    if found and example == Failure(found.hint):  # it would only say the hint again
+        example = source = None
     named = found and found.kind in ("misconception", "finding")
     return Section(
         name="other tests" if name == OTHER else name,

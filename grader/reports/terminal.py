@@ -153,7 +153,7 @@ def _worked(failure: Failure, check: Check | None, pen: _Pen, brief: bool = Fals
 def _listed(section: Section, pen: _Pen) -> list[str]:
     """Name the other failing tests, giving each reason only once."""
     others = [check for check in section.failing if check is not section.source]
-    said = {headline(section.example)} if section.example else set()
+    said = {section.hint, headline(section.example) if section.example else ""}
     lines = []
     for check in others[:_MOST_LISTED]:
         lines.append(_one(check, "" if check.reason in said else check.reason, pen))

@@ -162,6 +162,14 @@ def test_a_missing_submission_says_why_once(views):
     assert cases_of(shown["junit.xml"])[0].errors == 1
 
 
+def test_a_failure_that_only_repeats_the_hint_is_not_worked_through(views):
+    why = "f is not defined."
+    tests = [check("f", f"Case {n}.", 0, 1, failure=model.Failure(why)) for n in range(2)]
+    found = [Diagnosis("f", "finding", why, "not_defined")]
+    result = result_of(*tests, check("g", "Holds.", 1, 1), diagnoses=found)
+    assert views(result)["terminal"].count(why) == 1
+
+
 def test_full_marks_are_praised_only_as_far_as_they_are_known(views):
     passed = check("f", "Holds.", 1, 1)
     assert "Every test passes." in views(result_of(passed))["report.html"]

@@ -7,7 +7,7 @@ from grader.reports.github import publish
 from grader.reports.terminal import print_report
 from grader.results.model import Failure, Frame
 from grader.results.visibility import student_view
-from tests.commands import write_files
+from tests.commands import ROOT, grade, write_files
 from tests.reports.samples import FAULT, PARTLY_RIGHT, SYNTAX_ERROR, check, result_of
 
 COMMANDS = "a\n::error::forged\n  ::add-mask::x ##[error]forged 100%"
@@ -111,3 +111,22 @@ def test_a_summary_that_cannot_be_written_stops_nothing(job, monkeypatch, tmp_pa
     printed = capsys.readouterr()
     assert "SyntaxError" in printed.out
     assert "no job summary was written" in printed.err
+
+
+def test_the_staff_view_is_marked_in_the_job_summary(job, tmp_path):
+    publish(PARTLY_RIGHT, staff=True)
+    assert "Secret staff view" in (tmp_path / "summary.md").read_text(encoding="utf-8")
+
+
+def test_grade_under_actions(tmp_path):
+    example, summary = ROOT / "examples" / "confusion_metrics.py", tmp_path / "summary.md"
+    variables = {"ACTIONS": "true", "WORKSPACE": str(ROOT), "STEP_SUMMARY": str(summary)}
+    env = {f"GITHUB_{name}": value for name, value in variables.items()}
+    run, _ = grade("confusion_metrics", example, tmp_path, env=env)
+    assert run.stdout.startswith("::stop-commands::")
+    pattern = r"(?m)^::error file=examples/confusion_metrics.py,line=(\d+),title=confusion_matrix"
+    line = int(re.search(pattern, run.stdout)[1])
+    source = example.read_text(encoding="utf-8").splitlines()
+    assert source[line - 1].startswith("def confusion_matrix(")
+    report = (tmp_path / "report.md").read_text(encoding="utf-8")
+    assert summary.read_text(encoding="utf-8").strip() == report.strip()

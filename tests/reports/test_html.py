@@ -66,7 +66,9 @@ def test_the_tables_stand_side_by_side_and_nothing_overflows(page, width):
 
 def test_a_phone_shows_the_score_then_the_next_step_then_the_details(page):
     page.set_viewport_size({"width": 360, "height": 800})
-    tops = [page.locator(name).bounding_box()["y"] for name in ("#score", "#next", "#function-1")]
+    tops = [
+        page.locator(name).bounding_box()["y"] for name in ("#score", "#next", "#function-split")
+    ]
     assert tops == sorted(set(tops))
 
 
