@@ -5,7 +5,7 @@ A *split* is three 1-D arrays of integer indices, `(train, dev, test)`. Every sp
 - complete: each sample's index is in exactly one part, once;
 - shuffled: which samples a part holds is random (their order within it does not matter);
 - repeatable: the same `seed` gives the same parts, and another seed gives other ones. A seed is
-  an integer from 0 to 2**32 - 1, and 0 is a seed like any other.
+  an integer that is not negative, and 0 is a seed like any other.
 
 `dev_fraction` and `test_fraction` are each a fraction of the whole. Either may be 0, and they sum
 to less than 1. A size must be less than 1 away from its exact share, so round as you like; train

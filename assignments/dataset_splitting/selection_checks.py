@@ -101,21 +101,21 @@ def _require_answer(spies, result, winner, n_test):
         )
     for index, spy in enumerate(spies):
         if _agrees(result, (index, spy.test_right / n_test)):
-            _name_wrong_choice(spies, index, winner)
+            raise _wrong_choice(spies, index, winner)
     assert_matches(result, expected)
 
 
-def _name_wrong_choice(spies, chosen, winner):
+def _wrong_choice(spies, chosen, winner):
     dev, test = [spy.dev_right for spy in spies], [spy.test_right for spy in spies]
-    if test[chosen] == max(test) and all(spy.test_calls for spy in spies):
-        raise Mistake(
-            "chooses_on_test",
-            f"You chose classifier {chosen}, the best on the test rows; on dev, {winner} wins.",
-            "If the test rows pick the winner, can they still tell you how it will do on new data?",
-        )
+    evidence = (
+        f"The classifiers get {dev} of the dev rows right, and {test} of the test rows. "
+        f"You chose classifier {chosen}, but {winner} wins."
+    )
     if dev[chosen] == dev[winner] and dev[chosen] not in dev[chosen + 1 :]:
-        raise Mistake(
-            "last_tie_wins",
-            f"Classifiers {winner} and {chosen} tie on dev, and you chose {chosen}.",
-            "What should happen when a later classifier only equals the best so far?",
-        )
+        hint = "What should happen when a later classifier only equals the best so far?"
+        return Mistake("last_tie_wins", evidence, hint)
+    if test[chosen] == max(test) and all(spy.test_calls for spy in spies):
+        hint = "If the test rows pick the winner, can they still say how it will do on new data?"
+        return Mistake("chooses_on_test", evidence, hint)
+    hint = "Print the score that you give each classifier on dev. Which one should be kept?"
+    return Mistake("wrong_winner", evidence, hint)

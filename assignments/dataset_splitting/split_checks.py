@@ -239,4 +239,5 @@ def _require_irregular(parts, size, item):
 
 
 def _picture(parts, size, item):
-    return Strips(f"Where each {item} went. Each belongs in exactly one part.", item, size, parts)
+    caption = f"Where each {item} went, numbered in order from 0. Each belongs in exactly one part."
+    return Strips(caption, item, size, parts)

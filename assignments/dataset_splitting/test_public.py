@@ -101,6 +101,7 @@ def test_group_split_complete():
 @number("3.2")
 def test_group_split_whole_groups():
     """All the samples of a group are in one part."""
+    checks.check_groups_whole(group_split, np.tile([0, 1, 2, 3], 4), 0.25, 0.25, seed=1)
     checks.check_groups_whole(group_split, FEW_GROUPS, 0.25, 0.25, seed=1)
     checks.check_groups_whole(group_split, MANY_GROUPS, 0.25, 0.125, seed=2)
 

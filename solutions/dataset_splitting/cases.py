@@ -34,13 +34,14 @@ def _size(rng, fractions, low, high):
 
 
 def seed(rng):
-    return int(rng.randint(2, 2**31 - 1))
+    # Small, because right solutions derive further seeds from it, and NumPy's must fit 32 bits.
+    return int(rng.randint(100, 100_000))
 
 
 def seeds(rng):
-    """Return neighbours, the ends of the range, and the usual stand-ins for a missing seed."""
-    first = seed(rng) // 2 + 100
-    return first, first + 1, 0, 1, 42, 2**32 - 1
+    """Return neighbours, 0, and the usual stand-ins for a missing seed."""
+    first = seed(rng)
+    return first, first + 1, 0, 1, 42
 
 
 def counts(rng, settings, low=5, high=400):

@@ -254,3 +254,10 @@ def later_equal_wins(classifiers, dev_x, dev_y, test_x, test_y):
     """`>=` lets a later classifier take a tie."""
     index, score = right.select_and_evaluate(classifiers[::-1], dev_x, dev_y, test_x, test_y)
     return len(classifiers) - 1 - index, score
+
+
+@misconception(of="select_and_evaluate", breaks="wrong_winner")
+def worst_on_dev(classifiers, dev_x, dev_y, test_x, test_y):
+    """`argmin` of the accuracies, as if they were errors."""
+    loser = _scores(classifiers, dev_x, dev_y).argmin()
+    return loser, np.mean(classifiers[loser](test_x) == test_y)
