@@ -79,8 +79,5 @@ def _list_survivors(assignment: "Assignment", seed: str) -> None:
 
 
 def _say(text: str) -> None:
-    from grader.reports.escaping import one_line
-
-    for line in text.split("\n"):
-        words = line.lstrip(" ")
-        click.echo(line.removesuffix(words) + (words if words.isprintable() else one_line(words)))
+    """Print `text`, which may quote a course's files, with control characters spelt out."""
+    click.echo("".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text))

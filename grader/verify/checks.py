@@ -1,0 +1,156 @@
+"""The way in to verifying: run every check on an assignment."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from grader.course.assignment import Assignment, reference_submission, suite_files
+from grader.course.stubs import function_keys, read_stubs
+from grader.errors import InputError
+from grader.grading.suite import Suite
+from grader.verify import scores, submissions
+from grader.verify.findings import Finding, counted, place
+from grader.verify.hints import check_misconceptions
+from grader.verify.leaks import check_files, check_stub_and_tests
+from grader.verify.probe import Facts, probe
+from grader.verify.signatures import check_listed_functions, check_signatures
+from grader.verify.sources import solution_file
+from grader.verify.trials import SEED_SUFFIXES, Trial, run_trials
+
+__all__ = ["Finding", "Verdict", "require_sound", "verify", "verify_each"]
+
+_REFERENCE_REPEATS = 7  # a test that fails by the toss of a coin gets through once in 1,024 times
+_CONSTANTS_REPEATED = 2
+
+
+class Verdict(Struct, frozen=True):
+    """One assignment's findings, errors first. A homework's parts have verdicts of their own."""
+
+    assignment: Assignment
+    findings: list[Finding]
+    tried: str  # how much was checked, in words
+
+
+def verify(assignment: Assignment, *, seed: str, quick: bool = False) -> list[Finding]:
+    """Return all that is wrong with an assignment and its parts; if `quick`, only the errors."""
+    verdicts = verify_each([assignment], seed=seed, quick=quick)
+    return [finding for verdict in verdicts for finding in verdict.findings]
+
+
+def require_sound(assignment: Assignment, seed: str) -> None:
+    """Raise InputError unless the assignment is fit to be published."""
+    if errors := verify(assignment, seed=seed, quick=True):
+        lines = ["- " + error.message.replace("\n", "\n    ") for error in errors]
+        advice = f"Mend that, and check with `priorgrade verify {assignment.name}`."
+        raise InputError("\n".join([f"{assignment.name} does not pass `verify`:", *lines, advice]))
+
+
+def verify_each(
+    assignments: Sequence[Assignment], *, seed: str, quick: bool = False
+) -> Iterator[Verdict]:
+    """Yield one verdict for each assignment and part, however often it is named."""
+    failed: dict[str, bool] = {}
+    for assignment in (each for named in assignments for each in (*named.parts, named)):
+        if assignment.name in failed:
+            continue
+        findings: list[Finding] = []
+        tried = ""
+        try:
+            findings += check_files(assignment)
+            if assignment.parts:
+                findings += _check_homework(assignment, failed)
+                tried = counted(len(assignment.parts), "part")
+            else:
+                tried = _check_suite(assignment, seed, quick, findings)
+        except InputError as error:
+            findings.append(Finding("error", "suite", str(error)))
+        errors = [finding for finding in findings if finding.severity == "error"]
+        warnings = [finding for finding in findings if finding.severity == "warning"]
+        failed[assignment.name] = bool(errors)
+        yield Verdict(assignment, errors if quick else errors + warnings, tried)
+
+
+def _check_homework(homework: Assignment, failed: dict[str, bool]) -> Iterator[Finding]:
+    file = place(homework, homework.folder / "assignment.yaml")
+    if broken := [part.name for part in homework.parts if failed[part.name]]:
+        message = f"{file}: there are errors in {', '.join(broken)}. Mend those parts first."
+        yield Finding("error", "parts", message)
+    for name, count in Counter(homework.expected_files).items():
+        if count > 1:
+            message = f"{file}: {count} parts ask for a file called {name}. Rename it in one."
+            yield Finding("error", "parts", message)
+    for path in suite_files(homework.folder) + suite_files(solution_file(homework, "")):
+        yield Finding(
+            "warning",
+            "parts",
+            f"{place(homework, path)} is never run, since a homework has only its parts' tests. "
+            "Move it to a part.",
+        )
+
+
+def _check_suite(assignment: Assignment, seed: str, quick: bool, findings: list[Finding]) -> str:
+    """Add to `findings`, so that they outlive a suite that cannot run. Return what was tried."""
+    keys, work = function_keys(read_stubs(assignment)), reference_submission(assignment)
+    findings += check_signatures(assignment)
+    findings += check_listed_functions(assignment)
+    with Suite(assignment, seed=seed) as suite:
+        facts = Facts() if quick else _probe(assignment, findings)
+        blank = suite.blank()
+        findings += scores.check_points(assignment, blank)
+        reference = Trial("The reference", work, repeats=_REFERENCE_REPEATS)
+        stub = Trial("The stub", submissions.stub_submission(assignment), repeats=1)
+        others = [
+            Trial(place(assignment, path), submission, repeats=1)
+            for path, submission in submissions.alternatives(assignment).items()
+        ]
+        likely = facts.likely_answers if facts else {}
+        constants = [
+            (answers, Trial("A constant answer", submission, repeats=turn < _CONSTANTS_REPEATED))
+            for turn, (answers, submission) in enumerate(
+                submissions.constant_submissions(assignment, likely)
+            )
+        ]
+        labels = facts.misconceptions if facts else {}
+        tested = {n: keys[m.of] for n, m in labels.items() if m.of in {*blank.functions} & {*keys}}
+        wrong = {
+            name: Trial(name, submission, (labels[name].of,), diagnose=True)
+            for name, submission in submissions.with_misconceptions(assignment, tested).items()
+        }
+        trials = [reference, stub, *others, *(trial for _, trial in constants), *wrong.values()]
+        run_trials([trial for trial in trials if trial.repeats or not quick], suite, seed)
+    findings += scores.check_reference(reference, scores.unstable_tests([reference]))
+    findings += scores.check_stability(trials)
+    findings += check_stub_and_tests(assignment, stub.first, keys)
+    if not quick:
+        findings += scores.check_coverage(assignment, blank, keys)
+        findings += scores.check_stub(stub)
+        findings += scores.check_constants(constants, keys)
+        # A broken suite fails everything, which says nothing about fairness or hints.
+        if not scores.losses(reference.first):
+            findings += scores.check_alternatives(assignment, others)
+            findings += check_misconceptions(assignment, facts, wrong, keys) if facts else ()
+    counts = {
+        "test": len(blank.tests),
+        "example": facts.examples if facts else 0,
+        "alternative": len(others),
+        "misconception": len(wrong),
+        "seed": len(SEED_SUFFIXES),
+    }
+    return ", ".join(counted(count, noun) for noun, count in counts.items())
+
+
+def _probe(assignment: Assignment, findings: list[Finding]) -> Facts | None:
+    try:
+        facts = probe(assignment)
+    except InputError as error:
+        findings.append(Finding("warning", "examples", str(error)))
+        return None
+    findings += [Finding("warning", "examples", message) for message in facts.false_examples]
+    if not facts.examples and not facts.false_examples:
+        message = (
+            f"{place(assignment, assignment.folder)}: no docstring in the stub has an example. "
+            "Add a line that starts `>>> ` to each, with the answer below it."
+        )
+        findings.append(Finding("warning", "examples", message))
+    return facts

@@ -1,0 +1,71 @@
+"""Every misconception must lose points, and be recognised as itself."""
+
+from collections.abc import Iterator, Mapping
+
+from grader.course.assignment import Assignment
+from grader.errors import did_you_mean
+from grader.results.model import Result
+from grader.testing.markers import Misconception
+from grader.verify.findings import Finding, place
+from grader.verify.probe import Facts
+from grader.verify.sources import solution_file
+from grader.verify.trials import Trial
+
+
+def check_misconceptions(
+    assignment: Assignment, facts: Facts, trials: Mapping[str, Trial], keys: Mapping[str, str]
+) -> Iterator[Finding]:
+    """Judge the trials, which go by the names in misconceptions.py."""
+    file = place(assignment, solution_file(assignment, "misconceptions.py"))
+    if not facts.misconceptions:
+        yield Finding(
+            "warning",
+            "misconceptions",
+            f"No misconception is known, so no mistake can be named. Write some in {file}.",
+        )
+    for name, label in facts.misconceptions.items():
+        if label.of not in keys:
+            problems = [f"is of '{label.of}', which the stub lacks. {did_you_mean(label.of, keys)}"]
+        elif name not in trials:
+            problems = [f"cannot lose points, as no test is about {label.of}. Add one."]
+        else:
+            problems = list(_problems(label, trials[name], facts))
+        for problem in problems:
+            yield Finding("warning", "misconceptions", f"{file}: {name} {problem}")
+
+
+def _problems(label: Misconception, trial: Trial, facts: Facts) -> Iterator[str]:
+    if not label.hint and not label.by_property:
+        yield "has no hint. Give it a docstring that prompts thought."
+    for seed, result in trial.results.items():
+        if result.score >= result.max_score:
+            under = "" if result is trial.first else f" with `--seed {seed}`"
+            yield f"loses no points{under}. Add a case that it gets wrong to {label.of}'s tests."
+            break
+    found = next((d for d in trial.first.diagnoses if d.function == label.of), None)
+    named = found.name if found and found.kind == "misconception" else None
+    if named == label.name and found and found.visibility == "visible":
+        return
+    if named == label.name:
+        yield f"is named only by a hidden test. Let a public test raise Mistake('{named}', ...)."
+    elif named:
+        yield (
+            f"is taken for '{named}', not '{label.name}'. Add an input that tells the two apart, "
+            "or let the tests check its property first."
+        )
+    elif label.by_property:
+        yield f"makes no test raise Mistake('{label.name}', ...). Check that in a public test."
+    elif label.of not in facts.practised:
+        yield f"cannot be recognised, as {label.of} has no practice inputs. Add some to practice.py."
+    elif found is None:
+        yield "answers every practice input rightly. Add one that it gets wrong to practice.py."
+    else:
+        yield (
+            f"is not recognised{_first_failure(trial.first)}. Add an input to practice.py on which "
+            "it gives an answer, and another one than the other misconceptions do."
+        )
+
+
+def _first_failure(result: Result) -> str:
+    failure = next((found.example for found in result.diagnoses if found.example), None)
+    return f" ({' '.join(failure.message.split())[:200].rstrip('.')})" if failure else ""

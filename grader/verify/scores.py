@@ -1,0 +1,221 @@
+"""Judge a suite by the scores that it gives."""
+
+import ast
+import math
+from collections.abc import Iterator, Mapping, Sequence
+
+from grader.course.assignment import Assignment
+from grader.results.model import Result, TestResult, total
+from grader.sandbox.outline import is_untouched
+from grader.verify.findings import Finding, listed, place
+from grader.verify.sources import functions_in, parse, shape_of, solution_file
+from grader.verify.trials import Trial
+
+# What constant answers may earn: of the assignment, and of any one function.
+MOST_OF_ALL, MOST_OF_ONE = 0.05, 0.5
+
+
+def losses(result: Result) -> list[TestResult]:
+    """Return the tests that cost points, or that fail although they carry none."""
+    return [
+        test
+        for test in result.tests
+        if test.score < test.max_score - 1e-9 or test.status in ("failed", "not_started")
+    ]
+
+
+def check_points(assignment: Assignment, blank: Result) -> Iterator[Finding]:
+    """The weights must add up to the declared total."""
+    if not math.isclose(blank.max_score, assignment.config.points, abs_tol=1e-4):
+        unweighted = [test.id for test in blank.tests if not test.max_score]
+        yield Finding(
+            "error",
+            "points",
+            f"{place(assignment, assignment.folder / 'assignment.yaml')} declares "
+            f"{assignment.config.points:g} points, but the tests add up to {blank.max_score:g}. "
+            "Change 'points' or a @weight."
+            + (" These tests have no weight:" + listed(unweighted) if unweighted else ""),
+        )
+
+
+def check_coverage(
+    assignment: Assignment, blank: Result, keys: Mapping[str, str]
+) -> Iterator[Finding]:
+    """Students need tests to run, and each function that they must write needs points."""
+    if not any(test.id.startswith("public/") for test in blank.tests):
+        yield Finding(
+            "warning",
+            "coverage",
+            f"{place(assignment, assignment.folder)} has no public test, so `check` has nothing "
+            "to run. Put a few in test_public.py there.",
+        )
+    paid = {keys.get(test.function) for test in blank.tests if test.max_score}
+    for module in assignment.modules:
+        path = assignment.folder / f"{module}.py"
+        for node in parse(path).body:
+            unwritten = isinstance(node, ast.FunctionDef | ast.ClassDef) and is_untouched(node)
+            if unwritten and f"{module}:{(name := vars(node)['name'])}" not in paid:
+                yield Finding(
+                    "warning",
+                    "coverage",
+                    f"{place(assignment, path)}: no test with a weight is about {name}. Add one "
+                    f'whose name holds {name}, or mark one with @tags("{name}").',
+                )
+
+
+def unstable_tests(trials: Sequence[Trial]) -> dict[str, str]:
+    """Return the tests whose score changed between two runs with one seed, and how."""
+    found: dict[str, str] = {}
+    for trial in trials:
+        for again in trial.repeated:
+            before = {test.id: f"{test.score:g}" for test in trial.first.tests}
+            after = {test.id: f"{test.score:g}" for test in again.tests}
+            for test in before | after:
+                if test not in before or test not in after:
+                    found.setdefault(test, "it is collected in one run and not in another")
+                elif before[test] != after[test]:
+                    found.setdefault(test, f"{trial.label} got {before[test]}, then {after[test]}")
+    return found
+
+
+def check_stability(trials: Sequence[Trial]) -> Iterator[Finding]:
+    """One submission and one seed must give one score."""
+    advice = (
+        "Draw random numbers from the `rng` fixture, and let nothing depend on the clock or on "
+        "files that an earlier run left."
+    )
+    if unstable := unstable_tests(trials):
+        lines = [f"{test}: {how}" for test, how in unstable.items()]
+        message = f"Scores changed between runs with the same seed. {advice}{listed(lines)}"
+        yield Finding("error", "stability", message)
+    unseeded = {
+        one.id: None
+        for trial in trials
+        for again in trial.repeated
+        for one, other in zip(trial.first.tests, again.tests, strict=False)
+        if one.id not in unstable and one.failure and other.failure
+        if one.id == other.id and one.failure.call != other.failure.call
+    }
+    if unseeded:
+        yield Finding(
+            "warning",
+            "stability",
+            "These tests give other inputs on each run, so a partly right answer would not always "
+            f"get the same score. {advice}{listed(list(unseeded))}",
+        )
+
+
+def check_reference(trial: Trial, unstable: Mapping[str, str]) -> Iterator[Finding]:
+    """The reference must get full marks under every seed."""
+    if loss := _describe_loss(trial, unstable):
+        message = f"{trial.label} {loss[0]}. Mend the reference, or the test if that is wrong."
+        yield Finding("error", "reference", message + loss[1])
+
+
+def check_alternatives(assignment: Assignment, trials: Sequence[Trial]) -> Iterator[Finding]:
+    """A solution written in a really different way must get full marks too."""
+    folder = place(assignment, solution_file(assignment, "alternatives"))
+    if not trials:
+        yield Finding(
+            "warning",
+            "alternatives",
+            "Nothing shows that the tests accept a method other than the reference's. Write a "
+            f"correct solution in a really different way, and put it in {folder}/.",
+        )
+    elif all(_is_a_copy(assignment, trial) for trial in trials):
+        yield Finding(
+            "warning",
+            "alternatives",
+            f"{folder}: most functions there are the reference's, but for their variables' names. "
+            "Write one solution by another method, such as plain loops in place of NumPy.",
+        )
+    for trial in trials:
+        if loss := _describe_loss(trial, {}):
+            yield Finding(
+                "warning",
+                "alternatives",
+                f"{trial.label} {loss[0]}. If it is right, the tests are unfair: make them ask only "
+                f"what the docstring says, with a tolerance and no near-ties.{loss[1]}",
+            )
+
+
+def _is_a_copy(assignment: Assignment, trial: Trial) -> bool:
+    same = []
+    for file in (f"{module}.py" for module in assignment.modules):
+        try:
+            theirs = functions_in(ast.parse(trial.submission.files[file]))
+        except SyntaxError:
+            return False  # its lost points say more
+        stub = functions_in(parse(assignment.folder / file))
+        for name, ours in functions_in(parse(solution_file(assignment, file))).items():
+            if name in stub and name in theirs and shape_of(stub[name]) != shape_of(ours):
+                same.append(shape_of(theirs[name]) == shape_of(ours))
+    return sum(same) > len(same) / 2
+
+
+def _describe_loss(trial: Trial, excused: Mapping[str, str]) -> tuple[str, str] | None:
+    for seed, result in trial.results.items():
+        if lost := [test for test in losses(result) if test.id not in excused]:
+            under = "" if result is trial.first else f" with `--seed {seed}`"
+            notices = [notice.message for notice in result.notices if notice.severity == "error"]
+            lines = [*notices[:2], *(f"{test.id}: {_reason(test)}" for test in lost)]
+            return f"scores {result.score:g} of {result.max_score:g}{under}", listed(lines)
+    return None
+
+
+def _reason(test: TestResult) -> str:
+    if test.failure is None:
+        started = test.status != "not_started"
+        return f"gave {test.score:g} of {test.max_score:g}" if started else "not written yet"
+    failure, parts = test.failure, [test.failure.message]
+    if failure.call:
+        parts.append(f"Call: {failure.call[:150]}")
+    if failure.expected and failure.actual:
+        parts.append(f"Expected {failure.expected.text[:80]}, got {failure.actual.text[:80]}")
+    return "\n  ".join(" ".join(part.split())[:300] for part in parts)
+
+
+def check_stub(trial: Trial) -> Iterator[Finding]:
+    """The untouched stub must earn nothing."""
+    best = max(trial.results.values(), key=lambda result: result.score)
+    if best.score:
+        yield Finding(
+            "warning",
+            "stub",
+            f"{trial.label} scores {best.score:g} of {best.max_score:g}. Make these tests check an "
+            "answer, or give them @weight(0):" + listed([t.id for t in best.tests if t.score]),
+        )
+
+
+def check_constants(
+    trials: Sequence[tuple[Mapping[str, str], Trial]], keys: Mapping[str, str]
+) -> Iterator[Finding]:
+    """The best constant answer for each function must earn next to nothing."""
+    for seed in trials[0][1].results if trials else ():
+        blank = trials[0][1].results[seed]
+        lines, earned, too_much = [], 0.0, False
+        for function in blank.functions:
+            worth = total([test.max_score for test in blank.tests if test.function == function])
+            answer, passed = max(
+                (
+                    (answers.get(keys.get(function, ""), "a constant"), tests)
+                    for answers, trial in trials
+                    for tests in [[t for t in trial.results[seed].tests if t.function == function]]
+                ),
+                key=lambda pair: sum(test.score for test in pair[1]),
+            )
+            if score := total([test.score for test in passed]):
+                earned += score
+                too_much |= score > MOST_OF_ONE * worth
+                names = ", ".join(test.id.rpartition("::")[2] for test in passed if test.score)
+                lines.append(
+                    f"{function} returning {answer[:60]}: {score:g} of {worth:g} ({names})"
+                )
+        if too_much or earned > MOST_OF_ALL * blank.max_score:
+            yield Finding(
+                "warning",
+                "constants",
+                f"Constant answers earn {earned:g} of {blank.max_score:g}. Give each of these "
+                f"tests cases whose right answers differ:{listed(lines, 12)}",
+            )
+            return

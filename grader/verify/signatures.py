@@ -1,0 +1,129 @@
+"""The stub, the reference and `assignment.yaml` must describe the same functions."""
+
+import ast
+import copy
+from collections.abc import Iterator
+
+from grader.course.assignment import Assignment, suite_files
+from grader.course.stubs import function_keys, read_stubs
+from grader.errors import did_you_mean
+from grader.verify.findings import Finding, place
+from grader.verify.sources import Function, functions_in, parse, solution_file
+
+
+def check_signatures(assignment: Assignment) -> Iterator[Finding]:
+    """Compare names, parameters and defaults. Annotations may differ."""
+    for module in assignment.modules:
+        paths = assignment.folder / f"{module}.py", solution_file(assignment, f"{module}.py")
+        stub, reference = map(parse, paths)
+        stub_file, reference_file = (place(assignment, path) for path in paths)
+        offered, solved = _definitions(stub), _definitions(reference)
+        for name, ours in offered.items():
+            theirs = solved.get(name)
+            if theirs is None and not _is_private(name) and not _may_be_bound(name, reference):
+                yield Finding(
+                    "error",
+                    "signatures",
+                    f"{reference_file} has no {name}, which {stub_file} has. "
+                    "Add it there, or give both the same name.",
+                )
+            elif theirs and _signature(ours) != _signature(theirs):
+                yield Finding(
+                    "error",
+                    "signatures",
+                    f"{stub_file}, line {ours.lineno}: the stub has {_signature(ours)}, but the "
+                    f"reference has {_signature(theirs)}. Make them the same.",
+                )
+        for name, theirs in solved.items():
+            owner, _, own_name = name.rpartition(".")
+            if name in offered or own_name.startswith("_") or (owner and owner not in offered):
+                continue
+            where = f"{reference_file}, line {theirs.lineno}"
+            if _may_be_bound(name, stub):
+                continue
+            if _tests_use(assignment, module, name):
+                message = f"{where}: the tests use {name}, but the stub lacks it. Add it there."
+                yield Finding("error", "signatures", message)
+            elif name != "main":
+                yield Finding(
+                    "warning",
+                    "signatures",
+                    f"{where}: {name} is not in the stub. Add it there, or, if it is only a "
+                    f"helper, call it _{own_name}.",
+                )
+
+
+def check_listed_functions(assignment: Assignment) -> Iterator[Finding]:
+    """Compare `functions:` with the stub: a bare student copy takes its names from that list."""
+    listed, keys = assignment.config.functions, function_keys(read_stubs(assignment))
+    where = place(assignment, assignment.folder / "assignment.yaml")
+    for name in listed:
+        if name not in keys:
+            message = f"{where}: '{name}' under 'functions' is not in the stub. "
+            yield Finding("warning", "functions", message + did_you_mean(name, keys))
+    missing = [name for name in keys if name not in listed and not _is_private(name)]
+    if listed and missing and len(assignment.modules) == 1:
+        yield Finding(
+            "warning",
+            "functions",
+            f"{where}: 'functions' leaves out {', '.join(missing)}, which `check` would not find "
+            f"in a plain copy of this folder. Add a line such as `{missing[0]}: {{}}` for each.",
+        )
+
+
+def _definitions(tree: ast.Module) -> dict[str, Function | ast.ClassDef]:
+    classes = {node.name: node for node in tree.body if isinstance(node, ast.ClassDef)}
+    return {**classes, **functions_in(tree)}
+
+
+def _is_private(name: str) -> bool:
+    return any(part.startswith("_") and not part.endswith("__") for part in name.split("."))
+
+
+def _may_be_bound(name: str, tree: ast.Module) -> bool:
+    """Say whether `name` could come from an assignment, an import, a base class or a decorator."""
+    owner, _, name = name.rpartition(".")
+    scope = _definitions(tree).get(owner) if owner else tree
+    if not isinstance(scope, ast.Module | ast.ClassDef):
+        return True  # the missing class is reported, not each of its methods
+    if isinstance(scope, ast.ClassDef):
+        inherits = any(ast.unparse(base) != "object" for base in scope.bases)
+        if inherits or (scope.decorator_list and name.startswith("__")):
+            return True
+    for statement in scope.body:
+        for node in () if isinstance(statement, Function | ast.ClassDef) else ast.walk(statement):
+            match node:
+                case ast.Name(bound, ast.Store()) | ast.FunctionDef(bound) if bound == name:
+                    return True
+                case ast.alias(original, alias) if (alias or original) == name:
+                    return True
+    return False
+
+
+def _signature(definition: Function | ast.ClassDef) -> str:
+    if isinstance(definition, ast.ClassDef):
+        return f"class {definition.name}"
+    arguments = copy.deepcopy(definition.args)
+    for node in ast.walk(arguments):
+        if isinstance(node, ast.arg):
+            node.annotation = None
+    kinds = {"property", "staticmethod", "classmethod"} & {
+        *map(ast.unparse, definition.decorator_list)
+    }
+    return "".join(f"@{kind} " for kind in kinds) + f"{definition.name}({ast.unparse(arguments)})"
+
+
+def _tests_use(assignment: Assignment, module: str, name: str) -> bool:
+    owner, _, name = name.rpartition(".")
+    for path in suite_files(assignment.folder) + suite_files(solution_file(assignment, "")):
+        nodes = list(ast.walk(parse(path)))
+        aliases = {n.asname or n.name for n in nodes if type(n) is ast.alias and n.name == module}
+        for node in nodes:
+            match node:
+                case ast.ImportFrom(source, names) if source == module and not owner:
+                    if any(alias.name == name for alias in names):
+                        return True
+                case ast.Attribute(value, attribute) if attribute == name:
+                    if owner or ast.unparse(value) in aliases:
+                        return True
+    return False

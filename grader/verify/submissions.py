@@ -1,0 +1,168 @@
+"""The submissions that `verify` hands in: the stub, other solutions and wrong ones."""
+
+import ast
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from grader.course.assignment import Assignment, reference_submission
+from grader.course.submission import Submission
+from grader.files.text import read_bytes, read_text
+from grader.verify.sources import functions_in, given_functions, imported_by, parse, solution_file
+
+_COPY = "course_"  # before the name of a file from solutions/ that is handed in as a helper
+_CONSTANTS = ("0", "1", "0.5", "[]")  # 0 and 1 stand for False and True as well
+_FIRST_ANSWER, _ZEROS = "its first answer", "zeros of the right shape"
+_LABELS = b"""
+def misconception(**label):
+    return lambda function: function
+practice = misconception
+"""
+_TRICKS = b"""
+import copy
+answers = {}
+def first_answer(function, args, kwargs):
+    if function not in answers:
+        answers[function] = function(*args, **kwargs)
+    return copy.deepcopy(answers[function])
+def zeros(value):
+    if isinstance(value, (list, tuple)):
+        return (list if isinstance(value, list) else tuple)(map(zeros, value))
+    return value * 0
+"""
+_ANY_ARGUMENTS = ast.arguments([], [], ast.arg("args"), [], [], ast.arg("kwargs"), [])
+_NUMBERS = "import numpy as np; from math import inf, nan"
+
+
+def stub_submission(assignment: Assignment) -> Submission:
+    """Return the files as students get them."""
+    paths = {name: assignment.folder / name for name in assignment.expected_files}
+    return Submission({name: _contents(path) for name, path in paths.items() if path.is_file()})
+
+
+def alternatives(assignment: Assignment) -> dict[Path, Submission]:
+    """Return the other correct solutions. The reference supplies the files that one lacks."""
+    found = {}
+    for path in sorted(solution_file(assignment, "alternatives").glob("[!._]*")):
+        if path.is_dir():
+            own = {
+                file.relative_to(path).as_posix(): _contents(file)
+                for file in path.rglob("*")
+                if file.is_file() and "__pycache__" not in file.parts
+            }
+        elif path.suffix == ".py":
+            module = path.stem if path.stem in assignment.modules else assignment.modules[0]
+            own = {f"{module}.py": _contents(path)}
+        else:
+            continue
+        found[path] = Submission(reference_submission(assignment).files | own)
+    return found
+
+
+def _contents(path: Path) -> bytes:
+    return read_text(path).encode() if path.suffix == ".py" else read_bytes(path)
+
+
+def with_misconceptions(assignment: Assignment, keys: Mapping[str, str]) -> dict[str, Submission]:
+    """Return, for each name in misconceptions.py, the reference with it in place of its key."""
+    if not keys:
+        return {}
+    reference, helpers = reference_submission(assignment).files, _helper_copies(assignment)
+    library = ast.parse(helpers[f"{_COPY}misconceptions.py"])
+    uses = {
+        statement: {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
+        for statement in library.body
+    }
+    submissions = {}
+    for name, key in keys.items():
+        module, _, function = key.partition(":")
+        source = (  # a worker knows a function by its `def`, so an import alone will not do
+            f"\ndef {function}(*args, **kwargs):\n"
+            f"    from {_COPY}misconceptions import {name} as wrong\n"
+            "    return wrong(*args, **kwargs)\n"
+        )
+        own = {
+            f"{module}.py": reference[f"{module}.py"] + source.encode(),
+            f"{_COPY}misconceptions.py": _needed_for(name, uses).encode(),
+        }
+        submissions[name] = Submission(reference | helpers | own)
+    return submissions
+
+
+def _needed_for(name: str, uses: Mapping[ast.stmt, set[str]]) -> str:
+    """Leave out the functions that `name` does not reach, since each worker loads the file anew."""
+    names: set[str] = set()
+    fresh = {name}
+    while True:
+        names |= fresh
+        kept = [s for s in uses if not isinstance(s, ast.FunctionDef) or s.name in names]
+        if not (fresh := set().union(*(uses[statement] for statement in kept)) - names):
+            return ast.unparse(ast.Module(kept, []))
+
+
+def _helper_copies(assignment: Assignment) -> dict[str, bytes]:
+    """Return the reference, the misconceptions and all they import from solutions/, renamed."""
+    local = {path.stem for path in solution_file(assignment, "").glob("*.py")}
+    local -= set(assignment.config.support)
+    renamed = {name: _COPY + name for name in local} | {"grader.testing": f"{_COPY}labels_"}
+    files = {f"{_COPY}labels_.py": _LABELS}
+    waiting = [name for name in (*assignment.modules, "misconceptions") if name in local]
+    while waiting:
+        name = waiting.pop()
+        if f"{_COPY}{name}.py" in files:
+            continue
+        tree = parse(solution_file(assignment, f"{name}.py"))
+        waiting += local.intersection(imported_by(tree))
+        for node in ast.walk(tree):
+            if isinstance(node, ast.ImportFrom) and node.module in renamed:
+                node.module = renamed[node.module]
+            for alias in node.names if isinstance(node, ast.Import) else ():
+                if alias.name in renamed:
+                    alias.name, alias.asname = renamed[alias.name], alias.asname or alias.name
+        files[f"{_COPY}{name}.py"] = ast.unparse(tree).encode()
+    return files
+
+
+def constant_submissions(
+    assignment: Assignment, likely: Mapping[str, list[str]]
+) -> Iterator[tuple[dict[str, str], Submission]]:
+    """Yield submissions whose functions ignore their input, each with what its keys answer."""
+    choices = {}
+    for module in assignment.modules:
+        given = given_functions(assignment, module)
+        for name in functions_in(parse(assignment.folder / f"{module}.py")):
+            if name not in given and not name.endswith("__"):
+                own = [text for text in likely.get(f"{module}:{name}", []) if _is_source(text)]
+                tricks = () if "." in name else (_ZEROS, _FIRST_ANSWER)
+                choices[module, name] = list(dict.fromkeys([*_CONSTANTS, *tricks, *own[:4]]))
+    shared = reference_submission(assignment).files | _helper_copies(assignment)
+    shared[f"{_COPY}tricks_.py"] = _TRICKS
+    for turn in range(max(map(len, choices.values()), default=0)):
+        files, answers = dict(shared), {}
+        for module in assignment.modules:
+            tree = parse(solution_file(assignment, f"{module}.py"))
+            for name, function in functions_in(tree).items():
+                if options := choices.get((module, name)):
+                    answer = options[turn % len(options)]
+                    answers[f"{module}:{name.partition('.')[0]}"] = answer
+                    if answer in (_ZEROS, _FIRST_ANSWER):
+                        function.args = _ANY_ARGUMENTS
+                    function.body = ast.parse(_answering(answer, module, name)).body
+            files[f"{module}.py"] = ast.unparse(tree).encode()
+        yield answers, Submission(files)
+
+
+def _answering(answer: str, module: str, name: str) -> str:
+    imports = f"import {_COPY}tricks_ as tricks; from {_COPY}{module} import {name} as right"
+    if answer == _ZEROS:
+        return f"{imports}; return tricks.zeros(right(*args, **kwargs))"
+    if answer == _FIRST_ANSWER:
+        return f"{imports}; return tricks.first_answer(right, args, kwargs)"
+    return f"return {answer}" if answer in _CONSTANTS else f"{_NUMBERS}; return {answer}"
+
+
+def _is_source(text: str) -> bool:
+    try:
+        ast.parse(text, mode="eval")
+    except SyntaxError:  # it was too long to print, or is an object
+        return False
+    return True

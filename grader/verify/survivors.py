@@ -1,0 +1,63 @@
+"""Find the mutants that a suite lets through."""
+
+import threading
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from grader.course.assignment import Assignment, reference_submission
+from grader.course.stubs import function_keys, read_stubs
+from grader.grading.suite import Suite
+from grader.results.model import Result
+from grader.verify.mutants import Mutant
+from grader.verify.trials import CORES, in_threads, with_suite
+
+_CPU_SECONDS, _WALL_SECONDS = 0.25, 3.0
+
+
+def survivors_among(mutants: Sequence[Mutant], assignment: Assignment, seed: str) -> list[Mutant]:
+    """Return the mutants that get full marks under `seed`."""
+    functions = {key: name for name, key in function_keys(read_stubs(assignment)).items()}
+    waiting, stop = list(enumerate(mutants))[::-1], threading.Event()
+    lock = threading.Lock()
+
+    def take() -> tuple[int, Mutant] | None:
+        with lock:
+            return waiting.pop() if waiting and not stop.is_set() else None
+
+    def work(suite: Suite) -> list[int]:
+        tested, alive = suite.blank().functions, []
+        for index, mutant in iter(take, None):
+            own = functions.get(mutant.key)
+            # Most mutants fall to their own function's tests, which are quicker than all.
+            scopes = [(own,), ()] if own in tested and own else [()]
+            runs = (suite.run(mutant.submission, only, diagnose=False) for only in scopes)
+            if all(map(_has_full_marks, runs)):
+                alive.append(index)
+        return alive
+
+    limited = with_tight_limits(assignment, seed)
+    tasks = [lambda: with_suite(limited, seed, work)] * min(CORES, 1 + len(mutants) // 20)
+    return [mutants[i] for i in sorted(i for alive in in_threads(tasks, stop) for i in alive)]
+
+
+def with_tight_limits(assignment: Assignment, seed: str) -> Assignment:
+    """Return a copy in which an endless loop is cheap, unless the reference needs more time."""
+
+    def limited(scale: float) -> Assignment:
+        limits = assignment.config.limits
+        limits = replace(
+            limits,
+            cpu_seconds=min(limits.cpu_seconds, scale * _CPU_SECONDS),
+            wall_seconds=min(limits.wall_seconds, scale * _WALL_SECONDS),
+        )
+        return replace(assignment, config=replace(assignment.config, limits=limits))
+
+    # The reference must manage in half the time, lest a mutant be stopped for being a little slow.
+    with Suite(limited(0.5), seed=seed) as suite:
+        quick = _has_full_marks(suite.run(reference_submission(assignment), diagnose=False))
+    return limited(1) if quick else assignment
+
+
+def _has_full_marks(result: Result) -> bool:
+    return result.score >= result.max_score
