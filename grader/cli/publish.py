@@ -1,10 +1,30 @@
 """`priorgrade handout` and `priorgrade export`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from grader.cli.options import PATH, course_option, force_option, seed_option
+from grader.cli.options import PATH, course_option, force_option
+
+if TYPE_CHECKING:
+    from grader.course.assignment import Assignment
+    from grader.publish.bundle import Bundle
+
+_HOLDS = "holds the solutions, the hidden tests and the seed"
+_REPOSITORIES = (
+    "{student} is for students, and holds no secret.\n"
+    f"SECRET: {{staff}} {_HOLDS}. Push it to a private repository that only staff can read, "
+)
+_NEXT = {
+    "gradescope": f"SECRET: it {_HOLDS}. Upload it under Configure Autograder, and nowhere else.",
+    "prairielearn": (
+        f"SECRET: {{tests}} {_HOLDS}. Copy the question into the questions/ of a private course.\n"
+        "Build its image from {image}, which holds no secret."
+    ),
+    "github": _REPOSITORIES + "and add the secret STUDENT_REPOSITORIES_TOKEN there.",
+    "gitlab": _REPOSITORIES + "and add the masked variable STUDENT_REPOSITORIES_TOKEN there.",
+}
 
 
 @click.command("handout")
@@ -16,18 +36,78 @@ from grader.cli.options import PATH, course_option, force_option, seed_option
 @force_option
 def handout_command(name: str, out: Path | None, course: Path | None, force: bool) -> None:
     """Verify the assignment NAME, then write what students get."""
-    raise click.UsageError("not written yet")
+    from grader.publish.bundle import files_in, some_of
+    from grader.publish.handout import handout
+
+    assignment = _verified(name, course)
+    bundle, out = handout(assignment), out or Path("build/handouts", name)
+    _write(bundle, out, assignment, force, as_zip=_is_zip(out))
+    click.echo(f"Wrote {out} for students. It holds no solution and no hidden test.")
+    notes = list(bundle.notes)
+    if others := [found for found in files_in(out) if found not in bundle.files]:
+        notes.append(
+            f"{out} also holds files that are not the handout's: {some_of(others)}. "
+            "Look at them before you share the folder."
+        )
+    _tell(notes)
 
 
 @click.command("export")
-@click.argument("platform", type=click.Choice(["gradescope", "prairielearn", "github", "gitlab"]))
+@click.argument("platform", type=click.Choice(list(_NEXT)))
 @click.argument("name")
-@click.option("--out", type=PATH, metavar="PATH", help="Default: under build/PLATFORM/.")
+@click.option(
+    "--out", type=PATH, metavar="PATH", help="A folder or a .zip. Default: under build/PLATFORM/."
+)
+@click.option("--image", metavar="NAME", help="For PrairieLearn: the image that you have pushed.")
 @course_option
-@seed_option
 @force_option
 def export_command(
-    platform: str, name: str, out: Path | None, course: Path | None, seed: str | None, force: bool
+    platform: str, name: str, out: Path | None, image: str | None, course: Path | None, force: bool
 ) -> None:
-    """Verify the assignment NAME, then pack it for a platform."""
-    raise click.UsageError("not written yet")
+    """Verify the assignment NAME, then pack it for a platform. The output is secret."""
+    from grader.publish import exports
+
+    if image is not None and platform != "prairielearn":
+        raise click.UsageError("--image is only for prairielearn.")
+    assignment = _verified(name, course)
+    if platform == "gradescope":
+        bundle = exports.gradescope(assignment)
+        if out is None or out.is_dir():
+            out = (out or Path("build/gradescope")) / f"{name}-autograder.zip"
+    elif platform == "prairielearn":
+        bundle = exports.prairielearn(assignment, image)
+    else:
+        bundle = exports.pipelines(assignment, platform)
+    out = out or Path("build", platform, name)
+    _write(bundle, out, assignment, force, as_zip=platform == "gradescope" or _is_zip(out))
+    places = {folder: out / folder for folder in ("student", "staff", "tests", "image")}
+    click.echo(f"Wrote {out}.\n{_NEXT[platform].format_map(places)}")
+    _tell(bundle.notes)
+
+
+def _verified(name: str, course: Path | None) -> "Assignment":
+    from grader.course.loading import find_course, load_assignment, load_course_config
+    from grader.verify.checks import require_sound
+
+    root = find_course(course)
+    assignment = load_assignment(root, name)
+    require_sound(assignment, load_course_config(root).seed)
+    return assignment
+
+
+def _is_zip(out: Path) -> bool:
+    return out.suffix.lower() == ".zip"
+
+
+def _write(
+    bundle: "Bundle", out: Path, assignment: "Assignment", force: bool, as_zip: bool
+) -> None:
+    from grader.publish.bundle import write_folder, write_zip
+
+    assert assignment.course
+    (write_zip if as_zip else write_folder)(bundle, out, assignment.course, force)
+
+
+def _tell(notes: list[str]) -> None:
+    for note in notes:
+        click.echo(f"Note: {note}")

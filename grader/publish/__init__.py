@@ -1,0 +1,1 @@
+"""Pack an assignment for students and for platforms, and grade there."""

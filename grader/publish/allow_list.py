@@ -1,0 +1,98 @@
+"""Choose the files of `assignments/NAME/` that students get: those that something public needs."""
+
+import ast
+import re
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
+
+from grader.course.assignment import Assignment, provided_files, suite_files
+from grader.errors import InputError
+from grader.files.text import decode, read_bytes, read_text
+from grader.publish.bundle import Files, files_in
+
+_REWRITTEN = ("README.md", "assignment.yaml")
+_LINK = re.compile(
+    r"""(?:\]\(|^\[[^\]]+\]:\s*|\b(?:src|href)=["'])(?:<([^>]+)|([^\s)"'#]+))""", re.M
+)
+
+
+def public_files(assignment: Assignment) -> tuple[Files, list[str]]:
+    """Return the files to copy, and the names of those that stay behind."""
+    folder = assignment.folder
+    present = [name for name in files_in(folder) if name not in _REWRITTEN]
+    waiting = [name for name in present if name in _linked(folder / "README.md")]
+    if not assignment.parts:
+        known = {*assignment.expected_files, "pictures.py"}
+        known |= {path.relative_to(folder).as_posix() for path in suite_files(folder)}
+        waiting += [n for n in present if n in known or n.rpartition("/")[2] == "conftest.py"]
+        waiting += [name for name in provided_files(assignment) if name not in _REWRITTEN]
+    chosen: Files = {}
+    while waiting:
+        if (name := waiting.pop()) not in chosen:
+            chosen[name] = read_bytes(folder / name)
+            if name.endswith(".py"):
+                waiting += _needed_by(name, chosen[name], present)
+    for name in (*chosen, "README.md"):
+        _refuse_secret(folder / name, chosen.get(name), assignment)
+    return dict(sorted(chosen.items())), [name for name in present if name not in chosen]
+
+
+def _linked(readme: Path) -> set[str]:
+    links = _LINK.findall(read_text(readme)) if readme.is_file() else []
+    return {unquote(bracketed or bare).removeprefix("./") for bracketed, bare in links}
+
+
+def _needed_by(name: str, source: bytes, present: list[str]) -> Iterator[str]:
+    """Yield the modules that a file imports, and the other files that its strings name."""
+    try:
+        nodes = list(ast.walk(ast.parse(decode(source) or "")))
+    except SyntaxError:  # public data may be any text
+        return
+    here = PurePosixPath(name).parent
+    targets = [PurePosixPath(name), *(path for node in nodes for path in _imported(node, here))]
+    modules = {f"{step}.py" for target in targets for step in (target, *target.parents)}
+    modules |= {f"{step}/__init__.py" for target in targets for step in (target, *target.parents)}
+    words = {
+        word
+        for node in nodes
+        if isinstance(node, ast.Constant) and isinstance(node.value, str)
+        for word in _last_steps(node.value)
+    }
+    for other in present:
+        if other in modules if other.endswith(".py") else not words.isdisjoint(other.split("/")):
+            yield other
+
+
+def _last_steps(text: str) -> list[str]:
+    """Return the file that a path names, and its folder unless the name is complete."""
+    steps = re.split(r"[/\\]", text)
+    return steps[-1:] if re.fullmatch(r"[^*?{%]+\.\w+", steps[-1]) else steps[-2:]
+
+
+def _imported(node: ast.AST, here: PurePosixPath) -> Iterator[PurePosixPath]:
+    if isinstance(node, ast.Import):
+        names, bases = [alias.name for alias in node.names], [PurePosixPath(), here]
+    elif isinstance(node, ast.ImportFrom):
+        names = [f"{node.module or ''}.{alias.name}" for alias in node.names]
+        above = [here, *here.parents]
+        bases = above[node.level - 1 : node.level] if node.level else [PurePosixPath(), here]
+    else:
+        return
+    yield from (base.joinpath(*name.split(".")) for base in bases for name in names)
+
+
+def _refuse_secret(path: Path, contents: bytes | None, assignment: Assignment) -> None:
+    assert assignment.course and assignment.solutions
+    if path.resolve().is_relative_to((assignment.course / "solutions").resolve()):
+        raise InputError(
+            f"{path} is a link into solutions/, so nothing was written. "
+            "Remove it, or put a copy in its place if students may see it."
+        )
+    for module in assignment.modules:
+        reference = assignment.solutions / f"{module}.py"
+        if contents and reference.is_file() and decode(contents) == read_text(reference):
+            raise InputError(
+                f"{path} is a copy of the reference, so nothing was written. "
+                "Move the tests that need it to solutions/, and remove it."
+            )

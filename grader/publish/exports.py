@@ -1,0 +1,146 @@
+"""Pack an assignment for Gradescope, PrairieLearn, GitHub or GitLab."""
+
+import json
+import math
+import re
+import shlex
+import uuid
+
+from grader.course.assignment import Assignment
+from grader.course.late import ADJUSTMENTS_FILE, read_adjustments
+from grader.course.loading import COURSE_FILE, load_course_config
+from grader.files.text import read_bytes
+from grader.publish import on_gradescope, on_prairielearn
+from grader.publish.bundle import Bundle, Files, read_folder, some_of, under, zipped
+from grader.publish.handout import handout
+from grader.publish.wheel import extra_requirements, installable, own_requirements, wheel
+from grader.templating import render
+
+_ZONES = "tzdata"  # small images have no time zones of their own
+_START_SECONDS = 60
+_GRADESCOPE_SECONDS, _GRADESCOPE_MB = 600, 768  # its defaults
+_OWN_MB = 200  # room for the grader's processes beside the student's
+_PRAIRIELEARN_SECONDS = 600  # its maximum
+_PIPELINES = {
+    "github": (".github/workflows/check.yml", ".github/workflows/grade.yml"),
+    "gitlab": (".gitlab-ci.yml", ".gitlab-ci.yml"),
+}
+
+
+def gradescope(assignment: Assignment) -> Bundle:
+    """Return the contents of the autograder's zip."""
+    files = {
+        name: _render(f"gradescope/{name}", assignment) for name in ("setup.sh", "run_autograder")
+    }
+    files["no_grade.json"] = json.dumps(
+        on_gradescope.no_grade("The grader did not start.")
+    ).encode()
+    files |= installable(assignment, _ZONES) | under("course", _course(assignment))
+    assert assignment.solutions
+    adjustments = read_adjustments(assignment.solutions / ADJUSTMENTS_FILE)
+    if adjustments:
+        files[f"course/solutions/{assignment.name}/{ADJUSTMENTS_FILE}"] = read_bytes(
+            assignment.solutions / ADJUSTMENTS_FILE
+        )
+    notes = []
+    if by_id := [key for key in adjustments if "@" not in key]:
+        notes.append(
+            f"Gradescope may not pass on student ids. In {ADJUSTMENTS_FILE}, name these by email: "
+            f"{some_of(by_id)}."
+        )
+    if (seconds := _longest_run(assignment)) > _GRADESCOPE_SECONDS:
+        notes.append(
+            f"A submission in which everything hangs can take {math.ceil(seconds / 60)} minutes. "
+            "Raise the autograder's timeout in the assignment's settings on Gradescope."
+        )
+    memory = _OWN_MB + max(p.config.limits.memory_mb for p in assignment.parts or (assignment,))
+    if memory > _GRADESCOPE_MB:
+        notes.append(f"Give the container {memory} MB or more in the settings on Gradescope.")
+    return Bundle(files, notes)
+
+
+def prairielearn(assignment: Assignment, image: str | None) -> Bundle:
+    """Return a question's folder."""
+    public, name = handout(assignment), assignment.name
+    plain_name = re.sub(r"[^A-Za-z0-9_-]", "_", name)
+    seconds = _longest_run(assignment)
+    values = {
+        "uuid": str(uuid.uuid5(uuid.NAMESPACE_URL, f"priorgrade:assignments/{name}")),
+        "image": image or "priorgrade-runner",
+        "timeout": min(seconds, _PRAIRIELEARN_SECONDS),
+        "download": f"{plain_name}.zip",
+        "uploads": [file.rpartition("/")[2] for file in assignment.expected_files],
+        "wheel": wheel()[0],
+    }
+    rendered = ("info.json", "question.html", "image/Dockerfile", "tests/run.sh")
+    files = {
+        path: _render(f"prairielearn/{path.rpartition('/')[2]}", assignment, **values)
+        for path in rendered
+    }
+    packages = [*own_requirements(), *extra_requirements(assignment), _ZONES]
+    files |= under("tests/course", _course(assignment)) | {
+        f"clientFilesQuestion/{values['download']}": zipped(public.files),
+        "image/requirements.txt": "".join(f"{line}\n" for line in packages).encode(),
+        "tests/no_grade.json": json.dumps(on_prairielearn.NO_GRADE).encode(),
+        f"tests/{wheel()[0]}": wheel()[1],
+    }
+    notes = list(public.notes)
+    if image is None:
+        notes.append(
+            f"info.json names the image {values['image']}, which no registry has. Push yours, "
+            "then export again with --image and its name."
+        )
+    if seconds > _PRAIRIELEARN_SECONDS:
+        notes.append(
+            f"A submission in which everything hangs can take {seconds} s, and PrairieLearn stops "
+            f"at {_PRAIRIELEARN_SECONDS} s. Lower limits.submission_seconds, or export the parts."
+        )
+    return Bundle(files, notes, exact=("tests/course",))
+
+
+def pipelines(assignment: Assignment, host: str) -> Bundle:
+    """Return two repositories' files: `student/` and `staff/`."""
+    public, (check, grade) = handout(assignment), _PIPELINES[host]
+    student = public.files | {
+        check: _render(f"ci/{host}_student.yml", assignment),
+        ".gitignore": _render("ci/gitignore", assignment),
+    }
+    staff = {name: _render(f"ci/{name}", assignment) for name in ("fetch.sh", "grade.sh")}
+    minutes = math.ceil(_longest_run(assignment) / 60) + 10
+    staff[grade] = _render(f"ci/{host}_staff.yml", assignment, minutes=minutes)
+    staff[".gitattributes"] = b"* -text\n"  # a checkout must change neither scripts nor data
+    staff |= installable(assignment, _ZONES) | under("course", _course(assignment))
+    files = under("student", student) | under("staff", staff)
+    return Bundle(files, public.notes, exact=("staff/course",))
+
+
+def _course(assignment: Assignment) -> Files:
+    """Return a course of this one assignment, without what grading does not need."""
+    course = assignment.course
+    assert course
+    load_course_config(course)  # a slip in it would cost every submission its grade
+    files = under("templates/reports", read_folder(course / "templates" / "reports"))
+    settings = course / COURSE_FILE
+    files[COURSE_FILE.as_posix()] = read_bytes(settings) if settings.exists() else b"version: 1\n"
+    for part in (assignment, *assignment.parts):
+        assert part.solutions
+        secret = {
+            name: contents
+            for name, contents in read_folder(part.solutions).items()
+            if not name.startswith("alternatives/") and name != ADJUSTMENTS_FILE
+        }
+        files |= under(f"assignments/{part.name}", read_folder(part.folder))
+        files |= under(f"solutions/{part.name}", secret)
+    return files
+
+
+def _longest_run(assignment: Assignment) -> int:
+    parts = assignment.parts or (assignment,)
+    return _START_SECONDS + math.ceil(sum(part.config.limits.submission_seconds for part in parts))
+
+
+def _render(name: str, assignment: Assignment, **values: object) -> bytes:
+    quoted = shlex.quote(assignment.name)
+    return render(
+        f"publish/{name}.j2", assignment.course, assignment=assignment, quoted_name=quoted, **values
+    ).encode()

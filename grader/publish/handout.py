@@ -1,0 +1,177 @@
+"""What students get: the stubs, the public tests and the grader to run them."""
+
+import tempfile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+import yaml
+
+from grader.course.assignment import (
+    HANDOUT_PRACTICE,
+    HANDOUT_STUBS,
+    Assignment,
+    reference_submission,
+    suite_files,
+)
+from grader.course.config import AssignmentConfig
+from grader.course.loading import load_student_copy
+from grader.course.stubs import read_stubs
+from grader.errors import InputError
+from grader.files.text import read_text
+from grader.files.writing import write_atomically
+from grader.grading.homework import join_parts
+from grader.grading.suite import Suite
+from grader.publish.allow_list import public_files
+from grader.publish.bundle import Bundle, Files, some_of, under
+from grader.publish.wheel import installable
+from grader.reports.escaping import markdown_prose
+from grader.reports.outline import points, tests_by_function
+from grader.results.model import OTHER, Result, TestResult, total
+from grader.templating import render
+
+
+class Row(NamedTuple):
+    """A line of the table of points."""
+
+    name: str
+    public: str
+    hidden: str
+    total: str
+
+
+def handout(assignment: Assignment) -> Bundle:
+    """Return the handout. A homework's has a folder for each part."""
+    files: Files = {}
+    notes, blanks = [], []
+    for part in assignment.parts or (assignment,):
+        bundle, blank = _one(part, assignment)
+        files |= under(part.name, bundle.files) if assignment.parts else bundle.files
+        notes += bundle.notes
+        blanks.append(blank)
+    if assignment.parts:
+        own, left_out = public_files(assignment)
+        notes += _left_out(assignment, left_out)
+        files |= own | {
+            "README.md": _readme(assignment, assignment, _rows_of_parts(assignment, blanks)),
+            "assignment.yaml": _settings(assignment.config),
+            "conftest.py": _render("conftest.py", assignment),
+        }
+    files |= {"pytest.ini": _render("pytest.ini", assignment)} | installable(assignment)
+    return Bundle(files, notes)
+
+
+def _one(part: Assignment, whole: Assignment) -> tuple[Bundle, Result]:
+    files, left_out = public_files(part)
+    with Suite(part) as suite:
+        blank, practice = suite.blank(), suite.recorded_practice()
+    rows = [
+        _row("other tests" if name == OTHER else f"`{name}`", tests, "public/")
+        for name, tests in tests_by_function(blank).items()
+    ]
+    rows.append(_row("**Total**", blank.tests, "public/"))
+    files |= under(HANDOUT_STUBS.as_posix(), {f"{m}.py": files[f"{m}.py"] for m in part.modules})
+    files |= {
+        HANDOUT_PRACTICE.as_posix(): practice,
+        "README.md": _readme(part, whole, rows),
+        "assignment.yaml": _settings(msgspec.structs.replace(part.config, modules=part.modules)),
+    }
+    notes = _left_out(part, left_out)
+    if not suite_files(part.folder):
+        names = {module: stub.graded for module, stub in read_stubs(part).items()}
+        files["test_public.py"] = _render("test_public.py", part, names=names)
+        notes.append(
+            f"{part.name} has no public tests, so students can only check that their code loads."
+        )
+    _try_out(part, files, left_out)
+    return Bundle(files, notes), blank
+
+
+def _try_out(part: Assignment, files: Files, left_out: list[str]) -> None:
+    """Make sure that right answers pass `check` with nothing but these files."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch).resolve() / part.name
+        for name, contents in files.items():
+            write_atomically(folder / name, contents)
+        try:
+            with Suite(load_student_copy(folder), public_only=True) as suite:
+                result = suite.run(reference_submission(part), diagnose=False)
+            problems = [
+                f"{t.id}: {t.failure.message}" for t in result.tests if _fails(t) and t.failure
+            ]
+        except InputError as error:
+            problems = [str(error)]
+    if problems:
+        advice = f" Left out: {some_of(left_out)}. List what they need under 'data' or 'support'."
+        raise InputError(
+            f"{part.folder}: in the handout, the reference would not pass the public tests, so "
+            f"nothing was written.\n  {problems[0].replace(str(folder), str(part.folder))}\n"
+            f"Public tests can use nothing from solutions/.{advice if left_out else ''}"
+        )
+
+
+def _fails(test: TestResult) -> bool:
+    return test.status not in ("passed", "skipped")
+
+
+def _left_out(assignment: Assignment, names: list[str]) -> list[str]:
+    note = f"Left out of {assignment.name}, as nothing public refers to them: {some_of(names)}."
+    return [note] if names else []
+
+
+def _row(name: str, tests: list[TestResult], public: str | tuple[str, ...]) -> Row:
+    whole = total([test.max_score for test in tests])
+    shown = total([test.max_score for test in tests if test.id.startswith(public)])
+    return Row(name, points(shown), points(whole - shown), points(whole))
+
+
+def _rows_of_parts(homework: Assignment, blanks: list[Result]) -> list[Row]:
+    tests = join_parts(homework, blanks).tests
+    public = tuple(f"{part.name}/public/" for part in homework.parts)
+    rows = [
+        _row(
+            f"[{markdown_prose(part.config.title)}](<{part.name}/README.md>)",
+            [test for test in tests if test.id.startswith(f"{part.name}/")],
+            public,
+        )
+        for part in homework.parts
+    ]
+    return [*rows, _row("**Total**", tests, public)]
+
+
+def _readme(assignment: Assignment, whole: Assignment, rows: list[Row]) -> bytes:
+    path = assignment.folder / "README.md"
+    lesson = read_text(path).strip() if path.is_file() else ""
+    return _render(
+        "README.md",
+        assignment,
+        lesson=lesson or f"# {markdown_prose(assignment.config.title)}",
+        rows=rows,
+        homework="" if assignment is whole else markdown_prose(whole.config.title),
+        hand_in=[
+            f"{part.name}/{name}" if assignment.parts else name
+            for part in assignment.parts or (assignment,)
+            for name in part.expected_files
+        ],
+    )
+
+
+def _settings(config: AssignmentConfig) -> bytes:
+    """Write the settings anew, as the instructor's comments are not for students."""
+    document = {"version": config.version} | _changed(config)
+    return yaml.safe_dump(document, sort_keys=False, allow_unicode=True).encode()
+
+
+def _changed(value: Any) -> Any:
+    if isinstance(value, msgspec.Struct):
+        blank = {f.name: f.default for f in msgspec.structs.fields(value)}
+        fields = msgspec.structs.asdict(value)
+        return {k: _changed(v) for k, v in fields.items() if v not in (blank[k], {})}
+    if isinstance(value, dict):
+        return {key: _changed(item) for key, item in value.items()}
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _render(name: str, assignment: Assignment, **values: object) -> bytes:
+    template = f"publish/handout/{name}.j2"
+    return render(template, assignment.course, assignment=assignment, **values).encode()

@@ -1,0 +1,76 @@
+"""What a question's `run.sh` runs: `python -m ... FOLDER NAME`. Students see all that it writes."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from grader.course.loading import load_assignment, load_course_config
+from grader.files.writing import write_atomically
+from grader.publish.unattended import grade_folder, log_fault
+from grader.reports import outline
+from grader.reports.escaping import printable
+from grader.reports.failures import clip
+from grader.reports.terminal import summary_text
+from grader.results.model import Result, total
+from grader.results.visibility import student_view
+
+NO_GRADE = {"gradable": False, "format_errors": [f"{outline.NO_GRADE} It has used no attempt."]}
+
+_MOST_BYTES = 2**20  # PrairieLearn refuses larger results
+_LENGTHS = (8000, 1000, 100)  # of each test's text, tried in turn
+
+
+def grade(root: Path, name: str) -> None:
+    """Grade `root/student`. After a fault, the results that `run.sh` put in place stay."""
+    course = root / "tests" / "course"
+    try:
+        assignment, seed = load_assignment(course, name), load_course_config(course).seed
+        text = results_text(grade_folder(assignment, root / "student", seed), course)
+        write_atomically(root / "results" / "results.json", text)
+    except Exception as error:
+        log_fault(error)
+
+
+def results_text(result: Result, course: Path | None) -> str:
+    """Return `results.json`. Of the tests that are not visible, it gives only the sum."""
+    view = printable(student_view(result))
+    if result.status != "graded":
+        return json.dumps({"gradable": False, "format_errors": [n.message for n in view.notices]})
+    score, most = outline.points(result.score), outline.points(result.max_score)
+    summary = replace(outline.outline(view), score=score, max_score=most, hidden="")
+    document: dict[str, Any] = {
+        "gradable": True,
+        "score": min(max(result.score / result.max_score, 0), 1) if result.max_score else 1,
+        "output": clip(summary_text(summary, course), lines=1000, characters=30_000),
+    }
+    sums = []
+    if hidden := [test for test in result.tests if test.visibility != "visible"]:
+        earned, worth = total([t.score for t in hidden]), total([t.max_score for t in hidden])
+        sums = [{"name": "Hidden tests", "points": round(earned, 2), "max_points": round(worth, 2)}]
+        document["message"] = (
+            f"Your score includes {outline.points(earned)} / {outline.points(worth)} from hidden "
+            "tests, whose details are not shown."
+        )
+    checks = [outline.in_words(test) for test in view.tests]
+    for length in _LENGTHS:
+        text = json.dumps(document | {"tests": [*(_test(c, length) for c in checks), *sums]})
+        if len(text) < _MOST_BYTES:
+            return text
+    return json.dumps(document)
+
+
+def _test(check: outline.Check, length: int) -> dict[str, Any]:
+    return {
+        "name": check.name,
+        "points": round(check.test.score, 2),
+        "max_points": round(check.test.max_score, 2),
+        "message": clip(check.reason, characters=length),
+        "output": clip(check.evidence, characters=length),
+    }
+
+
+if __name__ == "__main__":
+    grade(Path(sys.argv[1]).resolve(), sys.argv[2])

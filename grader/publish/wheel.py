@@ -1,0 +1,100 @@
+"""Pack the running grader as a wheel, with no build tools and no network.
+
+The grader is on no package index, and a course's repository holds its solutions, so whatever needs
+the grader carries it.
+"""
+
+import base64
+import csv
+import hashlib
+import io
+import re
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+from grader.course.assignment import Assignment
+from grader.errors import GraderError
+from grader.publish.bundle import Files, read_folder, under, zipped
+from grader.templating import TEMPLATES
+
+_WHEEL = "Wheel-Version: 1.0\nGenerator: priorgrade\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+
+
+def installable(assignment: Assignment, *more: str) -> Files:
+    """Return the wheel, and a `requirements.txt` for it and all that `assignment` needs."""
+    name, contents = wheel()
+    lines = [f"./{name}", *extra_requirements(assignment), *more]
+    return {"requirements.txt": "".join(f"{line}\n" for line in lines).encode(), name: contents}
+
+
+def own_requirements() -> list[str]:
+    """Return what the grader itself needs from pip."""
+    return [line for line in _installed().requires or [] if "extra ==" not in line]
+
+
+def extra_requirements(assignment: Assignment) -> list[str]:
+    """Return the assignment's `requirements`, and what provides its `imports` on this machine."""
+    configs = [part.config for part in (assignment, *assignment.parts)]
+    listed = [line for config in configs for line in config.requirements]
+    covered = {_project(line) for line in (*listed, *own_requirements(), "priorgrade")}
+    imports = [name for config in configs for name in config.imports]
+    if unknown := [name for name in imports if _project(name) not in covered]:
+        # Python 3.10 lists only the distributions that declare their top-level names.
+        providers = {each.name: [each.name] for each in metadata.distributions()}
+        providers |= metadata.packages_distributions()
+        found = (project for name in unknown for project in providers.get(name, []))
+        listed += [project for project in found if _project(project) not in covered]
+    return list(dict.fromkeys(line for line in listed if _project(line) != "priorgrade"))
+
+
+@cache
+def wheel() -> tuple[str, bytes]:
+    """Return the wheel's file name and contents. The same grader gives the same bytes."""
+    installed = _installed()
+    stem = f"priorgrade-{installed.version}"
+    package = read_folder(Path(__file__).resolve().parents[1])
+    package |= under("templates", read_folder(TEMPLATES))
+    # An instructor may well hand out the example that `init` makes, so its solution stays behind.
+    public = {name: package[name] for name in sorted(package) if "/solutions/" not in name}
+    headers = [
+        "Metadata-Version: 2.1",
+        *(
+            f"{k}: {installed.metadata[k]}"
+            for k in ("Name", "Version", "Summary", "Requires-Python")
+        ),
+        *(f"Requires-Dist: {line}" for line in own_requirements()),
+    ]
+    scripts = [f"{script.name} = {script.value}" for script in installed.entry_points]
+    about = {
+        "METADATA": "\n".join([*headers, ""]).encode(),
+        "WHEEL": _WHEEL.encode(),
+        "entry_points.txt": "\n".join(["[console_scripts]", *scripts, ""]).encode(),
+    }
+    files = under("grader", public) | under(f"{stem}.dist-info", about)
+    record = f"{stem}.dist-info/RECORD"
+    return f"{stem}-py3-none-any.whl", zipped(files | {record: _record(files, record)})
+
+
+def _installed() -> metadata.Distribution:
+    try:
+        return metadata.distribution("priorgrade")
+    except metadata.PackageNotFoundError:
+        raise GraderError(
+            "priorgrade is running without being installed, so it cannot pack itself. "
+            "Run `pip install .` in its folder."
+        ) from None
+
+
+def _project(requirement: str) -> str:
+    return re.sub(r"[-_.]+", "-", re.split(r"[^\w.-]", requirement.strip())[0]).lower()
+
+
+def _record(files: Files, own_name: str) -> bytes:
+    text = io.StringIO()
+    rows = csv.writer(text, lineterminator="\n")
+    for name, contents in files.items():
+        digest = base64.urlsafe_b64encode(hashlib.sha256(contents).digest()).rstrip(b"=")
+        rows.writerow([name, f"sha256={digest.decode()}", len(contents)])
+    rows.writerow([own_name, "", ""])
+    return text.getvalue().encode()
