@@ -1,5 +1,7 @@
 """`priorgrade init` and `priorgrade new`."""
 
+import os
+import shlex
 from pathlib import Path
 
 import click
@@ -12,14 +14,81 @@ from grader.cli.options import PATH, course_option, force_option
 @force_option
 def init_command(folder: Path, force: bool) -> None:
     """Start a course in DIR, with one small, complete example."""
-    from grader.authoring.starter import start_course
+    from grader.authoring.starter import EXAMPLE, start_course
 
-    click.echo(start_course(folder, force=force))
+    start_course(folder, force=force)
+    click.echo(
+        f"Started a course in {folder}, with the assignment '{EXAMPLE}'.\n"
+        "Keep it private: solutions/ holds the answers and the secret seed.\n\nNext:\n"
+        f"  cd {_quoted(folder)}\n"
+        f"  priorgrade grade {EXAMPLE} examples/{EXAMPLE}.py\n"
+        "  priorgrade new NAME --from-solution FILE"
+    )
 
 
 @click.command("new")
 @click.argument("name")
+@click.option(
+    "--from-solution",
+    type=PATH,
+    metavar="FILE",
+    help="Derive the stub and the first tests from this .py file.",
+)
+@click.option(
+    "--from-gradescope",
+    type=PATH,
+    metavar="DIR",
+    help="Adopt this gradescope-utils autograder: a folder or a zip.",
+)
+@click.option(
+    "--solution",
+    type=PATH,
+    metavar="FILE",
+    multiple=True,
+    help="The adopted autograder's solution, named as students submit it. Repeat for each file.",
+)
 @course_option
 @force_option
-def new_command(name: str, course: Path | None, force: bool) -> None:
+def new_command(
+    name: str,
+    from_solution: Path | None,
+    from_gradescope: Path | None,
+    solution: tuple[Path, ...],
+    course: Path | None,
+    force: bool,
+) -> None:
     """Add the assignment NAME to the course."""
+    if from_solution and from_gradescope:
+        raise click.UsageError("With --from-gradescope, give the solution as --solution FILE.")
+    if from_gradescope and not solution:
+        raise click.UsageError("--from-gradescope needs --solution FILE, named as students submit.")
+    if solution and not from_gradescope:
+        raise click.UsageError("--solution goes with --from-gradescope. Use --from-solution FILE.")
+
+    from grader.authoring.drafts import add_to_course, check_name
+    from grader.authoring.scaffold import draft_example, draft_from_solution
+    from grader.course.loading import find_course
+    from grader.reports.escaping import one_line
+
+    check_name(name)
+    root = find_course(course)
+    if from_gradescope:
+        from grader.authoring.adopting import draft_from_gradescope
+
+        draft = draft_from_gradescope(name, from_gradescope, solution, root)
+    elif from_solution:
+        draft = draft_from_solution(name, from_solution, root)
+    else:
+        draft = draft_example(name, root)
+    add_to_course(draft, root, force=force)
+    click.echo(f"Wrote assignments/{name}/ (public) and solutions/{name}/ (secret) in {root}.")
+    for heading, lines in (("", draft.decisions), ("\nTo change:\n", draft.warnings)):
+        if lines:
+            click.echo(heading + "\n".join(f"- {one_line(line)}" for line in lines))
+    where = f" --course {_quoted(course)}" if course else ""
+    click.echo(f"\nNext: read what students get in assignments/{name}/, then run")
+    click.echo(f"  priorgrade verify {name}{where}")
+
+
+def _quoted(path: Path) -> str:
+    return f'"{path}"' if os.name == "nt" else shlex.quote(str(path))

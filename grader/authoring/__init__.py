@@ -1,0 +1,1 @@
+"""Make courses and assignments: from scratch, from a solution, or from an existing autograder."""

@@ -1,0 +1,116 @@
+"""Files that are to be added to a course, and how they get there without overwriting any."""
+
+import keyword
+import re
+import sys
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from grader.authoring.sources import read_tree
+from grader.errors import InputError
+from grader.files.text import read_bytes
+from grader.files.writing import write_atomically
+
+# A student's module of one of these names would hide a file or a package that grading needs.
+_TAKEN_MODULES = {
+    *("alternatives", "conftest", "misconceptions", "pictures", "practice", "tests"),
+    *(
+        "click",
+        "grader",
+        "gradescope_utils",
+        "jinja2",
+        "msgspec",
+        "numpy",
+        "pytest",
+        "rich",
+        "yaml",
+    ),
+}
+
+
+@dataclass
+class Draft:
+    """A new assignment, not yet written."""
+
+    name: str
+    public: dict[str, str | bytes] = field(default_factory=dict)
+    secret: dict[str, str | bytes] = field(default_factory=dict)
+    decisions: list[str] = field(default_factory=list)  # what was worked out
+    warnings: list[str] = field(default_factory=list)  # what the instructor must change
+
+    def files(self) -> dict[str, str | bytes]:
+        """Return the contents by their place in the course."""
+        sides = {"assignments": self.public, "solutions": self.secret}
+        return {
+            f"{side}/{self.name}/{path}": contents
+            for side, files in sides.items()
+            for path, contents in files.items()
+        }
+
+
+def check_name(name: str) -> None:
+    """Refuse a name that would not do as a folder on every system and in a command."""
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", name):
+        raise InputError(
+            f"'{name}' cannot name an assignment. Start with a letter and use up to 64 letters, "
+            "digits, '_' and '-', as in naive_bayes."
+        )
+
+
+def check_module(module: str, advice: str) -> None:
+    """Refuse a name under which tests could not import the student's file."""
+    if not module.isidentifier() or keyword.iskeyword(module):
+        raise InputError(f"Python cannot import a file called {module}.py. {advice}")
+    if module in _TAKEN_MODULES or module in sys.stdlib_module_names or module.startswith("test_"):
+        raise InputError(f"Python or the grader has its own use for the name {module}.py. {advice}")
+
+
+def module_for(name: str) -> str:
+    """Return the module that students submit for the assignment `name`."""
+    module = name.replace("-", "_")
+    check_module(module, "Give the assignment another name.")
+    return module
+
+
+def add_to_course(draft: Draft, course: Path, *, force: bool) -> None:
+    """Write the draft, and warn of older files that now lie among its own."""
+    files = draft.files()
+    settings = course / "assignments" / draft.name / "assignment.yaml"
+    if settings.exists() and not force:
+        raise InputError(
+            f"{settings.parent} exists already, so nothing was written. "
+            "Use another name, or pass --force to overwrite its files."
+        )
+    write_new(course, files, force=force)
+    folders = (f"{side}/{draft.name}" for side in ("assignments", "solutions"))
+    present = [f"{folder}/{name}" for folder in folders for name in read_tree(course / folder)]
+    if older := [name for name in present if name not in files]:
+        draft.warnings.append(
+            f"These were there before: {listing(older)}. Delete those that no longer belong."
+        )
+
+
+def listing(names: Collection[str], most: int = 12) -> str:
+    """Return the names as part of a sentence."""
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(sorted(names)[:most]) + rest
+
+
+def write_new(root: Path, files: Mapping[str, str | bytes], *, force: bool = False) -> None:
+    """Write all the files, or none if another is in the way."""
+    data = {root / n: text.encode() if isinstance(text, str) else text for n, text in files.items()}
+    for path in data:
+        blocking = [path] if path.is_dir() else [p for p in path.parents if p.is_file()]
+        if blocking:
+            kind = "a folder, where a file" if path.is_dir() else "a file, where a folder"
+            raise InputError(f"{blocking[0]} is {kind} has to go. Move it, or use another name.")
+    changed = [path for path in data if not path.exists() or read_bytes(path) != data[path]]
+    if not force and (taken := [path for path in changed if path.exists()]):
+        others = f" and {len(taken) - 1} more would" if taken[1:] else " would"
+        raise InputError(
+            f"{taken[0]}{others} be overwritten, so nothing was written. "
+            "Use another name, or pass --force."
+        )
+    for path in changed:
+        write_atomically(path, data[path])

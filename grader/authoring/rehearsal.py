@@ -1,0 +1,59 @@
+"""Grade a draft's own solution before the draft joins the course."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from grader.authoring.drafts import Draft, write_new
+from grader.course.assignment import reference_submission
+from grader.course.loading import load_assignment
+from grader.errors import InputError
+from grader.grading.suite import Suite
+from grader.results.model import Result, TestResult
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Yield a temporary folder, and keep its name out of messages."""
+    with tempfile.TemporaryDirectory(prefix="priorgrade-", ignore_cleanup_errors=True) as name:
+        folder = Path(name).resolve()
+        try:
+            yield folder
+        except InputError as error:
+            raise InputError(str(error).replace(f"{folder}{os.sep}", "")) from None
+
+
+def rehearse(draft: Draft, *, public_only: bool = False) -> Result:
+    """Return the reference's result."""
+    with scratch_folder() as course:
+        write_new(course, draft.files())
+        assignment = load_assignment(course, draft.name)
+        with Suite(assignment, public_only=public_only, once=True) as suite:
+            return suite.run(reference_submission(assignment), diagnose=False)
+
+
+def name_of(test: TestResult) -> str:
+    """Return `file::class::test`, as the instructor knows it."""
+    return test.id.partition("/")[2]
+
+
+def what_went_wrong(test: TestResult) -> str:
+    """Return one line on a test that did not pass."""
+    if test.failure is None:
+        return f"It scores {test.score:g} of {test.max_score:g}."
+    failure = test.failure
+    sides = {"Expected": failure.expected, "returned": failure.actual}
+    shown = ", ".join(f"{word} {side.text}" for word, side in sides.items() if side)
+    return " ".join(f"{failure.message} {shown + '.' if failure.expected else ''}".split())[:300]
+
+
+def check_examples(draft: Draft) -> None:
+    """Warn of each public test that the solution itself fails."""
+    for test in rehearse(draft, public_only=True).tests:
+        if test.status != "passed":
+            draft.warnings.append(
+                f"The solution fails {name_of(test)}. {what_went_wrong(test)} "
+                "Mend the solution, or the test and its docstring example."
+            )
