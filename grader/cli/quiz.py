@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _FORMATS = ["html", "latex", "md", "json", "practice", "qti", "moodle", "prairielearn"]
 _DEFAULT_COUNT = 10
+_PAGE_COUNT = 5
 _PRAIRIELEARN_VARIANTS = 30
 
 _spec_argument = click.argument("spec_file", metavar="[SPEC]", type=PATH, required=False)
@@ -50,7 +51,7 @@ def quiz_command() -> None:
     type=_POSITIVE,
     metavar="N",
     help="Problems in all; with --versions or --roster, in each version. "
-    "Default: the spec's, or 10.",
+    "Default: the spec's, or 10 (5 for html and latex).",
 )
 @click.option(
     "--seed", help="The same seed gives the same quiz. Default: the spec's, or a new one."
@@ -89,7 +90,8 @@ def make(
         )
     spec, templates = _spec(spec_file, kinds), _course(course)
     seed = _seed(seed, spec)
-    size = len(spec.questions) if spec_file else _DEFAULT_COUNT
+    usual = _PAGE_COUNT if form in ("html", "latex") else _DEFAULT_COUNT
+    size = len(spec.questions) if spec_file else usual
     if roster:
         names = {student.id: student.name for student in read_roster(roster)}
         quiz = make_class_quiz(spec, seed, count or size, names)
@@ -215,6 +217,8 @@ def mark(key_file: Path, answers: Path, out: Path | None, force: bool) -> None:
     if review[1:]:
         click.echo(f"\nThese answers earn nothing yet. Settle them in {answers}, then mark again.")
         click.echo(columns(review))
+    if empty := marking.unanswered(scripts):
+        click.echo(f"\nBlank in every row: {', '.join(empty)}")
     if absent := marking.absentees(key, scripts):
         click.echo(f"\nIn the key, but with no row: {', '.join(absent)}")
 

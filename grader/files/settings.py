@@ -33,7 +33,7 @@ def read_yaml(path: Path, kind: type[T]) -> T:
 
     A Struct's `__post_init__` may raise ValueError; its message is reported with the line.
     """
-    text = re.sub(r"(?m)^[ \t\xa0]+", lambda m: m[0].replace("\xa0", " "), read_text(path))
+    text = _as_typed(read_text(path))
     try:
         documents = [d for d in yaml.compose_all(text, yaml.SafeLoader) if not _is_blank(d)]
         if len(documents) > 1:
@@ -53,6 +53,14 @@ def read_yaml(path: Path, kind: type[T]) -> T:
     return value
 
 
+def _as_typed(text: str) -> str:
+    """Undo what copying from a web page adds: a code fence, and no-break spaces in the layout."""
+    if fenced := re.fullmatch(r"(?s)(\s*)```\w*(\n.*\n)```\s*", text):
+        text = fenced[1] + fenced[2]
+    layout = r"(?m)^[- \t\xa0]*(?:[\w.-]+:[ \xa0]+)?"
+    return re.sub(layout, lambda match: match[0].replace("\xa0", " "), text)
+
+
 def _is_blank(node: yaml.Node) -> bool:
     return bool(node.tag == "tag:yaml.org,2002:null")
 
@@ -62,7 +70,9 @@ def _check_size(root: yaml.Node) -> None:
     while waiting:
         node, count = waiting.pop(), count + 1
         if count + len(waiting) > _MOST_NODES:
-            raise _Misfit(root, f"the file expands to over {_MOST_NODES:,} values. Make it smaller.")
+            raise _Misfit(
+                root, f"the file expands to over {_MOST_NODES:,} values. Make it smaller."
+            )
         if isinstance(node, yaml.MappingNode):
             waiting.extend(value for _, value in node.value)
         elif isinstance(node, yaml.SequenceNode):
@@ -79,7 +89,9 @@ def _convert(node: yaml.Node, kind: Any, name: str) -> Any:
         return _convert(node, (fitting or options)[0], name)
     if _node_class(kind) is yaml.MappingNode:
         if origin is dict:
-            return {k: _convert(v, inner[1], f"'{k}'") for k, (_, v) in _entries(node, name).items()}
+            return {
+                k: _convert(v, inner[1], f"'{k}'") for k, (_, v) in _entries(node, name).items()
+            }
         return _struct(node, kind, name)
     if origin is list or (origin is tuple and inner[-1] is ...):
         items = node.value if isinstance(node, yaml.SequenceNode) else [node]
@@ -139,9 +151,11 @@ def _leaf(node: yaml.Node, kind: Any, name: str) -> Any:
         return _TRUTH[plain.lower()]
     if get_origin(kind) is Literal:
         choices = {str(choice): choice for choice in get_args(kind)}
-        if str(plain) not in choices:
+        word = re.sub("[ -]", "_", str(plain).lower())  # `Multiple choice` is `multiple_choice`
+        found = str(plain) if str(plain) in choices else word
+        if found not in choices:
             raise _Misfit(node, f"{name} cannot be {plain!r}. {did_you_mean(str(plain), choices)}")
-        return choices[plain]
+        return choices[found]
     try:
         value = _coerce(plain, kind)
     except msgspec.ValidationError as error:

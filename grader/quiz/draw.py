@@ -70,6 +70,18 @@ def draw_figures(random: Random, kind: Kind, scenario: Scenario, in_counts: bool
     )
 
 
+def most_draws(kind: Kind, scenario: Scenario, in_counts: bool) -> int:
+    """Return a number that the count of different draws cannot exceed."""
+    prevalence, hits, cleared = (span.last - span.first + 1 for span in spans(scenario))
+    if kind == "break_even_prevalence":
+        return hits * cleared
+    most = prevalence * (hits * cleared) ** (2 if kind == "two_tests" else 1)
+    if kind == "cost_decision":
+        miss, alarm = scenario.miss_cost, scenario.false_alarm_cost
+        most *= 2 * (miss[-1] - miss[0] + 1) * (alarm[-1] - alarm[0] + 1)
+    return most * (4 if in_counts else 1)  # the same rates fit up to four populations
+
+
 def _in_whole_cases(random: Random, ratios: list[Ratio], ranges: Sequence[Span]) -> list[Ratio]:
     """Round the rates to whole cases, in a population large enough to keep them in range."""
     fewest = between(random, 8, 60) * ratios[0][1]

@@ -6,7 +6,7 @@ from random import Random
 
 from grader.errors import InputError
 from grader.quiz import problems, wording
-from grader.quiz.draw import DISTRACTORS, between, draw_figures, pick
+from grader.quiz.draw import DISTRACTORS, between, draw_figures, most_draws, pick
 from grader.quiz.model import Problem, Quiz, Style, Version
 from grader.quiz.scenarios import one_line, words
 from grader.quiz.spec import MOST_PROBLEMS, Question, Spec
@@ -21,7 +21,7 @@ _TELLING = 20  # so many fair problems all but surely show three ranks
 
 def make_quiz(spec: Spec, seed: str, sizes: Sequence[int]) -> Quiz:
     """Return numbered versions with so many problems each. No problem appears twice."""
-    _check_size(sum(sizes))
+    _check_room(spec, sizes)
     seen: set[object] = set()
     versions = [
         Version(str(number), _sheet(spec, f"{seed}/{number}", size, seen))
@@ -32,7 +32,7 @@ def make_quiz(spec: Spec, seed: str, sizes: Sequence[int]) -> Quiz:
 
 def make_class_quiz(spec: Spec, seed: str, size: int, names: Mapping[str, str]) -> Quiz:
     """Return a version for each student id, which depends on nobody else in the class."""
-    _check_size(size * len(names))
+    _check_room(spec, [size] * len(names))
     versions = [
         Version(
             one_line(student),
@@ -94,6 +94,41 @@ def _check_size(total: int) -> None:
             f"that makes {total:,} problems, and a quiz holds at most {MOST_PROBLEMS:,}. "
             "Ask for fewer problems or versions."
         )
+
+
+def _check_room(spec: Spec, sizes: Sequence[int]) -> None:
+    """Refuse at once what the scenarios cannot hold, before drawing all that they can."""
+    _check_size(sum(sizes))
+    needs = Counter(index % len(spec.questions) for size in sizes for index in range(size))
+    so_far: Counter[object] = Counter()
+    for place, need in needs.items():
+        question = spec.questions[place]
+        alike = (question.kind, question.wording, *question.scenarios)
+        so_far[alike] += need
+        room = sum(
+            most_draws(question.kind, scenario, in_counts)
+            for scenario in question.scenarios.values()
+            for in_counts in (False, True)
+            if question.wording != ("percentages" if in_counts else "counts")
+        )
+        if so_far[alike] > room:
+            raise InputError(_too_few(question, place, f"can give at most {_different(room)}"))
+
+
+def _different(count: int) -> str:
+    return wording.counted(count, "problem", "different problems")
+
+
+def _ranges(question: Question, place: int) -> str:
+    names = ", ".join(f"'{name}'" for name in question.scenarios)
+    return f"question {place + 1} ({question.kind}): the ranges of {names}"
+
+
+def _too_few(question: Question, place: int, finding: str) -> str:
+    return (
+        f"{_ranges(question, place)} {finding}. Widen the ranges, add scenarios, or ask for fewer "
+        "versions."
+    )
 
 
 def _sheet(spec: Spec, seed: str, size: int, seen: set[object]) -> tuple[Problem, ...]:
@@ -183,14 +218,10 @@ def _exhausted(question: Question, place: int, seen: set[object]) -> str:
     made = sum(
         isinstance(key, tuple) and key[0] == question.kind and key[1] in scenarios for key in seen
     )
-    names = ", ".join(f"'{name}'" for name in question.scenarios)
-    where = f"question {place + 1} ({question.kind}): the ranges of {names}"
     if made:
-        return (
-            f"{where} gave only {wording.counted(made, 'problem', 'different problems')}. "
-            "Widen the ranges, add scenarios, or ask for fewer versions."
-        )
+        return _too_few(question, place, f"gave only {_different(made)}")
     return (
-        f"{where} give no fair problem of this kind: the answer is nearly 0 or 1, too close to "
-        "the wrong answers, or a toss-up. Widen the ranges, or choose another scenario."
+        f"{_ranges(question, place)} give no fair problem of this kind: the answer is nearly 0 or "
+        "1, too close to the wrong answers, or a toss-up. Widen the ranges, or choose another "
+        "scenario."
     )

@@ -93,7 +93,9 @@ def _entry(quiz: Quiz, version: Version, number: int, problem: Problem) -> Entry
         right_choice=LETTERS[problem.right_choice] if problem.choices else None,
         solution=dict(worked(problem).steps),
     )
-    if len(cells) != 1:
+    if not cells:
+        return entry
+    if len(cells) > 1:
         return msgspec.structs.replace(entry, cells=cells)
     return msgspec.structs.replace(
         entry,

@@ -215,5 +215,12 @@ def absentees(key: Sequence[Entry], scripts: Sequence[Script]) -> list[str]:
     return [student for student in named if student not in marked]
 
 
+def unanswered(scripts: Sequence[Script]) -> list[str]:
+    """Return the columns that are blank in every row, as when one was never typed in."""
+    marks = [mark for script in scripts for mark in script.marks]
+    answered = {mark.column for mark in marks if mark.verdict.outcome != "blank"}
+    return list(dict.fromkeys(mark.column for mark in marks if mark.column not in answered))
+
+
 def _short(points: float) -> float:
     return int(points) if points == int(points) else round(points, 6)

@@ -25,14 +25,14 @@ Kind = Literal[
 KINDS: tuple[Kind, ...] = get_args(Kind)
 Style = Literal["numeric", "multiple_choice", "decision", "table"]
 LETTERS = "abcd"
-NO_DIAGNOSIS = "That matches no mistake that we know. Compare your steps with the solution."
+NO_DIAGNOSIS = "No common mistake gives that number. Compare your steps with the solution."
 
 
 class Mistake(msgspec.Struct, frozen=True, gc=False):
     """A wrong answer. A response within `tolerance` of `value` is put down to it."""
 
     mistake: str
-    value: Fraction
+    value: Fraction | float  # exact if it may be printed as a choice
     tolerance: float
     feedback: str
 

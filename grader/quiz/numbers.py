@@ -4,6 +4,7 @@ import re
 import unicodedata
 from bisect import bisect
 from fractions import Fraction
+from functools import lru_cache
 
 _DECIMAL = r"(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d\d?)?"
 _GROUPED = r"[1-9]\d{0,2}(?:[, ']\d{3})+"
@@ -11,6 +12,7 @@ _PART = rf"({_GROUPED}|{_DECIMAL})"
 _RATIO = re.compile(rf"{_PART} ?(?:/|÷|out of|of|in) ?{_PART}")
 _PLAIN = re.compile(rf"({_DECIMAL}) ?(%|per ?cent)?")
 _LONGEST = 40
+_FINEST = 10**24
 
 # Half a unit in the second significant figure, so every sound rounding passes. From 0.9 up the
 # second figure says too little: 0.96 and 0.968 are different tests.
@@ -74,29 +76,31 @@ def read_probability(text: str) -> Fraction:
     return values[0]
 
 
-def decimal(value: Fraction, places: int) -> str:
+def decimal(value: Fraction | float, places: int) -> str:
     """Return `value` with so many decimal places, rounding a half up as students do."""
-    scaled = (2 * value.numerator * 10**places + value.denominator) // (2 * value.denominator)
+    top, bottom = value.as_integer_ratio()
+    scaled = (2 * top * 10**places + bottom) // (2 * bottom)
     digits = str(scaled).rjust(places + 1, "0")
     return f"{digits[:-places]}.{digits[-places:]}" if places else digits
 
 
-def terminates(value: Fraction) -> bool:
-    """Tell whether twelve decimal places hold all of `value`."""
-    return 10**12 % value.denominator == 0
-
-
 def exact(value: Fraction) -> str:
     """Return `value` with nothing lost: as a decimal if it ends, else as a fraction."""
-    return decimal(value, 12).rstrip("0").rstrip(".") if terminates(value) else str(value)
+    top, bottom = value.as_integer_ratio()
+    scale, remainder = divmod(_FINEST, bottom)
+    if remainder:
+        return str(value)
+    whole, part = divmod(top * scale, _FINEST)
+    return f"{whole}.{part:024}".rstrip("0") if part else str(whole)
 
 
-def percent(value: Fraction) -> str:
-    """Return a terminating `value` as an exact percentage."""
-    return exact(value * 100) + "%"
+@lru_cache(maxsize=4096)
+def percent(top: int, bottom: int) -> str:
+    """Return a ratio whose decimals end as an exact percentage."""
+    return exact(Fraction(100 * top, bottom)) + "%"
 
 
-def rounded(value: Fraction, figures: int = 3) -> str:
+def rounded(value: Fraction | float, figures: int = 3) -> str:
     """Return `value` to so many significant figures, keeping zeros at the end."""
     if not value:
         return "0"

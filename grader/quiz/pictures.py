@@ -90,10 +90,11 @@ def icon_array(solution: Solution) -> IconArray:
         label = f"{_label(solution, count, state)} and {_label(solution, count, result)}"
         groups.append(IconGroup(count, label, state, result == "pos", _runs(start, start + size)))
         start += size
+    each = f"{c.total / icons:,.3f}".rstrip("0").rstrip(".")
     if c.total == icons:
         caption = f"Each mark is one {solution.words['noun']}"
     else:
-        caption = f"Each mark is 1 in {icons:,} of the {solution.words['many']}, after rounding"
+        caption = f"Each mark stands for about {each} {solution.words['many']}"
     caption += ". The picture shows the first result." if solution.two_tests else "."
     return IconArray(groups, -(-icons // _ROW), caption)
 

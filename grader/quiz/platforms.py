@@ -96,7 +96,7 @@ def moodle(quiz: Quiz, course: Path | None) -> str:
 
 
 def _plain(value: Fraction | float) -> str:
-    return decimal(Fraction(value), 12).rstrip("0").rstrip(".")
+    return decimal(value, 12).rstrip("0").rstrip(".")
 
 
 def _cloze_gap(blank: Blank) -> str:

@@ -38,7 +38,7 @@ def one_number(
         return None
     rates = figures.exact()
     rest = [way for way in wrong if way not in chosen]
-    return Parts(rates, (_blank("", quantity, rates, chosen + rest, words),))
+    return Parts(rates, (_blank("", quantity, rates, chosen, rest, words),))
 
 
 def numbered_choices(random: Random, blank: Blank) -> tuple[Choice, ...]:
@@ -56,18 +56,26 @@ def table(figures: Figures, words: Words) -> Parts | None:
         if found is None and quantity.formula(rates):
             return None
         wrong = found[1] if found else []
-        blanks.append(_blank(label.format_map(words), quantity, rates, wrong, words))
+        blanks.append(_blank(label.format_map(words), quantity, rates, [], wrong, words))
     return Parts(rates, tuple(blanks))
 
 
-def _blank(label: str, quantity: Quantity, rates: Rates, wrong: list[Wrong], words: Words) -> Blank:
+def _blank(
+    label: str,
+    quantity: Quantity,
+    rates: Rates,
+    chosen: list[Wrong],
+    rest: list[Wrong],
+    words: Words,
+) -> Blank:
     mistakes = []
-    values = [way.value for way in wrong]
-    for index, (value, (name, formula, feedback)) in enumerate(wrong):
+    line = [-1, *sorted(way.value for way in chosen + rest), 2]
+    for index, (value, (name, formula, feedback)) in enumerate(chosen + rest):
         # Where two mistakes lie close, each claims only the responses that are nearer to it.
-        gap = min([abs(value - other) for other in values[:index] + values[index + 1 :]], default=1)
-        reach = round(min(margin(value), gap / 2), 12)
-        mistakes.append(Mistake(name, formula(rates), reach, feedback.format_map(words)))
+        place = line.index(value)
+        reach = min(margin(value), (value - line[place - 1]) / 2, (line[place + 1] - value) / 2)
+        shown = formula(rates) if index < len(chosen) else round(value, 12)
+        mistakes.append(Mistake(name, shown, round(reach, 12), feedback.format_map(words)))
     answer = quantity.formula(rates)
     return Blank(label, answer, tolerance(answer), tuple(mistakes))
 

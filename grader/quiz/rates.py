@@ -18,7 +18,7 @@ class Rates:
 
     __slots__ = ("b", "f", "f2", "fn", "fp", "h", "h2", "s", "tn", "tp")
 
-    def __init__(self, b: Any, h: Any, s: Any, h2: Any = 1, s2: Any = 1) -> None:
+    def __init__(self, b: Any, h: Any, s: Any, h2: Any = 0, s2: Any = 0) -> None:
         self.b: Fraction = b
         self.h: Fraction = h
         self.s: Fraction = s
@@ -41,7 +41,7 @@ def share(part: Fraction, rest: Fraction) -> Fraction:
     return part / (part + rest)
 
 
-class Figures(msgspec.Struct, frozen=True):
+class Figures(msgspec.Struct, frozen=True, gc=False):
     """The numbers exactly as a problem prints them, so 8 of 10 stays (8, 10)."""
 
     ratios: tuple[Ratio, ...]  # prevalence, sensitivity, specificity, then a second test's two
@@ -55,7 +55,7 @@ class Figures(msgspec.Struct, frozen=True):
         return Rates(*[Fraction(top, bottom) for top, bottom in self.ratios])
 
     def rough(self) -> Rates:
-        """Return the rates as floats, which are twenty times as quick."""
+        """Return the rates as floats, which are far quicker."""
         return Rates(*[top / bottom for top, bottom in self.ratios])
 
 
@@ -78,8 +78,10 @@ class Counts(NamedTuple):
 
 def whole_counts(rates: Rates, population: int | None = None) -> Counts:
     """Return the rates as counts, in `population` or else in the handiest one."""
-    cells = [rates.tp, rates.fn, rates.fp, rates.tn, rates.tp * rates.h2, rates.fp * rates.f2]
-    least = lcm(*[cell.denominator for cell in cells])
+    cells = [rates.tp, rates.fn, rates.fp, rates.tn]
+    cells += [rates.tp * rates.h2, rates.fp * rates.f2] if rates.h2 else [rates.tp, rates.fp]
+    ratios = [cell.as_integer_ratio() for cell in cells]
+    least = lcm(*[bottom for _, bottom in ratios])
     if population is None:
         sizes = [100, 1000, 10**4, 10**5, 10**6]
         population = next((size for size in sizes if size % least == 0), least)
@@ -89,8 +91,7 @@ def whole_counts(rates: Rates, population: int | None = None) -> Counts:
             while population * rarest < 100:
                 population *= 10
     tp, fn, fp, _, tp_again, fp_again = (
-        (2 * cell.numerator * population + cell.denominator) // (2 * cell.denominator)
-        for cell in cells
+        (2 * top * population + bottom) // (2 * bottom) for top, bottom in ratios
     )
     tn = max(0, population - tp - fn - fp)
     return Counts(tp, fn, fp, tn, tp_again, fp_again, exact=population % least == 0)

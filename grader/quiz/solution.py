@@ -98,6 +98,11 @@ def _rate(figures: Figures, index: int, value: Fraction, *, rest: bool = False) 
     return f"{whole - part if rest else part:,}/{whole:,}"
 
 
+def _term(value: Fraction) -> str:
+    text = exact(value)
+    return f"({text})" if "/" in text else text
+
+
 def _bayes(figures: Figures, r: Rates, positive: bool) -> list[Step]:
     result, joint, other = ("{pos}", r.tp, r.fp) if positive else ("{neg}", r.fn, r.tn)
     prior, rest, evidence = exact(r.b), exact(1 - r.b), joint + other
@@ -112,8 +117,8 @@ def _bayes(figures: Figures, r: Rates, positive: bool) -> list[Step]:
         ("Evidence", f"P({result}) = {prior} × {if_ill} + {rest} × {if_well} = {exact(evidence)}."),
         (
             "Posterior",
-            f"P({{ill}} | {result}) = prior × likelihood ÷ evidence = {exact(joint)} ÷ "
-            f"{exact(evidence)} {equals(joint / evidence)}.",
+            f"P({{ill}} | {result}) = prior × likelihood ÷ evidence = {_term(joint)} ÷ "
+            f"{_term(evidence)} {equals(joint / evidence)}.",
         ),
     ]
 

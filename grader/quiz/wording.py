@@ -1,7 +1,5 @@
 """The sentences of a problem. Names in braces are a scenario's words."""
 
-from fractions import Fraction
-
 from grader.quiz.model import Kind, Problem
 from grader.quiz.numbers import percent
 from grader.quiz.rates import Figures, Rates, Ratio
@@ -98,7 +96,7 @@ def _prevalence(figures: Figures, as_chance: bool) -> str:
     ill, total = figures.ratios[0]
     if figures.in_counts:
         return f"Of {total:,} {{many}}, {_do(ill, 'ill')}."
-    rate = percent(Fraction(ill, total))
+    rate = percent(ill, total)
     if as_chance:
         return f"There is {with_article(rate)} chance that {{one}} chosen at random {{ill}}."
     return f"Overall, {rate} of the {{many}} {{ill_pl}}."
@@ -119,7 +117,7 @@ def _test(figures: Figures, article: str) -> str:
 
 def _split(ratio: Ratio, verb: str, other: str, in_counts: bool) -> str:
     part, whole = ratio
-    first = _do(part, verb) if in_counts else f"{percent(Fraction(part, whole))} {{{verb}_pl}}"
+    first = _do(part, verb) if in_counts else f"{percent(part, whole)} {{{verb}_pl}}"
     if part == whole:
         return f"all {first}" if in_counts else first
     if in_counts and whole - part == 1:
@@ -136,8 +134,8 @@ def _second_test(figures: Figures) -> str:
             f"; of the {cleared[1]:,} {{who}} {{well_pl}}, {_split(cleared, 'neg', 'pos', True)}."
         )
     return (
-        f"{opening} This second check has a sensitivity of {percent(Fraction(*caught))} and a "
-        f"specificity of {percent(Fraction(*cleared))}. The two results are independent among the "
+        f"{opening} This second check has a sensitivity of {percent(*caught)} and a "
+        f"specificity of {percent(*cleared)}. The two results are independent among the "
         "{many} {who} {ill_pl}, and also among those {who} {well_pl}."
     )
 
@@ -149,7 +147,7 @@ def _cells(figures: Figures, rates: Rates) -> str:
     for (state, result), count, joint in zip(
         pairs, [tp, ill - tp, well - tn, tn], [rates.tp, rates.fn, rates.fp, rates.tn], strict=True
     ):
-        amount = f"{count:,}" if figures.in_counts else percent(joint)
+        amount = f"{count:,}" if figures.in_counts else percent(*joint.as_integer_ratio())
         plural = "" if amount == "1" else "_pl"
         parts.append(f"{amount} {{{state}{plural}}} and {{{result}{plural}}}")
     group = f"{total:,}" if figures.in_counts else "all the"

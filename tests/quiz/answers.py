@@ -1,0 +1,17 @@
+"""Responses to the classic problem, whose answer is 0.0776, and what each comes to."""
+
+RESPONSES = {
+    **dict.fromkeys(["7.8%", "0.078", ".078", "0,078", "8/103", "7,76 %", "8 out of 103"], "right"),
+    **dict.fromkeys(["≈ 0.0776.", "800/10,304", "800/10.304", "7.76E-02", "７.８％"], "right"),
+    **dict.fromkeys(["7.8", "0.07 or 0.08", "Aug-03", "1:12", "8/0"], "unclear"),
+    **dict.fromkeys(["0.08", "0.078%", "0.5", "1000", "0"], "wrong"),
+    **dict.fromkeys(["80%", "0.8", "80"], "sensitivity_as_answer"),
+    "0.008": "joint_not_divided",
+    "0.010": "base_rate_alone",
+    "0.893": "base_rate_ignored",
+    "7.764/100": "right",
+    "7,764/100": "right",
+    "77,640/1,000": "right",
+    "77.64/1.000": "right",
+    "0.0776/1,000": "unclear",
+}

@@ -1,0 +1,135 @@
+"""Sheets for paper, and the command that writes them."""
+
+import json
+import re
+import shutil
+import subprocess
+
+import msgspec
+import pytest
+from lxml import html
+from markdown_it import MarkdownIt
+
+from grader.errors import InputError
+from grader.quiz.output import quiz_files, write_all
+from grader.quiz.pages import page as render
+from tests.commands import priorgrade, write_files
+from tests.quiz.specs import EXAMPLE, MARKUP, marked_up_quiz, quiz_from
+
+
+def make(*arguments, cwd):
+    return priorgrade("quiz", "make", *arguments, cwd=cwd)
+
+
+@pytest.mark.parametrize("form", ["html", "md", "latex"])
+def test_the_students_copy_is_the_same_whatever_the_key(form, tmp_path):
+    quiz, replace = quiz_from(EXAMPLE, seed="secret"), msgspec.structs.replace
+
+    def without_key(problem):
+        choices = tuple(replace(choice, mistake="x", feedback="") for choice in problem.choices)
+        return replace(problem, choices=choices, blanks=(), rates=None, figures=None)
+
+    versions = [replace(v, problems=tuple(map(without_key, v.problems))) for v in quiz.versions]
+    (path, sheets), (_, key), *_ = quiz_files(quiz, form, tmp_path, None).items()
+    assert sheets == render(path.name, None, title=quiz.title, versions=versions)
+    assert "secret" in key and "Posterior" in key
+
+
+def test_html_prints_one_version_to_a_page(browser, tmp_path):
+    write_all(quiz_files(quiz_from(EXAMPLE), "html", tmp_path, None), force=False)
+    page = browser.new_page()
+    page.goto((tmp_path / "quiz.html").as_uri())
+    assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) == 3
+    page.close()
+
+
+def test_markup_stays_text_in_html(tmp_path):
+    quiz = marked_up_quiz(tmp_path)
+    files = {
+        **quiz_files(quiz, "html", tmp_path, None),
+        **quiz_files(quiz, "practice", tmp_path, None),
+    }
+    for name in ("quiz.html", "key.html", "practice.html"):
+        page = html.fromstring(files[tmp_path / name])
+        assert not page.xpath("//*[@id='x']")
+        assert page.find("body/main").text_content().count(MARKUP) > 20
+
+
+def test_markup_stays_text_in_markdown(tmp_path):
+    for text in list(quiz_files(marked_up_quiz(tmp_path), "md", tmp_path, None).values())[:2]:
+        page = html.fromstring(MarkdownIt().enable("table").render(text))
+        assert not page.xpath("//*[@id='x'] | //em")
+        assert page.text_content().count(MARKUP) == text.count("191") > 20
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+def test_latex_compiles_and_markup_stays_text(tmp_path):
+    write_all(quiz_files(marked_up_quiz(tmp_path), "latex", tmp_path, None), force=False)
+    for name in ("quiz.tex", "key.tex"):
+        command = ["pdflatex", "-draftmode", "-halt-on-error", "-interaction=nonstopmode", name]
+        run = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=120)
+        assert run.returncode == 0, run.stdout[-800:]
+        source = (tmp_path / name).read_text(encoding="utf-8")
+        assert r"\textbackslash{}input\{x\} \$5 \#1 100\% a\_b" in source
+        assert "é {[}U+674E{]}" in source
+
+
+def test_a_roster_and_a_courses_own_template(tmp_path):
+    write_files(
+        tmp_path,
+        {
+            "roster.csv": "Name,SID\nAda Byron,0042\nZoë <i>,7\n",
+            "assignments/.keep": "",
+            "solutions/.keep": "",
+            "templates/quiz/style.css": "/* our own */",
+        },
+    )
+    run = make(EXAMPLE, "--roster", "roster.csv", "--out", "week2.html", cwd=tmp_path)
+    assert "10 problems in 2 versions with seed example" in run.stdout
+    sheets = (tmp_path / "week2.html").read_text(encoding="utf-8")
+    assert "/* our own */" in sheets and "Zoë &lt;i&gt;" in sheets
+    assert (tmp_path / "week2-answers.csv").read_text(encoding="utf-8").splitlines()[:2] == [
+        "student,name,q1,q2a,q2b,q2c,q2d,q3,q4,q5",
+        "0042,Ada Byron,,,,,,,,",
+    ]
+
+
+def test_count_counts_problems_even_with_a_spec(tmp_path):
+    run = make(EXAMPLE, "--count", 7, "--format", "json", cwd=tmp_path)
+    problems = json.loads((tmp_path / "quiz.json").read_text(encoding="utf-8"))
+    assert [problem["version"] for problem in problems] == list("1111122")
+    assert "version 2 has only 2 of the 5 questions" in run.stderr
+
+
+def test_without_a_seed_each_quiz_is_new_and_the_last_is_kept(tmp_path):
+    first = make("--format", "md", cwd=tmp_path)
+    key = (tmp_path / "quiz-md" / "key.md").read_text(encoding="utf-8")
+    assert re.search(r"10 problems in 1 version with seed (\w{16})", first.stdout)[1] in key
+    second = make("--format", "md", cwd=tmp_path)
+    assert second.returncode == 2 and "--force" in second.stderr
+    assert (tmp_path / "quiz-md" / "key.md").read_text(encoding="utf-8") == key
+
+
+def test_nothing_is_written_while_a_file_is_in_the_way(tmp_path):
+    write_files(tmp_path, {"answers.csv": "typed in"})
+    files = {tmp_path / "quiz.html": "new", tmp_path / "answers.csv": "blank"}
+    with pytest.raises(InputError, match=r"answers\.csv already exists"):
+        write_all(files, force=False)
+    assert not (tmp_path / "quiz.html").exists()
+    write_all(files, force=True)
+    write_all(files, force=False)  # the same contents are not in the way
+    assert (tmp_path / "answers.csv").read_text(encoding="utf-8") == "blank"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--count", 10**12], "at most 100,000"),
+        (["--kind", "recal"], "Did you mean 'recall'"),
+        (["--roster", "r.csv", "--format", "qti"], "Use --versions N"),
+    ],
+)
+def test_bad_calls(tmp_path, arguments, message):
+    run = make(*arguments, cwd=tmp_path)
+    assert run.returncode == 2 and message in run.stderr
+    assert not list(tmp_path.iterdir())
