@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from grader.batch.grades import Grade, number
 from grader.batch.tally import Group, PassRate, Tally
 from grader.course.assignment import Assignment
+from grader.reports.escaping import html_prose
 from grader.templating import render
 
 CLASS_REPORT = "class-report.html"
@@ -53,6 +54,7 @@ def class_report(
         groups=shared[:_MOST_GROUPS],
         more_groups=len(shared[_MOST_GROUPS:]),
         number=number,
+        prose=html_prose,
     )
 
 
@@ -66,5 +68,5 @@ def _distribution(scores: list[float], maximum: float) -> list[_Bar]:
 
 
 def _commonest_first(groups: Iterable[Group]) -> list[Group]:
-    ordered = [replace(group, seats=sorted(group.seats)) for group in groups]
-    return sorted(ordered, key=lambda g: (-len(g.seats), g.function, g.name, g.seats))
+    ordered = [replace(g, functions=sorted(g.functions), seats=sorted(g.seats)) for g in groups]
+    return sorted(ordered, key=lambda g: (-len(g.seats), g.functions, g.name, g.seats))

@@ -1,7 +1,8 @@
 """Grade submissions on an existing Dask cluster. Workers share no disk with us and keep nothing."""
 
+import logging
 import tempfile
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -31,37 +32,44 @@ def grade_on_cluster(
         client = dask.Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"--dask {address}: {error}. Check the scheduler's address.") from None
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # we say what went wrong
     with client:
-        files = [(place, read_bytes(p)) for place, p in suite_paths(grading.assignment).items()]
-        # A task, unlike scattered data, is made again when the worker that held it dies.
-        course = client.submit(dict, files, pure=False)
-        told = (grading.assignment.name, grading.seed, grading.require_protection, grader_digest())
-        running, numbers = dask.as_completed(loop=client.loop), {}
-        room = 0
-        for number, submission in work:
-            future = client.submit(_grade_on_worker, course, submission, *told, pure=False)
-            numbers[future.key] = number
-            running.add(future)
-            if len(numbers) > room:  # the cluster may have grown
-                room = 2 * sum(client.nthreads().values())
-            while len(numbers) > room or running.has_ready():
-                yield _outcome(next(running), numbers, grading, address)
-        for future in running:
-            yield _outcome(future, numbers, grading, address)
-
-
-def _outcome(future: Any, numbers: dict[str, int], grading: Grading, address: str) -> Done:
-    number = numbers.pop(future.key)
-    try:
-        return number, future.result()
-    except InputError:
-        raise
-    except Exception as error:
-        if future.cancelled():
+        try:
+            yield from _spread(work, grading, client, dask.as_completed(loop=client.loop))
+        except Exception:
+            if client.status == "running":
+                raise
             raise InputError(
                 f"--dask {address}: the cluster was lost. Run the command again to go on."
             ) from None
-        return number, fault(grading.assignment, error)
+
+
+def _spread(work: Iterable[Work], grading: Grading, client: Any, running: Any) -> Iterator[Done]:
+    files = [(place, read_bytes(path)) for place, path in suite_paths(grading.assignment).items()]
+    # A task, unlike scattered data, is made again when the worker that held it dies.
+    course = client.submit(dict, files, pure=False)
+    told = (grading.assignment.name, grading.seed, grading.require_protection, grader_digest())
+    numbers: dict[str, int] = {}
+
+    def outcome(future: Any) -> Done:
+        number = numbers.pop(future.key)
+        try:
+            return number, future.result()
+        except Exception as error:
+            if isinstance(error, InputError) or client.status != "running":
+                raise
+            return number, fault(grading.assignment, error)
+
+    room = 0
+    for number, submission in work:
+        future = client.submit(_grade_on_worker, course, submission, *told, pure=False)
+        numbers[future.key] = number
+        running.add(future)
+        if len(numbers) > room:  # the cluster may have grown
+            room = 2 * sum(client.nthreads().values())
+        while len(numbers) > room or running.has_ready():
+            yield outcome(next(running))
+    yield from map(outcome, running)
 
 
 def _grade_on_worker(

@@ -17,7 +17,7 @@ from grader.files.tables import Table, header_key, with_cells
 
 FILE_NAMES = {"Canvas": "canvas-gradebook.csv", "Moodle": "moodle-worksheet.csv"}
 
-_CANVAS_ID = re.compile(r"\s*\(\d+\)$")
+_CANVAS_ID = re.compile(r"\s*[(（]\d+[)）]$")
 _MOODLE_TIMES = ("%A, %d %B %Y, %I:%M %p", "%A, %d %B %Y, %H:%M", "%A, %B %d, %Y, %I:%M %p")
 
 
@@ -150,7 +150,8 @@ def filled_in(book: Gradebook, grades: list[Grade], title: str) -> tuple[bytes, 
         grade, maximum = enrolled[student], book.maxima[row]
         old = "" if is_new else table.rows[row][column]
         earned = grade.status == "graded" or grade.score
-        if grade.score is None or old.upper() in ("EX", "N/A") or (old and not earned):
+        excused = book.site == "Canvas" and old.upper() in ("EX", "N/A")
+        if grade.score is None or excused or (old and not earned):
             kept.append(grade.seat.student)
             continue
         score = grade.score
@@ -164,7 +165,7 @@ def filled_in(book: Gradebook, grades: list[Grade], title: str) -> tuple[bytes, 
     if kept:
         notes["kept"] = (
             "The gradebook's cell was left as it was (excused, a grader fault, or an earlier "
-            f"grade and no work to grade) for: {', '.join(kept)}."
+            f"grade and no work to grade) for: {'; '.join(kept)}."
         )
     return with_cells(table, {row: {column: text} for row, text in cells.items()}), [
         *notes.values()

@@ -38,6 +38,7 @@ class Grade(Struct, frozen=True):
     problem: str  # why something was not graded
     adjustment: Adjustment | None
     protected: bool
+    course_at_fault: bool
 
 
 class Change(Struct, frozen=True):
@@ -75,6 +76,7 @@ def grade_of(seat: Seat, result: Result, problem: str, terms: Terms, maximum: fl
     by_function: dict[str, list[float]] = {function: [] for function in result.functions}
     for test in result.tests:
         by_function.setdefault(test.function, []).append(test.score)
+    problem = problem if handin else "Nothing was handed in."
     is_set = adjustment is not None and adjustment.score is not None
     return Grade(
         seat,
@@ -89,6 +91,7 @@ def grade_of(seat: Seat, result: Result, problem: str, terms: Terms, maximum: fl
         problem=(result.fault if faulty else problem)[:1000],
         adjustment=adjustment,
         protected=result.status != "graded" or result.protections.solutions_protected,
+        course_at_fault=result.course_at_fault,
     )
 
 

@@ -1,25 +1,29 @@
 """Pack the students' reports so that Canvas or Moodle hands each to its student."""
 
-import io
 import zipfile
 from pathlib import Path
 
 from grader.batch.grades import Grade
-from grader.files.text import read_bytes
+from grader.batch.store import STORE
+from grader.errors import InputError
 
 REPORTS_ZIP = "reports.zip"
 
 
-def reports_zip(grades: list[Grade], out: Path) -> bytes:
-    """Return the zip. It holds only what students may see, and nothing for a grader fault."""
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:
-        for grade in grades:
-            handin = grade.seat.handin
-            if handin and handin.reply_prefix and grade.status != "grader_fault":
-                # Canvas renames a report after the student's file, so it must read well as text.
-                name = "report.md" if handin.site == "Canvas" else "report.html"
-                contents = read_bytes(out / grade.seat.folder / name)
-                member = zipfile.ZipInfo(handin.reply_prefix + name)
-                archive.writestr(member, contents, zipfile.ZIP_DEFLATED)
-    return packed.getvalue()
+def write_reports_zip(grades: list[Grade], out: Path) -> None:
+    """Write the zip. It holds only what students may see, and nothing for a grader fault."""
+    draft = out / STORE / REPORTS_ZIP  # a large class's is too big to build in memory
+    try:
+        with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+            for grade in grades:
+                handin = grade.seat.handin
+                if handin and handin.reply_prefix and grade.status != "grader_fault":
+                    # Canvas renames a report after the student's file, so it must read as text.
+                    name = "report.md" if handin.site == "Canvas" else "report.html"
+                    archive.write(out / grade.seat.folder / name, handin.reply_prefix + name)
+        draft.replace(out / REPORTS_ZIP)
+    except OSError as error:
+        raise InputError(
+            f"{out / REPORTS_ZIP}: cannot be written ({error.strerror}). "
+            "Make room, then run the command again."
+        ) from error

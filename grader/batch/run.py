@@ -18,8 +18,9 @@ from grader.batch.grades import Change, Grade, Terms, changes_since, grade_rows,
 from grader.batch.jobs import Grading, grade_here, usable_cores
 from grader.batch.listing import opened
 from grader.batch.results import Grader, collect
-from grader.batch.returns import REPORTS_ZIP, reports_zip
+from grader.batch.returns import REPORTS_ZIP, write_reports_zip
 from grader.batch.seats import Seat, assign_seats
+from grader.batch.tally import Tally
 from grader.course.assignment import Assignment
 from grader.course.late import ADJUSTMENTS_FILE, read_adjustments, time_zone
 from grader.course.loading import COURSE_FILE, CourseConfig
@@ -55,7 +56,7 @@ class Outcome(Struct, frozen=True):
     reused: int
     changes: list[Change]
     warnings: list[str]
-    written: list[Path]
+    written: list[Path] = []
 
 
 def run_batch(
@@ -71,7 +72,7 @@ def run_batch(
         seats, book = _seats(request, download, assignment, config)
         last = _last_run(request, assignment)
         with store.locked(out):
-            store.save(out / store.STORE / "run.json", last)
+            store.save(out / store.LAST_RUN, last)
             collected = collect(
                 seats,
                 grading,
@@ -81,31 +82,45 @@ def run_batch(
                 released=request.released,
                 progress=progress,
             )
-            grades = collected.grades
-            warnings = _warnings(request, download, grades, terms)
-            files = {GRADES: csv_text(grade_rows(grades)).encode()}
-            if book:
-                sheet, notes = gradebooks.filled_in(book, grades, assignment.config.title)
-                files[gradebooks.FILE_NAMES[book.site]] = sheet
-                warnings += notes
-            sheets = {name: store.digest(contents) for name, contents in files.items()}
-            warnings += _keep_edited_sheets(out, last, sheets)
-            files[CLASS_REPORT] = class_report(
-                assignment, grades, collected.tally, warnings
-            ).encode()
-            if download.site in gradebooks.FILE_NAMES:
-                files[REPORTS_ZIP] = reports_zip(grades, out)
-            if changes := changes_since(last.scores, grades):
-                rows = [(c.student, number(c.before), number(c.after)) for c in changes]
-                files[CHANGES] = csv_text([("student", "before", "after"), *rows]).encode()
-            for name, contents in files.items():
-                write_atomically(out / name, contents)
-            warnings += _stale_files(out, files)
-            scores = {grade.seat.student: grade.score for grade in grades}
-            ended = replace(last, scores=scores, sheets=last.sheets | sheets)
-            store.save(out / store.STORE / "run.json", ended)
-    written = [out / name for name in files]
-    return Outcome(download.site, grades, collected.reused, changes, warnings, written)
+            warnings = _warnings(request, download, collected.grades, terms)
+            changes = changes_since(last.scores, collected.grades)
+            outcome = Outcome(download.site, collected.grades, collected.reused, changes, warnings)
+            return _write_summaries(outcome, collected.tally, book, assignment, out, last)
+
+
+def _write_summaries(
+    outcome: Outcome,
+    tally: Tally,
+    book: Gradebook | None,
+    assignment: Assignment,
+    out: Path,
+    last: store.LastRun,
+) -> Outcome:
+    """Write the files about the whole class, and last of all the record that the run has ended."""
+    grades, warnings = outcome.grades, [*outcome.warnings]
+    files = {GRADES: csv_text(grade_rows(grades)).encode()}
+    if book:
+        sheet, notes = gradebooks.filled_in(book, grades, assignment.config.title)
+        files[gradebooks.FILE_NAMES[book.site]] = sheet
+        warnings += notes
+    elif outcome.site in gradebooks.FILE_NAMES:
+        warnings.append(f"To have {outcome.site}'s sheet of grades filled in, pass it as --roster.")
+    sheets = {name: store.digest(contents) for name, contents in files.items()}
+    warnings += _keep_edited_sheets(out, last, sheets)
+    files[CLASS_REPORT] = class_report(assignment, grades, tally, warnings).encode()
+    if outcome.changes:
+        rows = [(c.student, number(c.before), number(c.after)) for c in outcome.changes]
+        files[CHANGES] = csv_text([("student", "before", "after"), *rows]).encode()
+    for name, contents in files.items():
+        write_atomically(out / name, contents)
+    written = list(files)
+    if outcome.site in gradebooks.FILE_NAMES:
+        write_reports_zip(grades, out)
+        written.append(REPORTS_ZIP)
+    warnings += _stale_files(out, written)
+    scores = {grade.seat.student: grade.score for grade in grades}
+    store.save(out / store.LAST_RUN, replace(last, scores=scores, sheets=last.sheets | sheets))
+    return replace(outcome, warnings=warnings, written=[out / name for name in written])
 
 
 def _grader(request: Request, grading: Grading) -> Grader:
@@ -147,7 +162,7 @@ def _seats(
 
 def _last_run(request: Request, assignment: Assignment) -> store.LastRun:
     out = request.out
-    last = store.load(out / store.STORE / "run.json", store.LastRun)
+    last = store.load(out / store.LAST_RUN, store.LastRun)
     if last and last.assignment == assignment.name:
         return last
     in_the_way = [] if (out / store.STORE).exists() else [out / name for name in _OUR_FILES]
@@ -173,7 +188,7 @@ def _keep_edited_sheets(out: Path, last: store.LastRun, new: dict[str, str]) -> 
     return said
 
 
-def _stale_files(out: Path, written: dict[str, bytes]) -> list[str]:
+def _stale_files(out: Path, written: list[str]) -> list[str]:
     if CHANGES not in written:
         with suppress(OSError):
             (out / CHANGES).unlink()
@@ -183,7 +198,7 @@ def _stale_files(out: Path, written: dict[str, bytes]) -> list[str]:
 
 def _warnings(request: Request, download: Download, grades: list[Grade], terms: Terms) -> list[str]:
     unmatched = [
-        f"{grade.seat.handin.label}"
+        grade.seat.handin.label
         for grade in grades
         if request.roster and grade.seat.handin and not grade.seat.enrolled
     ]
@@ -200,7 +215,7 @@ def _warnings(request: Request, download: Download, grades: list[Grade], terms: 
         f"In {ADJUSTMENTS_FILE}, but not in this class": unused,
         "Marked late with no time given, so nothing was taken off": untimed,
     }
-    warnings = [f"{title}: {', '.join(names)}." for title, names in lists.items() if names]
+    warnings = [f"{title}: {'; '.join(names)}." for title, names in lists.items() if names]
     if terms.policy and not terms.due:
         warnings.append(
             f"The late policy was not applied: {COURSE_FILE.as_posix()} has no time under 'due' "

@@ -1,6 +1,7 @@
 """Join the download to the roster: a seat for every student, and for every unmatched hand-in."""
 
 import re
+import sys
 import unicodedata
 import zlib
 from collections import Counter
@@ -72,7 +73,8 @@ def assign_seats(
 
 
 def _folder_name(label: str, taken: set[str]) -> str:
-    name = _NOT_IN_A_NAME.sub("_", label).encode()[:200].decode(errors="ignore")
+    codec = sys.getfilesystemencoding()
+    name = _NOT_IN_A_NAME.sub("_", label).encode(codec, "ignore")[:200].decode(codec, "ignore")
     if name != label or _folded(name) in taken or _WINDOWS_DEVICE.fullmatch(name):
         name = f"{name.replace('.', '_')}-{zlib.crc32(label.encode()):08x}"
     while _folded(name) in taken:

@@ -22,6 +22,7 @@ from grader.templating import TEMPLATES
 T = TypeVar("T")
 
 STORE = ".priorgrade-batch"
+LAST_RUN = Path(STORE, "run.json")
 _REPORTS = ("results.json", "report.html", "report.md", "junit.xml")
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from msgspec import Struct, field
 
 from grader.batch.store import digest
-from grader.results.model import Failure, Result, TestResult
+from grader.results.model import Diagnosis, Failure, Result, TestResult
 
 _MOST_SHOWN = 600  # characters of a value in an example
 
@@ -30,9 +30,9 @@ class Example(Struct, frozen=True):
 
 
 class Group(Struct):
-    """Students who went wrong in the same way in one function."""
+    """Students who went wrong in the same way."""
 
-    function: str
+    functions: list[str]
     name: str = ""  # of the mistake, if it was recognised
     hint: str = ""
     example: Example | None = None
@@ -61,11 +61,7 @@ def count(tally: Tally, seat: int, result: Result) -> None:
             failed[test.function].append(test)
     for found in result.diagnoses:
         if found.kind in ("misconception", "finding"):
-            key = (found.function, found.name)
-            group = tally.mistakes.setdefault(key, Group(*key, hint=found.hint))
-            group.seats.append(seat)
-            if found.hint != group.hint:  # it speaks of one student's answer
-                group.hint = ""
+            _blame(tally, found, seat)
         elif found.kind == "unrecognised" and found.fingerprint:
             _join(tally, found.function, found.fingerprint, found.example, seat)
         elif found.kind == "unrecognised":
@@ -76,6 +72,18 @@ def count(tally: Tally, seat: int, result: Result) -> None:
         _join(tally, function, digest(answers), tests[0].failure, seat)
 
 
+def _blame(tally: Tally, found: Diagnosis, seat: int) -> None:
+    # A finding is one mistake in whatever function, and its hint speaks of one student's answer.
+    is_known = found.kind == "misconception"
+    key = (found.function if is_known else "", found.name)
+    group = tally.mistakes.setdefault(key, Group([], found.name, found.hint if is_known else ""))
+    group.hint = min(group.hint, found.hint, key=lambda hint: (len(hint), hint))
+    if found.function not in group.functions:
+        group.functions.append(found.function)
+    if group.seats[-1:] != [seat]:
+        group.seats.append(seat)
+
+
 def _answer(failure: Failure | None) -> str:
     if failure is None:
         return ""
@@ -83,7 +91,7 @@ def _answer(failure: Failure | None) -> str:
 
 
 def _join(tally: Tally, function: str, fingerprint: str, shown: Failure | None, seat: int) -> None:
-    group = tally.unrecognised.setdefault((function, fingerprint), Group(function))
+    group = tally.unrecognised.setdefault((function, fingerprint), Group([function]))
     if shown and len(group.seats) == 1:  # most wrong answers are given once, and never shown
         texts = (
             shown.message,

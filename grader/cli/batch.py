@@ -12,7 +12,7 @@ from grader.cli.options import (
     require_protection_option,
     seed_option,
 )
-from grader.errors import GraderError
+from grader.errors import GraderError, InputError
 
 
 @click.command("batch")
@@ -88,8 +88,9 @@ def batch_command(
     with progress_bar() as progress:
         outcome = run_batch(request, grading, config, progress)
     click.echo(summary(outcome))
-    if faults := sum(grade.status == "grader_fault" for grade in outcome.grades):
-        raise GraderError(
-            f"{faults} of {len(outcome.grades)} submissions have no grade, for the reasons above. "
-            "Mend the cause and run the command again."
+    if faults := [grade for grade in outcome.grades if grade.status == "grader_fault"]:
+        error = InputError if all(grade.course_at_fault for grade in faults) else GraderError
+        raise error(
+            f"{len(faults)} of {len(outcome.grades)} submissions have no grade, for the reasons "
+            "above. Mend the cause and run the command again."
         )

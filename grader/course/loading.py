@@ -28,7 +28,10 @@ class CourseConfig(Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         time_zone(self.timezone)
         for name in self.due:
-            self.due_time(name)
+            try:
+                self.due_time(name)
+            except ValueError as error:
+                raise ValueError(f"under 'due', for '{name}': {error}") from None
 
     def due_time(self, name: str) -> datetime | None:
         """Return when an assignment is due, if the course says."""

@@ -50,7 +50,7 @@ def is_canvas_gradebook(table: Table) -> bool:
     """Say whether the sheet has the columns that Canvas exports and wants back."""
     needed = (("Student", "LastName"), ("ID",), ("Section",))
     has_points = any(header_key(cell) == "pointspossible" for r in table.rows[:3] for cell in r)
-    has_titles = any(re.search(r"\(\d+\)$", title) for title in table.header)
+    has_titles = any(re.search(r"[(（]\d+[)）]$", title) for title in table.header)
     from_canvas = has_points or has_titles or table.column("SIS Login ID") is not None
     return from_canvas and all(table.column(*names) is not None for names in needed)
 

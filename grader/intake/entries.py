@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import stat
 import zipfile
 from collections import deque
@@ -23,6 +24,7 @@ _MOST_DEPTH = 50  # steps of a path that are searched for litter
 # Some students work inside their virtual environment, so only its own folders are left out.
 _ENVIRONMENT = "pyvenv.cfg"
 _ENVIRONMENT_PARTS = {"bin", "etc", "include", "lib", "lib64", "scripts", "share"}
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _OTHER_ARCHIVES = (".rar", ".7z", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 
 
@@ -106,8 +108,8 @@ def folder_entries(folder: Path, skip: Collection[str] = ()) -> list[Entry]:
 
 
 def printable(name: str) -> str:
-    """Return a file's name without control characters, or bytes that are no characters."""
-    return name if name.isprintable() else "".join(c if c.isprintable() else "\ufffd" for c in name)
+    """Return a name with its control characters and stray bytes spelt out, so none are merged."""
+    return _UNPRINTABLE.sub(lambda found: f"%{ord(found[0]):02X}", name)
 
 
 def zip_entries(archive: zipfile.ZipFile, prefix: str = "") -> list[Entry]:

@@ -23,14 +23,17 @@ def find_helpers(
     attempts, room = MOST_HELPERS, MOST_HELPER_BYTES
     waiting = [(source, source.origin[: source.origin.rfind("/") + 1]) for source in modules]
     chosen = {source.origin for source, _ in waiting}
-    others = [entry for entry in entries if entry.path not in chosen]
+    # `helpers.py` comes before `helpers (1).py`.
+    others = sorted((e for e in entries if e.path not in chosen), key=lambda e: len(e.path))
+    beside = {
+        folder: [(place, entry) for entry in others if (place := _place(entry, folder))]
+        for folder in {folder for _, folder in waiting}
+    }
     while waiting and others:
         source, folder = waiting.pop(0)
         imported = _imported_words(source.data).difference(taken)
-        # `helpers.py` comes before `helpers (1).py`.
-        for entry in sorted(others, key=lambda entry: len(entry.path)):
-            place = _place(entry, folder)
-            if not place or place in found or re.split(r"[./]", place)[0] not in imported:
+        for place, entry in beside[folder]:
+            if place in found or place.removesuffix(".py").partition("/")[0] not in imported:
                 continue
             attempts -= 1
             with suppress(Unreadable):  # the import will fail, and the report will show where

@@ -4,8 +4,10 @@ import re
 
 # What browsers, file managers and course sites add to a name that is taken.
 _COPY_MARKS = re.compile(
-    r"^copy[ _]of[ _]|[ _]*\(\d+\)$|[ _-]+copy ?\d*$|[ -]\d+$|-[0-9a-f-]{36}$| +$", re.IGNORECASE
+    r"(?i)^copy[ _]of[ _]|([ _]?\(\d+\)|( - |[ _-])copy ?\d*|[ -]\d+|-[0-9a-f-]{36}| )$"
 )
+_MOST_MARKS = 8
+_LONGEST_NAME = 255  # as on disks; a name in a zip can be far longer
 _PYTHON_ENDINGS = re.compile(r"(\.py|\.ipynb|\.txt)$", re.IGNORECASE)
 
 EXACT, OTHER_CASE, RENAMED = range(3)
@@ -19,21 +21,20 @@ def distance(name: str, expected: str) -> int | None:
     if name == expected:
         return OTHER_CASE
     stem, dot, ending = expected.rpartition(".") if "." in expected else (expected, "", "")
+    if len(name) > _LONGEST_NAME or _spelling(stem) not in _spelling(name):
+        return None
     if ending == "py":
         bare = python_stem(name)
     else:
         name = name if ending == "txt" else name.removesuffix(".txt")
         bare = name.removesuffix(dot + ending) if name.endswith(dot + ending) else None
-    while bare is not None:
-        if _spelling(bare) == _spelling(stem):
-            return RENAMED
-        bare = _one_mark_less(bare)
-    return None
+    fits = bare is not None and _spelling(stem) in map(_spelling, _ever_shorter(bare))
+    return RENAMED if fits else None
 
 
 def python_stem(name: str) -> str | None:
     """Return `risk (1)` for `risk (1).py.txt`, or None for a name that is not Python's."""
-    found = _PYTHON_ENDINGS.search(name[:255])
+    found = len(name) <= _LONGEST_NAME and _PYTHON_ENDINGS.search(name)
     if not found or (found[0].lower() == ".txt" and not re.search(r"(?i)\.(py|ipynb)\b", name)):
         return None
     return name[: found.start()]
@@ -41,16 +42,19 @@ def python_stem(name: str) -> str | None:
 
 def without_marks(stem: str) -> str:
     """Return `helpers` for `helpers-1 (2)`."""
-    while shorter := _one_mark_less(stem):
-        stem = shorter
-    return stem
+    return _ever_shorter(stem)[-1]
 
 
-def _one_mark_less(stem: str) -> str | None:
-    for mark in (_PYTHON_ENDINGS, _COPY_MARKS):
-        if (shorter := mark.sub("", stem, count=1)) != stem:
-            return shorter
-    return None
+def _ever_shorter(stem: str) -> list[str]:
+    """Return `stem`, then with one mark after another taken off."""
+    stems = [stem]
+    while len(stems) <= _MOST_MARKS:
+        mark = _PYTHON_ENDINGS.search(stem) or _COPY_MARKS.search(stem)
+        if not mark:
+            break
+        stem = stem[: mark.start()] + stem[mark.end() :]
+        stems.append(stem)
+    return stems
 
 
 def _spelling(stem: str) -> str:

@@ -28,8 +28,14 @@ class _Notebook(msgspec.Struct):
     cells: list[_Cell]
 
 
-def notebook_code(text: str, path: str) -> tuple[str, list[tuple[int, int]]]:
-    """Return the code, and (first line, cell number) for each cell. Text cells count too."""
+def notebook_code(text: str, path: str, limit: int) -> tuple[str, list[tuple[int, int]]]:
+    """Return the code, and (first line, cell number) for each cell. Text cells count too.
+
+    There may be `limit` characters of code.
+    """
+    too_large = Unreadable(f"{path} is too large. Clear its outputs, and take pasted data out.")
+    if text.count("{") > limit:  # each could become an object in memory
+        raise too_large
     try:
         notebook = msgspec.json.decode(text, type=_Notebook)
     except (msgspec.DecodeError, RecursionError, UnicodeError):
@@ -44,6 +50,9 @@ def notebook_code(text: str, path: str) -> tuple[str, list[tuple[int, int]]]:
         first = source.lstrip()
         in_python = not first.startswith("%%") or _PYTHON_CELL.match(first)
         if cell.cell_type == "code" and first and in_python:
+            limit -= len(source)
+            if limit < 0:
+                raise too_large
             cells.append((len(lines) + 1, number))
             lines += [*_without_magics(_dedented(source.split("\n"))), ""]
     return "\n".join(lines), cells

@@ -37,7 +37,7 @@ def read_python(entry: Entry) -> Source:
     cells: list[tuple[int, int]] = []
     # Students also rename a notebook to .py, or a .py file to .ipynb.
     if start.startswith("{") and (named_notebook or '"cell_type"' in text):
-        text, cells = notebook_code(text, entry.path)
+        text, cells = notebook_code(text, entry.path, MOST_PYTHON)
     if "coding" in text[:500]:  # the declaration must name what the bytes now are
         text = _COOKIE.sub(r"\1utf-8", text)
     code = text.encode(errors="backslashreplace")

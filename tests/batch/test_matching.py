@@ -64,6 +64,11 @@ def test_a_folder_of_litter_is_missing_and_two_versions_are_flagged(download):
     assert found == ("folders", {"ada": "missing", "bo": "unreadable"}, ["sums.py"])
 
 
+def test_odd_names_stay_apart(download):
+    found = download({f"{name}/sums.py": RIGHT for name in ("a\x1b", "a\x07", "山田\u3000花子")})
+    assert sorted(found[1]) == ["a%07", "a%1B", "山田\u3000花子"]
+
+
 def test_a_path_that_leads_out_of_the_class_zip_costs_only_its_own_row(tmp_path, sums):
     names = ["ada/sums.py", "bo/sums.py", "bo/../ada/sums.py", "../cy/sums.py", "/di/sums.py"]
     write_files(tmp_path, {"class.zip": zipped(dict.fromkeys(names, RIGHT))})
@@ -138,6 +143,7 @@ def fill(tmp_path, sums):
     [
         ("Sums 2 (1),SUMS (2)", ",3", None, ",7.50"),
         ("Quiz (1),HW 1: sums (2)", ",", None, ",7.50"),
+        ("Quiz（1）,Sums（2）", "3,3", None, "3,7.50"),
         ("Quiz (1),Week 1 (2)", "3,3", "week 1", "3,7.50"),
         ("Sums (1),Sums (2)", ",", "Sums (1)", "7.50,"),
         ("Quiz (1),Sums quiz (2)", "3,3", None, "3,3,7.50"),

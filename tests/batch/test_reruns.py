@@ -100,7 +100,7 @@ def test_our_fault_is_no_zero_and_is_not_kept(tmp_path):
     gradebook = "Student,ID,Section,Sums (1)\nPoints Possible,,,10\nAda,ada,A,\n"
     files = {"solutions/sums/test_hidden.py": broken, "class/ada/sums.py": RIGHT}
     write_files(make_course(tmp_path), files | {"canvas.csv": gradebook})
-    said = batch(tmp_path, "--roster", tmp_path / "canvas.csv", status=3)
+    said = batch(tmp_path, "--roster", tmp_path / "canvas.csv", status=2)
     assert "ada: grader fault." in said and "1 of 1 submissions have no grade" in said
     row = rows(tmp_path / "out")["ada"]
     assert (row["score"], row["raw_score"], row["status"]) == ("", "", "grader_fault")

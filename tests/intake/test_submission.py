@@ -131,6 +131,8 @@ def test_a_coding_line_is_honoured_and_stays_true(hand_in, declared, saved, word
         ),
         ({"risk.py": b"{\\rtf1 def loss"}, "unreadable", "not plain text"),
         ({"risk.py": b"#" * 1_000_001}, "unreadable", "over 1 MB"),
+        ({"risk.ipynb": notebook("#" * 1_000_001)}, "unreadable", "too large"),
+        ({"risk.ipynb": b'{"cells": [%s{}]}' % (b"{}," * 10**6)}, "unreadable", "too large"),
         ({"risk.ipynb": b'{"cells": ['}, "unreadable", "not a notebook"),
         ({"hw.zip": zipped({"risk.py": WORK})[:-9]}, "unreadable", "hw.zip is damaged"),
         ({"risk.py": STUB, "hw.zip": b"PK"}, "unreadable", "hw.zip is damaged"),
