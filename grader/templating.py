@@ -1,11 +1,14 @@
 """Find and render Jinja2 templates. A course's `templates/` overrides ours file by file."""
 
+import contextlib
+import os
 from functools import cache
 from pathlib import Path
 
 import jinja2
 
 from grader.errors import InputError
+from grader.files.text import read_text
 
 _PACKAGE = Path(__file__).resolve().parent
 # A wheel carries the templates inside the package; a checkout keeps them beside it.
@@ -14,10 +17,11 @@ TEMPLATES = (_PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent)
 
 @cache
 def environment(course: Path | None = None) -> jinja2.Environment:
-    """Return the environment of a course. Names ending `.html.j2`, `.xml.j2` or `.svg.j2` escape."""
+    """Return a course's environment. Names ending `.html.j2`, `.xml.j2` or `.svg.j2` escape."""
     folders = [course / "templates", TEMPLATES] if course else [TEMPLATES]
     return jinja2.Environment(
-        loader=jinja2.FileSystemLoader(folders),
+        loader=jinja2.FunctionLoader(lambda name: _load(name, folders)),
+        bytecode_cache=_bytecode_cache(),
         autoescape=jinja2.select_autoescape(["html.j2", "xml.j2", "svg.j2"]),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -25,6 +29,25 @@ def environment(course: Path | None = None) -> jinja2.Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
+
+
+def _load(name: str, folders: list[Path]) -> tuple[str, str, None] | None:
+    paths = (folder / name for folder in folders)
+    return next(((read_text(path), str(path), None) for path in paths if path.is_file()), None)
+
+
+def _bytecode_cache() -> jinja2.BytecodeCache | None:
+    """Compiling the reports takes longer than grading, so keep the result as Python does."""
+    folder = _PACKAGE / "__pycache__"
+    if not os.access(folder, os.W_OK):
+        return None
+    return _BestEffortCache(str(folder), f"jinja-{jinja2.__version__}-%s.cache")
+
+
+class _BestEffortCache(jinja2.FileSystemBytecodeCache):
+    def dump_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
+        with contextlib.suppress(OSError):
+            super().dump_bytecode(bucket)
 
 
 def render(name: str, course: Path | None = None, /, **values: object) -> str:

@@ -6,7 +6,8 @@ import pytest
 @pytest.fixture(scope="session")
 def browser():
     """Headless Chromium, through Playwright."""
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    names = ("chromium", "chromium-browser", "google-chrome")
+    program = next(filter(None, map(shutil.which, names)), None)
     if program is None:
         pytest.skip("Chromium is not installed; .ci/run installs it")
     from playwright.sync_api import sync_playwright

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -13,6 +13,9 @@ from grader.cli.options import (
     seed_option,
 )
 from grader.errors import GraderError, InputError
+
+if TYPE_CHECKING:
+    from grader.results.model import Visibility
 
 
 @click.command("list")
@@ -59,7 +62,7 @@ def grade_command(
     seed: str | None,
     min_score: float | None,
     staff: bool,
-    release: Any,
+    release: "Visibility | None",
     require_protection: bool,
 ) -> None:
     """Grade SUBMISSION (a file, folder or zip) on the assignment NAME."""
@@ -69,7 +72,8 @@ def grade_command(
     root = find_course(course)
     assignment = load_assignment(root, name)
     seed = load_course_config(root).seed if seed is None else seed
-    out, released = out or Path("build/grades", name), release or "visible"
+    out = out or Path("build/grades", name)
+    released: Visibility = release or "visible"
     with Suite(assignment, seed=seed, require_protection=require_protection, once=True) as suite:
         # These load while the suite is starting in another process.
         from grader.intake.submission import read_submission
@@ -90,12 +94,12 @@ def grade_command(
             files.write_reports(no_grade, out, course=root)
             raise
     files.write_reports(result, out, course=root, staff=staff, released=released)
+    view = result if staff else student_view(result, released)
+    folder = submission if submission.is_dir() else submission.parent
+    github.publish(view, course=root, folder=folder, staff=staff)
     if result.status == "grader_fault":
         raise (InputError if result.course_at_fault else GraderError)(result.fault)
-    view = result if staff else student_view(result, released)
     terminal.print_report(view, course=root, staff=staff)
-    folder = submission if submission.is_dir() else submission.parent
-    github.publish(view, course=root, folder=folder)
     click.echo(f"\nReport: {out / 'report.html'}\nFor staff: {out / 'results.json'}")
     if not result.protections.solutions_protected:
         click.echo(

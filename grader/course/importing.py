@@ -1,9 +1,9 @@
 """Import the course's own code into a trusted process."""
 
+import hashlib
 import importlib.util
 import sys
 import traceback
-import zlib
 from pathlib import Path
 from types import ModuleType
 
@@ -12,8 +12,10 @@ from grader.errors import InputError
 
 
 def seed_for(*words: str) -> int:
-    """Return a seed that depends on every word. hash() changes between runs; grades must not."""
-    return zlib.crc32("\0".join(words).encode())
+    """Return a seed that depends on every word, and is the same in every run."""
+    # Not a CRC: from that, one test's seed would give away all the others.
+    digest = hashlib.blake2s("\0".join(words).encode(errors="replace"), digest_size=4).digest()
+    return int.from_bytes(digest, "big")
 
 
 def import_with_reference(assignment: Assignment, paths: list[Path]) -> list[ModuleType]:
@@ -53,7 +55,7 @@ def _import(path: Path) -> ModuleType:
 
 
 def describe_course_error(error: BaseException, path: Path) -> str:
-    """Return where in the course's code, at or beside `path`, an exception arose, and what it is."""
+    """Say what an exception is, and where in the code at or beside `path` it arose."""
     frames = traceback.extract_tb(error.__traceback__)
     places = [(f.filename, f.lineno) for f in frames if f.filename.startswith(str(path.parent))]
     message = str(error)

@@ -12,7 +12,7 @@ class Stub(NamedTuple):
     """One module's top-level names."""
 
     functions: list[str]
-    classes: list[str]
+    classes: dict[str, list[str]]  # with the names in their bodies
     values: list[str]
     imports: dict[str, ast.stmt]  # name: the statement that binds it
     graded: list[str]  # functions and classes, in order
@@ -41,11 +41,15 @@ def _statements(assignment: Assignment, module: str) -> list[ast.stmt]:
 
 
 def _outline(statements: list[ast.stmt]) -> Stub:
-    stub = Stub([], [], [], {}, [])
+    stub = Stub([], {}, [], {}, [])
     for statement in statements:
         match statement:
-            case ast.FunctionDef(name) | ast.ClassDef(name) if name not in stub.graded:
-                (stub.classes if type(statement) is ast.ClassDef else stub.functions).append(name)
+            case ast.FunctionDef(name) if name not in stub.graded:
+                stub.functions.append(name)
+                stub.graded.append(name)
+            case ast.ClassDef(name) if name not in stub.graded:
+                body = _outline(statement.body)
+                stub.classes[name] = body.functions + body.values
                 stub.graded.append(name)
             case ast.Assign() | ast.AnnAssign():
                 stub.values.extend(

@@ -50,7 +50,7 @@ def broken_property(function: str, failed: Failed) -> Diagnosis | None:
 
 
 def practise(link: Link, key: str, table: Table) -> list[tuple[Call, tuple[object, ...]]]:
-    """Try the practice cases until one costs the worker; return each call and its arguments after."""
+    """Try the practice cases until one costs the worker; return calls and arguments after."""
     link.account = f"practice of {key}"
     function, tried = link.function(key), []
     for case in table.cases:

@@ -38,7 +38,7 @@ def format_call(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str
 
 
 def _format(value: Any, digits: int, budget: list[int]) -> str:
-    kind = type(value)
+    kind: Any = type(value)
     if origin_of(value) or (callable(value) and kind is not type):
         return "<function>" if callable(value) else f"<{kind.__name__} object>"
     if isinstance(value, np.generic):
@@ -55,8 +55,8 @@ def _format(value: Any, digits: int, budget: list[int]) -> str:
     if isinstance(value, tuple):
         return f"({_format_items(value, digits, budget)[1:-1]}{',' * (len(value) == 1)})"
     if isinstance(value, dict) or (kind in _BRACKETS and value):
-        opening, closing = _BRACKETS.get(kind, "{}")
-        return opening + _format_items(value, digits, budget)[1:-1] + closing
+        brackets = _BRACKETS.get(kind, "{}")
+        return brackets[0] + _format_items(value, digits, budget)[1:-1] + brackets[1]
     try:
         return repr(value) if kind.__repr__ is not object.__repr__ else f"<{kind.__name__} object>"
     except Exception:

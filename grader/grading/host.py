@@ -18,6 +18,8 @@ from grader.sandbox.launching import CAN_FORK, Launcher
 if TYPE_CHECKING:
     from grader.grading.preparing import Prepared
 
+_ANSWERED = 77  # not 0, which a test that ends its own process would give too
+
 
 def main() -> None:
     """Prepare the job on standard input, then answer requests until that closes."""
@@ -71,13 +73,13 @@ def _serve(suite: "Prepared", requests: BinaryIO, answers: BinaryIO) -> None:
         try:
             request = pickle.load(requests)
         except (EOFError, pickle.UnpicklingError):
-            return
+            return None
         if not isinstance(request, Grade):
             _send(answers, record(suite.tables))
         elif not CAN_FORK:
             return _send(answers, grade(suite, request))  # that used the suite up
         elif not _in_a_fork(lambda: _send(answers, grade(suite, request)), requests, answers):  # noqa: B023
-            return
+            return None
 
 
 def _in_a_fork(work: Callable[[], None], requests: BinaryIO, answers: BinaryIO) -> bool:
@@ -90,7 +92,7 @@ def _in_a_fork(work: Callable[[], None], requests: BinaryIO, answers: BinaryIO) 
         try:
             die_with_parent()
             work()
-            os._exit(0)
+            os._exit(_ANSWERED)
         except BaseException as error:
             _send_error(answers, error)
         finally:
@@ -102,7 +104,7 @@ def _in_a_fork(work: Callable[[], None], requests: BinaryIO, answers: BinaryIO) 
     if any(descriptor != ended for descriptor, _ in hang_ups.poll()):
         os.kill(pid, signal.SIGKILL)
     os.close(ended)
-    return os.waitpid(pid, 0)[1] == 0
+    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == _ANSWERED
 
 
 def _send(answers: BinaryIO, value: object) -> None:

@@ -21,6 +21,10 @@ class Host:
         self._process: subprocess.Popen[bytes] | None = None
         self._blank: Result | None = None
         self._start()
+        if CAN_FORK:
+            from grader.sandbox.confinement.processes import guard_this_process
+
+            guard_this_process()
 
     def _start(self) -> subprocess.Popen[bytes]:
         self._process = subprocess.Popen(

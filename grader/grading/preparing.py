@@ -67,7 +67,7 @@ def prepare(job: Job, launcher: Launcher, scratch: str, use: Callable[[Prepared]
         assignment.modules,
         config.imports,
         config.support,
-        tuple(name for stub in stubs.values() for name in stub.classes),
+        {name: body for stub in stubs.values() for name, body in stub.classes.items()},
         {name: read_bytes(path) for name, path in provided_files(assignment).items()},
     )
     reference = reference_submission(assignment) if assignment.solutions else None

@@ -118,7 +118,7 @@ def _diagnose(suite: Prepared, functions: list[str], tests: list[TestResult]) ->
             found.append(diagnosis)
         elif diagnosis := broken_property(function, own):
             withheld.append(diagnosis)
-    reference = suite.reference and Link(suite.sandbox, suite.reference, link.allowance)
+    reference = Link(suite.sandbox, suite.reference, link.allowance) if suite.reference else None
     found = trace_causes(found, suite.keys, suite.tables, link, reference)
     if reference:
         reference.close()

@@ -99,7 +99,7 @@ class Suite:
             if self._require_protection and not blank.protections.solutions_protected:
                 raise Unprotected(
                     "Student code could read the solutions on this machine, so nothing was graded. "
-                    "Grade on Linux with Landlock, or as root with solutions/ closed to other users."
+                    "Grade on Linux with Landlock, or as root with solutions/ closed to others."
                 )
             known += blank.functions
             names = tuple(name for name in blank.functions if name in only)

@@ -4,7 +4,7 @@ import abc
 import copy
 import operator
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,10 +17,8 @@ def _method(name: str) -> Callable[..., Any]:
 
 
 # These take a second value, so they would let a student's object claim to be near anything.
-_BINARY = {
-    f"__{name}__"
-    for name in ("lt", "le", "gt", "ge", "contains")
-    + tuple(prefix + name for name in _ARITHMETIC for prefix in ("", "r", "i"))
+_BINARY = {f"__{name}__" for name in ("lt", "le", "gt", "ge", "contains")} | {
+    f"__{prefix}{name}__" for name in _ARITHMETIC for prefix in ("", "r", "i")
 }
 SPECIAL_METHODS: dict[str, Callable[..., Any]] = {
     "__len__": len,
@@ -62,12 +60,12 @@ class Origin(NamedTuple):
 
 def origin_of(value: object) -> Origin | None:
     """Return the origin of a stand-in, and None for any other value."""
+    found: Origin | None = None
     if issubclass(type(value), Handle):
-        found: Origin | None = object.__getattribute__(value, "_origin")
-        return found
-    return (
-        type.__getattribute__(value, "__dict__").get("_remote") if isinstance(value, type) else None
-    )  # type: ignore[no-any-return]
+        found = object.__getattribute__(value, "_origin")
+    elif isinstance(value, type):
+        found = vars(value).get("_remote")
+    return found
 
 
 def _ask(handle: object, operation: str, *payload: object) -> Any:
@@ -144,7 +142,7 @@ def _call(self: Handle, /, *args: object, **kwargs: object) -> Any:
     return _ask(self, "call", args, kwargs)
 
 
-def _forwarder(name: str, has_operators: bool) -> Callable[..., Any]:
+def _forwarder(name: str, trusted: bool) -> Callable[..., Any]:
     def forward(self: Handle, *args: Any, **_: object) -> Any:
         if name in ("__array__", "__deepcopy__"):
             args = ()
@@ -153,7 +151,7 @@ def _forwarder(name: str, has_operators: bool) -> Callable[..., Any]:
         elif name in _BINARY and not origin_of(args[0]):
             caller = str(sys._getframe(1).f_globals.get("__name__")).partition(".")[0]
             judging = caller in _ASSERTION_LIBRARIES and name != "__contains__"
-            if judging or not has_operators:
+            if judging or not trusted:
                 return _apply_to_plain(self, name, args[0])
         return _ask(self, "special", name, args)
 
@@ -181,9 +179,9 @@ def special_methods_of(kind: type) -> list[str]:
 
 
 def mirror_class(
-    name: str, bases: list[type], methods: list[str], origin: Origin, has_operators: bool
+    name: str, bases: list[type], methods: list[str], origin: Origin, operators: Container[str]
 ) -> type:
-    """Return the stand-in for a class. Without `has_operators`, `+` or `<` see only plain data."""
+    """Return the stand-in for a class. Only the listed `operators` ever see our values."""
     if any(issubclass(base, BaseException) for base in bases):
         # An exception is copied rather than pointed at, since `except` needs a real one.
         bases = [base for base in bases if issubclass(base, BaseException)]
@@ -191,7 +189,7 @@ def mirror_class(
         choices = [tuple(bases), (bases[0],)]
     else:
         body = {
-            method: _call if method == "__call__" else _forwarder(method, has_operators)
+            method: _call if method == "__call__" else _forwarder(method, method in operators)
             for method in methods
             if method == "__call__" or method in SPECIAL_METHODS
         }

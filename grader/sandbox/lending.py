@@ -6,11 +6,12 @@ import io
 import pickle
 import random
 import types
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Container, Mapping
 from typing import Any
 
 import numpy as np
 
+from grader.sandbox.handles import SPECIAL_METHODS
 from grader.sandbox.imports import is_standard
 from grader.sandbox.objects import SharedObjects, find_by_name, package_of
 from grader.sandbox.peer import OPERATIONS
@@ -25,6 +26,7 @@ _STATEFUL = (collections.abc.Iterator, io.IOBase, random.Random)
 _HARMLESS_CLASSES = (
     *(bool, int, float, complex, str, bytes, list, tuple, dict, set, frozenset, range, object),
 )
+_ORDERING = {"__lt__", "__le__", "__gt__", "__ge__"}
 # Exceptions of these packages are the same on both sides. Never unittest's: SkipTest is a verdict.
 COMMON_PACKAGES = ("builtins", "copy", "decimal", "json", "queue", "re", "statistics", "numpy")
 
@@ -39,7 +41,7 @@ class LentObjects(SharedObjects):
         ask: Callable[..., Any],
         support: Collection[str],
         imports: Collection[str],
-        classes: Collection[str],
+        classes: Mapping[str, Collection[str]],
     ) -> None:
         super().__init__(ask, support)
         self._imports, self._classes = imports, classes
@@ -61,9 +63,15 @@ class LentObjects(SharedObjects):
             return kind
         return object  # nothing else may be called, or even named, on the student's word
 
-    def has_operators(self, module: str, name: str) -> bool:
+    def operators_of(self, module: str, name: str) -> Container[str]:
         package = module.partition(".")[0]
-        return name in self._classes or (package != "numpy" and package in self._imports)
+        if package != "numpy" and package in self._imports:
+            return SPECIAL_METHODS
+        # A `__sub__` that nobody asked for can only be there to pass `abs(x - right) < 1e-9`.
+        asked_for = {method for methods in self._classes.values() for method in methods}
+        if asked_for & _ORDERING:  # functools.total_ordering makes the others
+            asked_for |= _ORDERING
+        return asked_for if name in self._classes else ()
 
     def export_other(self, value: Any, codec: Codec) -> Any:
         kind = type(value)

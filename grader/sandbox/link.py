@@ -34,7 +34,7 @@ class Sandbox:
     modules: tuple[str, ...]
     imports: tuple[str, ...]
     support: tuple[str, ...]
-    classes: tuple[str, ...]  # that the stubs declare
+    classes: Mapping[str, Collection[str]]  # that the stubs declare, with their methods
     provided: Mapping[str, bytes]  # support modules and public data
 
 
@@ -86,7 +86,6 @@ class Link:
         self.own_output: object = sys.stdout  # when a test replaces stdout, prints go there too
         self._loaded: Loaded | None = None
         self._connection: Connection | None = None
-        self._named_classes: dict[int | str, type] = {}
         self._depth = 0
         self._attribute: tuple[Origin | None, str] = (None, "")
         self._own = [
@@ -122,8 +121,6 @@ class Link:
         """End the worker. The next request starts a fresh one, in an empty folder."""
         if self._connection:
             self._connection.end("was stopped.")
-            mirrors = self._connection.objects.mirrors
-            self._named_classes = {key: kind for key, kind in mirrors.items() if type(key) is str}
             self._connection = None
 
     def _connect(self) -> Connection:
@@ -134,7 +131,7 @@ class Link:
                 "modules": [module for module in sandbox.modules if module in self._own],
                 "support": sandbox.support,
                 "imports": sandbox.imports,
-                "classes": sandbox.classes,
+                "classes": tuple(sandbox.classes),
                 "common": (*COMMON_PACKAGES, *sandbox.support),
                 "most_bytes": sandbox.limits.reply_mb << 20,
             }
@@ -154,7 +151,6 @@ class Link:
             with open(path, "wb") as file:
                 file.write(contents)
         objects = LentObjects(self.request, sandbox.support, sandbox.imports, sandbox.classes)
-        objects.mirrors.update(self._named_classes)
         return Connection(sandbox.launcher.start(folder), objects, sandbox.limits)
 
     def _visible_files(self) -> dict[str, bytes]:

@@ -7,7 +7,6 @@ import builtins
 import importlib.abc
 import importlib.machinery
 import os
-import sys
 import types
 from collections.abc import Callable, Collection, Sequence
 from typing import Any

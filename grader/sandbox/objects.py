@@ -10,10 +10,11 @@ import itertools
 import sys
 import typing
 import weakref
-from collections.abc import Callable, Collection, MutableMapping
+from collections.abc import Callable, Collection, Container, MutableMapping
 from typing import Any
 
 from grader.sandbox.handles import (
+    SPECIAL_METHODS,
     Handle,
     Origin,
     mirror_class,
@@ -60,7 +61,8 @@ class SharedObjects:
         self.ask, self.support = ask, support
         self.twins: MutableMapping[str, Any] = weakref.WeakValueDictionary()
         self.mirrors: dict[int | str, type] = {}
-        self.offered: set[type] = set()  # classes passed as values, not just described
+        self.offered: set[type] = set()  # classes that we passed, not just described or echoed
+        self.asking = False  # whether a request is being encoded, rather than a reply
         self._lent: dict[int, Any] = {}
         self._keys: dict[int, int] = {}
         self._borrowed: MutableMapping[int, Handle] = weakref.WeakValueDictionary()
@@ -85,9 +87,9 @@ class SharedObjects:
         """Return the key by which the other side will name one of our classes."""
         return self.lend(kind)
 
-    def has_operators(self, module: str, name: str) -> bool:
-        """Say whether a borrowed class's own `+` or `<` may be applied to our values."""
-        return True
+    def operators_of(self, module: str, name: str) -> Container[str]:
+        """Return which of a borrowed class's operators, such as `__lt__`, may see our values."""
+        return SPECIAL_METHODS
 
     def own(self, key: int | str) -> Any:
         """Return one of our objects, by the key that the other side holds."""
@@ -130,7 +132,8 @@ class SharedObjects:
             return ["yours", origin.key]
         kind = type(value)
         if issubclass(kind, type):
-            self.offered.add(value)
+            if self.asking:
+                self.offered.add(value)
             return self._export_class(value)
         if issubclass(kind, BaseException):
             return self._export_error(value, codec)
@@ -220,7 +223,7 @@ class SharedObjects:
             if origin_of(base) or issubclass(base, BaseException) or self._can_be_twin(base)
         ]
         origin = Origin(key, self.ask, self._released)
-        return mirror_class(name, usable, methods, origin, self.has_operators(module, name))
+        return mirror_class(name, usable, methods, origin, self.operators_of(module, name))
 
     def _adopt_twin(self, key: str, kind: type, contents: Any, codec: Codec) -> Any:
         if not self._can_be_twin(kind):

@@ -42,7 +42,7 @@ def one_import_each(statement: ast.stmt) -> Iterator[ast.stmt]:
 
 
 def is_needed_by_definitions(statement: ast.stmt, statements: list[ast.stmt]) -> bool:
-    """Say whether a statement defines or imports something, or sets a name that a function reads."""
+    """Say whether a statement defines, imports, or sets a name that a function reads."""
     definitions = (ast.FunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
     if any(isinstance(node, definitions) for node in ast.walk(statement)):
         return True

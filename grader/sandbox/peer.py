@@ -76,12 +76,15 @@ class Peer:
         """Send a request, serve the other side meanwhile, and return the reply."""
         codec = Codec(self.objects)
         codec.start(most_bytes=self.most_sent)
+        self.objects.asking = True
         try:
             trees = codec.encode_each((payload, tuple(self.objects.twins.values())))
             frame = self._pack(["ask", operation, trees], codec)
         except BaseException:
             self.objects.forget_descriptions()
             raise
+        finally:
+            self.objects.asking = False
         self.send(frame)
         while (received := self.receive())[0][0] == "ask":
             self.answer(*received)

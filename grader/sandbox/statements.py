@@ -9,6 +9,7 @@ _DEFINITION = re.compile(r"(?:async\s+)?(?:def|class)\s+(\w+)")
 _FRESH_START = re.compile(r"(?:async\s+def|def|class|import|from)\s|@|[A-Za-z_]\w*\s*=[^=]")
 _CONTINUATION = re.compile(r"(?:else|elif|except|finally)\b|[\s#)\]}]|$")
 _STILL_OPEN = ("never closed", "unterminated triple", "unexpected EOF", "expected 'except'")
+_QUOTES = ("'''", '"""')
 _MOST_TRIES = 200
 
 
@@ -47,23 +48,22 @@ def _parse(text: str, offset: int) -> list[ast.stmt] | SyntaxError:
 
 
 def _next_statement(lines: list[str], start: int) -> tuple[list[ast.stmt | Unparsed], int]:
-    first_error, end = None, start
+    end = start
     for _ in range(_MOST_TRIES):
         end = _next_boundary(lines, end)
         parsed = _parse("\n".join(lines[start:end]), start)
         if isinstance(parsed, list):
             return [*parsed], end
-        first_error = first_error or parsed
         if end == len(lines) or not any(sign in parsed.msg for sign in _STILL_OPEN):
             break
-    assert first_error
-    return _salvage(lines, start, first_error)
+    return _salvage(lines, start)
 
 
 def _next_boundary(lines: list[str], index: int) -> int:
     """Return the next line at which a top-level statement could begin."""
     decorated = lines[index].startswith("@")
     for index in range(index + 1, len(lines)):  # noqa: B020
+        decorated = decorated and not _DEFINITION.match(lines[index - 1].lstrip())
         if _CONTINUATION.match(lines[index]) or lines[index - 1].endswith("\\"):
             continue
         if not decorated:
@@ -72,12 +72,23 @@ def _next_boundary(lines: list[str], index: int) -> int:
     return len(lines)
 
 
-def _salvage(
-    lines: list[str], start: int, error: SyntaxError
-) -> tuple[list[ast.stmt | Unparsed], int]:
-    end = _next_boundary(lines, start)
-    while end < len(lines) and not _FRESH_START.match(lines[end]):
+def _starts_afresh(lines: list[str], start: int, index: int) -> bool:
+    quotes = lines[index][:3]
+    if quotes in _QUOTES:  # it opens a block of commented-out code, or closes a docstring
+        return sum(line.count(quotes) for line in lines[start:index]) % 2 == 0
+    return bool(_FRESH_START.match(lines[index]))
+
+
+def _salvage(lines: list[str], start: int) -> tuple[list[ast.stmt | Unparsed], int]:
+    quotes, end = lines[start][:3], start
+    if quotes in _QUOTES and lines[start].count(quotes) == 1:
+        end = next((i for i in range(start + 1, len(lines)) if quotes in lines[i]), start)
+    end = _next_boundary(lines, end)
+    while end < len(lines) and not _starts_afresh(lines, start, end):
         end = _next_boundary(lines, end)
+    error = _parse("\n".join(lines[start:end]), start)
+    if isinstance(error, list):
+        return [*error], end
     line = min(max(error.lineno or 0, start + 1), end)
     message = f"{type(error).__name__}: {error.msg}"
     # A stray indent before `def` makes the next function look like part of this one.

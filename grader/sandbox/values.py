@@ -118,6 +118,8 @@ class Codec:
             return ["bytes", *self.encode_bytes(value)]
         if kind is np.ndarray and value.dtype.kind == "O":
             return ["object array", value.shape, self.encode_each(value.ravel().tolist())]
+        if self.objects is None and hasattr(value, "_fields") and issubclass(kind, tuple):
+            return self.encode_named_tuple(value)
         if self.objects is None:
             raise Unsendable(f"holds a {kind.__name__}, which is not plain data")
         return self.objects.export(value, self)

@@ -128,7 +128,7 @@ class Worker(Peer):
     def serve(self) -> NoReturn:
         """Answer requests until the other side goes away."""
         sys.stdin = _NoKeyboard()
-        sys.stdout = sys.stderr = io.TextIOWrapper(  # type: ignore[type-var]
+        sys.stdout = sys.stderr = io.TextIOWrapper(
             self._prints, "utf-8", "backslashreplace", "\n", write_through=True
         )
         try:
