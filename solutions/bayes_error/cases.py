@@ -53,6 +53,12 @@ def two_boundaries(rng, scale):
             return _placed(rng, prior, gap, ratio, scale)
 
 
+def both_orders(rng, scales):
+    """Return two-boundary cases, each with the wide class first and with it second."""
+    calls = [two_boundaries(rng, scale) for scale in scales]
+    return calls + [tuple(array[::-1].copy() for array in call) for call in calls]
+
+
 def no_boundary(rng, scale):
     while True:
         prior, gap, ratio = rng.uniform(0.03, 0.3), rng.uniform(0, 1), rng.uniform(1.5, 3)

@@ -87,9 +87,9 @@ def test_gaussian_boundaries_one_crossing(matches_reference):
 @weight(5)
 @number("4.5")
 @visibility("after_published")
-def test_gaussian_boundaries_two_crossings(matches_reference):
+def test_gaussian_boundaries_two_crossings(matches_reference, rng):
     """Finds both boundaries of unequally wide classes, in order."""
-    matches_reference("gaussian_boundaries", cases.two_boundaries, sizes=(1, 0.1, 50), abs=1e-6)
+    matches_reference("gaussian_boundaries", cases.both_orders(rng, (1, 1, 0.1, 50)), abs=1e-6)
 
 
 @weight(4)
@@ -114,11 +114,9 @@ def test_gaussian_bayes_error_one_crossing(matches_reference):
 @weight(5)
 @number("5.5")
 @visibility("after_published")
-def test_gaussian_bayes_error_two_crossings(matches_reference):
+def test_gaussian_bayes_error_two_crossings(matches_reference, rng):
     """Is right for unequally wide classes, at any scale."""
-    matches_reference(
-        "gaussian_bayes_error", cases.two_boundaries, sizes=(1, 0.1, 50), repeats=2, abs=1e-4
-    )
+    matches_reference("gaussian_bayes_error", cases.both_orders(rng, (1, 0.1, 50)), abs=1e-4)
 
 
 @weight(3)

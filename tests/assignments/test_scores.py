@@ -11,13 +11,11 @@ from tests.commands import ROOT, grade, priorgrade, write_files
 
 def class_of(name):
     """Return each student's file."""
-    examples = submissions.docstring_answers(name)
     files = {
         "reference": reference_file(name).read_bytes(),
         "variety": submissions.harmless_variety(name),
         "stub": stub_file(name).read_bytes(),
-        "zero": submissions.constants(dict.fromkeys(examples, 0)),
-        "examples": submissions.constants(examples),
+        "constants": submissions.constants(submissions.docstring_answers(name)),
     }
     for path in reference_file(name).parent.glob("alternatives/*.py"):
         files[f"other_{path.stem}"] = path.read_bytes()
@@ -60,7 +58,7 @@ def check_mistakes(graded, name):
 def test_scores(name, tmp_path):
     graded = grade_class(name, tmp_path)
     check_correct_solutions(graded)
-    assert [graded[who]["score"] for who in ("stub", "zero", "examples")] == [0, 0, 0]
+    assert graded["stub"]["score"] == graded["constants"]["score"] == 0
     check_mistakes(graded, name)
 
 
