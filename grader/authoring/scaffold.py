@@ -52,7 +52,7 @@ def draft_from_solution(name: str, path: Path, course: Path) -> Draft:
     """Return an assignment whose stub and first tests come from the solution at `path`."""
     module, source = module_for(name), read_solution(path)
     stub = derive_stub(source)
-    tasks = [task for task, _ in _tasks(stub.text)]
+    tasks = [task for task, _ in tasks_of(stub.text)]
     if not tasks:
         raise InputError(
             f"{path} defines no public function or class, so students would have nothing to write. "
@@ -145,7 +145,7 @@ def describe(
         summary=_first_paragraph(ast.parse(next(iter(stubs.values())))),
         modules=list(stubs),
         imports=[*packages.imports, *lists["support"]],
-        tasks=[task for stub in stubs.values() for task in _tasks(stub)],
+        tasks=[task for stub in stubs.values() for task in tasks_of(stub)],
     )
     submitted = ", ".join([*(f"{module}.py" for module in stubs), *files])
     allowed = ", ".join(packages.imports)
@@ -159,7 +159,8 @@ def describe(
         )
 
 
-def _tasks(stub: str) -> list[tuple[str, str]]:
+def tasks_of(stub: str) -> list[tuple[str, str]]:
+    """Return each function or class that students must write, with its docstring's opening."""
     definitions = (node for node in ast.parse(stub).body if isinstance(node, Definition))
     return [
         (node.name, _first_paragraph(node))

@@ -32,7 +32,9 @@ def derive_stub(source: Source, tested: Collection[str] = ()) -> Stub:
     wanted = {name for name in own if _is_offered(name, tested)}
     needed = _needed(statements, wanted, writer, source.tree)
     docstring = writer.docstring(source.tree)
-    blocks, kept, withheld = [(ast.Expr, docstring)] if docstring else [], [], []
+    blocks: list[tuple[type, str]] = [(ast.Expr, docstring)] if docstring else []
+    kept: list[str] = []
+    withheld: list[str] = []
     for node in statements:
         names = bound_names(node)
         if isinstance(node, _Import):

@@ -4,9 +4,9 @@ import random
 import sys
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pytest
@@ -23,6 +23,7 @@ from grader.course.submission import Submission
 from grader.errors import InputError
 from grader.feedback.practice import Table, load_tables
 from grader.files.text import decode, read_bytes
+from grader.grading.adopted import read_adopted
 from grader.grading.job import Job
 from grader.grading.stage import Stage
 from grader.plugin.collecting import Collected, with_collected
@@ -33,6 +34,9 @@ from grader.plugin.running import Runner
 from grader.results.model import OTHER, Protections, Result
 from grader.sandbox.launching import Launcher
 from grader.sandbox.link import Link, Sandbox
+
+if TYPE_CHECKING:
+    from grader.grading.adopted_stage import AdoptedStage
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ class Prepared:
     reference: Submission | None
     proxies: Proxies
     runner: Runner
-    stage: Stage
+    stage: "Stage | AdoptedStage"
     random_state: Any
     collect_again: Callable[[list[Path], Callable[[Collected], None]], None]
 
@@ -71,18 +75,22 @@ def prepare(job: Job, launcher: Launcher, scratch: str, use: Callable[[Prepared]
         {name: read_bytes(path) for name, path in provided_files(assignment).items()},
     )
     reference = reference_submission(assignment) if assignment.solutions else None
-    files = _test_files(job)
+    adopted = _adopted_stage(assignment, scratch)
+    files = _test_files(job, adopted)
     warnings.simplefilter("ignore")
     protections = _protections(job, launcher)
     tables, drawings = load_tables(assignment, keys), _drawings(assignment)
-    if assignment.solutions:
+    if adopted:
+        sandbox = replace(sandbox, surroundings=adopted.take_over())
+    elif assignment.solutions:
         sys.path[:0] = [str(assignment.solutions), str(assignment.folder)]
     else:
         sys.path.append(str(assignment.folder))  # a student's own files must shadow nothing
     specimen = reference or _own_files(assignment)
     proxies = Proxies(stubs, lambda: Link(sandbox, specimen, config.limits.submission_seconds))
     fixtures, runner = Fixtures(assignment, job.seed, keys, proxies), Runner()
-    stage = Stage(assignment, scratch)
+    plugins = [fixtures, runner, *([adopted.plugin(proxies, job.public_only)] if adopted else [])]
+    stage = adopted or Stage(assignment, scratch)
     stage.enter(specimen)
     # Tests that draw unseeded numbers must still give one submission one score.
     random.seed(seed_for(job.seed, assignment.name))
@@ -91,12 +99,14 @@ def prepare(job: Job, launcher: Launcher, scratch: str, use: Callable[[Prepared]
     before = set(sys.modules)
 
     def collect_again(paths: list[Path], then: Callable[[Collected], None]) -> None:
-        _forget_course_modules(before, assignment)
-        with_collected(paths, root, [fixtures, runner], then)
+        _forget_course_modules(before, assignment, scratch)
+        with_collected(paths, root, plugins, then)
 
     def collected(found: Collected) -> None:
         for path, error in found.errors.items():
-            raise InputError(describe_course_error(error, path))
+            raise InputError((adopted.describe if adopted else describe_course_error)(error, path))
+        if adopted and adopted.was_written_to():
+            proxies.needs_submission = True  # so that each fresh folder gets those files too
         if not found.items:
             raise InputError(f"{files[0]} holds no test. Add a function whose name starts `test_`.")
         if any({"reference", "matches_reference"} & {*i.fixturenames} for i in found.items):
@@ -120,14 +130,22 @@ def prepare(job: Job, launcher: Launcher, scratch: str, use: Callable[[Prepared]
             )
         )
 
-    with_collected(files, root, [fixtures, runner], collected)
+    with_collected(files, root, plugins, collected)
 
 
-def _test_files(job: Job) -> list[Path]:
+def _adopted_stage(assignment: Assignment, scratch: str) -> "AdoptedStage | None":
+    if (adopted := read_adopted(assignment)) is None:
+        return None
+    from grader.grading.adopted_stage import AdoptedStage  # slow, and few suites need it
+
+    return AdoptedStage(assignment, adopted, scratch)
+
+
+def _test_files(job: Job, adopted: "AdoptedStage | None") -> list[Path]:
     assignment = job.assignment
     files = suite_files(assignment.folder)
     if assignment.solutions and not job.public_only:
-        files += suite_files(assignment.solutions)
+        files += adopted.test_files() if adopted else suite_files(assignment.solutions)
     if not files:
         kind = "public tests" if job.public_only else "tests"
         raise InputError(f"{assignment.folder} has no {kind}. They belong in test_public.py there.")
@@ -157,8 +175,8 @@ def _own_files(assignment: Assignment) -> Submission:
     return Submission({name: text.encode() for name, text in texts.items() if text})
 
 
-def _forget_course_modules(keep: set[str], assignment: Assignment) -> None:
-    folders = tuple(str(folder) for folder in (assignment.folder, assignment.solutions) if folder)
+def _forget_course_modules(keep: set[str], assignment: Assignment, scratch: str) -> None:
+    folders = tuple(str(f) for f in (assignment.folder, assignment.solutions, scratch) if f)
     for name in set(sys.modules) - keep:
         ours = (vars(sys.modules[name]).get("__file__") or "").startswith(folders)
         if ours and name.partition(".")[0] not in assignment.config.support:

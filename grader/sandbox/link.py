@@ -7,7 +7,8 @@ import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from grader.course.config import Limits
 from grader.course.submission import Submission
@@ -20,6 +21,9 @@ from grader.sandbox.loading import Loaded, load
 from grader.sandbox.objects import LostObject
 from grader.sandbox.values import plain_copy
 from grader.sandbox.wire import Garbled, Unsendable
+
+if TYPE_CHECKING:
+    from grader.sandbox.surroundings import Surroundings, Visit
 
 MOST_TIME_OUTS = 3
 
@@ -36,6 +40,7 @@ class Sandbox:
     support: tuple[str, ...]
     classes: Mapping[str, Collection[str]]  # that the stubs declare, with their methods
     provided: Mapping[str, bytes]  # support modules and public data
+    surroundings: "Surroundings | None" = None  # only adopted suites have them
 
 
 @dataclass
@@ -148,8 +153,7 @@ class Link:
             path = os.path.join(folder, name)
             if "/" in name:
                 os.makedirs(os.path.dirname(path), exist_ok=True)
-            with open(path, "wb") as file:
-                file.write(contents)
+            Path(path).write_bytes(contents)  # a test may have patched `open`
         objects = LentObjects(self.request, sandbox.support, sandbox.imports, sandbox.classes)
         return Connection(sandbox.launcher.start(folder), objects, sandbox.limits)
 
@@ -165,8 +169,14 @@ class Link:
         call = Call(self._label(origin, target))
         if operation == "call":
             call.args, call.kwargs = payload
+        surroundings = self.sandbox.surroundings
         try:
-            call.value = self._exchange(call, key, operation, target, payload)
+            if surroundings and self._depth == 0 and operation in ("call", "reload"):
+                with surroundings.around(payload, self.own_output) as visit:
+                    call.args, call.kwargs = visit.payload or ((), {})
+                    call.value = self._exchange(call, key, operation, target, visit.payload, visit)
+            else:
+                call.value = self._exchange(call, key, operation, target, payload)
         except BaseException as error:
             call.error, self.last_call = error, call
             vars(error).setdefault("_call", call)
@@ -186,7 +196,13 @@ class Link:
         return self._attribute[1] if origin is self._attribute[0] else type(target).__name__
 
     def _exchange(
-        self, call: Call, key: int | str, operation: str, target: Any, payload: tuple[Any, ...]
+        self,
+        call: Call,
+        key: int | str,
+        operation: str,
+        target: Any,
+        payload: tuple[Any, ...],
+        visit: "Visit | None" = None,
     ) -> Any:
         self._check_account()
         connection = self._connect()
@@ -196,12 +212,16 @@ class Link:
             connection.start_clock()
         self._depth += 1
         try:
+            if visit:
+                visit.enter(connection)
             reply = connection.exchange(operation, target, *payload)
             self._note(call, reply.remarks)
             if reply.changes:
                 call.args, call.kwargs = plain_copy(call.args), plain_copy(call.kwargs)
                 call.changed_arguments = True
             reply.apply_changes()
+            if visit:
+                visit.leave(connection)
         except Unsendable as error:
             connection.objects.forget_descriptions()
             raise Refused(f"The value that {call.name} gave back {error}.") from None

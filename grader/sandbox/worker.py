@@ -19,6 +19,7 @@ from grader.sandbox import wire
 from grader.sandbox.loader import SubmissionImporter
 from grader.sandbox.objects import SharedObjects, find_by_name, name_of, package_of
 from grader.sandbox.peer import OPERATIONS, Peer
+from grader.sandbox.scene import Scene
 from grader.sandbox.values import Codec
 
 LOST_CONNECTION = 97  # exit statuses
@@ -50,6 +51,10 @@ class _Prints(io.RawIOBase):
 
     def close(self) -> None:
         """Stay open: one function closing stdout must not break the others' prints."""
+
+
+def _text_stream(prints: Any) -> io.TextIOWrapper:
+    return io.TextIOWrapper(prints, "utf-8", "backslashreplace", "\n", write_through=True)
 
 
 class _NoKeyboard(io.TextIOBase):
@@ -123,14 +128,15 @@ class Worker(Peer):
         self._prints = _Prints()
         self.busy: Callable[[bool], None] = lambda working: None
         self.objects = _WorkerObjects(self._ask, ())
+        self._scene = Scene(lambda: self._remarks([])[0], lambda: _text_stream(_Prints()))
         self.operations = OPERATIONS | {"load": self._load, "plain": _plain_form}
+        self.operations |= {"enter": self._scene.enter, "leave": self._scene.leave}
+        self.operations["reload"] = self._reload
 
     def serve(self) -> NoReturn:
         """Answer requests until the other side goes away."""
         sys.stdin = _NoKeyboard()
-        sys.stdout = sys.stderr = io.TextIOWrapper(
-            self._prints, "utf-8", "backslashreplace", "\n", write_through=True
-        )
+        sys.stdout = sys.stderr = _text_stream(self._prints)
         try:
             while True:
                 self.answer(*self.receive())
@@ -213,7 +219,13 @@ class Worker(Peer):
             names[name] = list(vars(importlib.import_module(name)))
         keys = (f"{module}:{name}" for module in names for name in names[module])
         self.objects.as_loaded = {key: find_by_name(key) for key in keys}
+        self._scene.student_builtins = importer.builtins
+        importer.may_run = lambda file, line, _: (file, line) not in job["skipped"]
         return names, importer.definitions, importer.problems
+
+    def _reload(self, module: types.ModuleType) -> None:
+        importlib.reload(module)
+        self.objects.as_loaded = {key: find_by_name(key) for key in self.objects.as_loaded}
 
 
 def _make_repeatable() -> None:

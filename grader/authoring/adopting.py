@@ -1,0 +1,214 @@
+"""Draft an assignment from an existing autograder and its solution."""
+
+import math
+import re
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from grader.authoring.autograders import Autograder, read_autograder
+from grader.authoring.drafts import Draft, check_module, listing
+from grader.authoring.examples import ExampleTest, example_tests, public_tests
+from grader.authoring.packages import Packages, work_out_packages
+from grader.authoring.rehearsal import check_examples, rehearse
+from grader.authoring.scaffold import about_values, describe, support_modules, tasks_of
+from grader.authoring.sharing import Sorted, sort_files, with_sharing
+from grader.authoring.sources import (
+    Source,
+    files_beside,
+    imported_packages,
+    imported_paths,
+    python_files,
+    read_solution,
+    words_in,
+)
+from grader.authoring.stubs import derive_stub
+from grader.authoring.trial import Findings, run_trial
+from grader.authoring.verdict import about_the_tests
+from grader.errors import InputError
+from grader.grading.adopted import ADOPTED_FILE, Adopted, discovered
+from grader.templating import render
+
+_RESERVED = ("practice.py", "misconceptions.py", "adjustments.yaml", ADOPTED_FILE, "alternatives")
+_RESERVED_PUBLIC = ("pictures.py", "assignment.yaml", "README.md", "test_public.py")
+_ROOM = 10  # on Gradescope no single call had a limit, and students' code is slower than yours
+
+
+def draft_from_gradescope(name: str, path: Path, paths: Sequence[Path], course: Path) -> Draft:
+    """Return the autograder at `path` as an assignment, with what had to be decided."""
+    autograder = read_autograder(path)
+    solutions, beside = _read_solutions(paths, autograder)
+    adopted = replace(autograder.discovery, aliases=_aliases(autograder, solutions))
+    copies = {f"{alias.replace('.', '/')}.py" for alias in adopted.aliases}
+    copies |= {f"{folder}{m}.py" for m in solutions for folder in ("", f"{adopted.start}/")}
+    files = {
+        file: data
+        for file, data in (beside | autograder.files).items()
+        if file not in copies and Path(file).name != "conftest.py"
+    }
+    _check_names(path, files, _RESERVED)
+    test_code = python_files(files)
+    _check_is_tested(paths[0], test_code)
+    reference = {f"{module}.py": source.text.encode() for module, source in solutions.items()}
+    support = support_modules(sort_files(files, solutions, Findings()).public)
+    found = run_trial(files | reference, list(solutions), support, adopted)
+    _check_trial(path, found)
+    split = sort_files(files, solutions, found)
+    _check_names(path, split.public, _RESERVED_PUBLIC)
+
+    draft = Draft(name, dict(split.public), {**split.secret, **reference})
+    draft.warnings += autograder.warnings
+    adopted = with_sharing(adopted, found, split, draft.warnings)
+    draft.secret[ADOPTED_FILE] = render("authoring/adopted.yaml.j2", course, adopted=adopted)
+    others = _other_files(draft, found.checked - {*reference}, paths[0].parent)
+    tested = words_in(python_files(split.secret).values())
+    stubs = {module: derive_stub(source, tested) for module, source in solutions.items()}
+    texts = {module: stub.text for module, stub in stubs.items()}
+    examples = [test for m, text in texts.items() for test in example_tests(text, f"{m}.py", 0)]
+    draft.public["test_public.py"] = public_tests([*_name_tests(texts), *examples], texts, course)
+    packages = _packages(split, solutions, adopted, autograder)
+    limits = _limits(found, sum(len(tasks_of(text)) for text in texts.values()))
+
+    def finish(target: Draft, points: float) -> Draft:
+        describe(
+            target,
+            course,
+            texts,
+            points,
+            packages,
+            split.public,
+            files=others,
+            visibility=autograder.visibility,
+            limits=limits,
+        )
+        return target
+
+    result = rehearse(finish(Draft(name, dict(draft.public), draft.secret), 1))
+    if not result.max_score:
+        raise InputError(f"{path}: no test has a @weight, so nothing can be earned. Add weights.")
+    finish(draft, result.max_score)
+    draft.decisions += [
+        f"Secret: {listing(split.secret)}.",
+        *(sentence for stub in stubs.values() for sentence in about_values(stub)),
+        f"Tests without @visibility are {autograder.visibility}. Students never get their source.",
+        f"One call may use {limits['cpu_seconds']} s of CPU and {limits['memory_mb']} MB.",
+        f"Your solution scores {result.score:g} of {result.max_score:g} here, "
+        f"and {found.score:g} under JSONTestRunner.",
+    ]
+    draft.warnings += about_the_tests(result, found, list(reference))
+    if examples:
+        check_examples(draft)
+    return draft
+
+
+def _read_solutions(
+    paths: Sequence[Path], autograder: Autograder
+) -> tuple[dict[str, Source], dict[str, bytes]]:
+    """Return the modules that students submit, and the files beside them that they need."""
+    # Another file that students submit must not be taken for a support module, and published.
+    siblings = (paths[0].with_name(name) for name in sorted(autograder.submitted))
+    given = {path.name for path in paths}
+    paths = [*paths, *(path for path in siblings if path.name not in given and path.is_file())]
+    solutions = {path.stem: read_solution(path) for path in paths}
+    for path in paths:
+        check_module(path.stem, "Rename it, here and in the tests.")
+    code = [*solutions.values(), *python_files(autograder.files).values()]
+    for module in sorted(imported_packages(code) - {*solutions}):
+        if f"{module}.py" in autograder.submitted:
+            raise InputError(
+                f"The autograder expects students to submit {module}.py. Give its solution, under "
+                "that name, with --solution."
+            )
+    beside: dict[str, bytes] = {}
+    for path in paths:
+        beside |= files_beside(path, solutions[path.stem], solutions)
+    return solutions, beside
+
+
+def _aliases(autograder: Autograder, modules: Collection[str]) -> dict[str, str]:
+    """Tell `from src.hw import f`, which means the student's file, from a copy of the reference."""
+    imported = imported_paths(python_files(autograder.files).values())
+    found = {}
+    for dotted in sorted(imported):
+        folder, _, module = dotted.replace(".", "/").rpartition("/")
+        if folder and module in modules and folder.split("/")[0] not in modules:
+            file = f"{folder}/{module}.py"
+            copied = bool({folder, file} & autograder.copied_to)
+            alone = [name for name in imported if name.rpartition(".")[2] == module] == [dotted]
+            if copied or alone or file not in autograder.files:
+                found[dotted] = module
+    return found
+
+
+def _check_names(path: Path, files: Collection[str], reserved: Collection[str]) -> None:
+    for name in sorted({file.partition("/")[0] for file in files}.intersection(reserved)):
+        raise InputError(f"{path}: priorgrade has its own use for the name {name}. Rename it.")
+
+
+def _check_is_tested(solution: Path, code: Mapping[str, Source]) -> None:
+    if not any(re.search(rf"\b{solution.stem}\b", source.text) for source in code.values()):
+        own = {Path(name).stem for name in code} | {name.partition("/")[0] for name in code}
+        unknown = work_out_packages(imported_packages(code.values()) - own).missing
+        guess = f", perhaps {unknown[0]}.py" if unknown else ""
+        raise InputError(
+            f"No test imports {solution.name}. Give the solution the name under which students "
+            f"submit it{guess}."
+        )
+
+
+def _check_trial(path: Path, found: Findings) -> None:
+    if found.broken:
+        advice = "Get the tests to run with your solution"
+        if "No module named" in found.broken:
+            advice = "Install that package, or, if students submit that file, add a --solution"
+        elif found.starts:
+            advice = "Student code cannot be started as a program: call a function of it instead"
+        raise InputError(f"{path}: {found.broken.rstrip('.')}. {advice}, then try again.")
+
+
+def _other_files(draft: Draft, checked: Collection[str], folder: Path) -> list[str]:
+    """The reference is a submission too, so it needs each file that students must hand in."""
+    for name in checked:
+        if (folder / name).is_file():
+            draft.secret.setdefault(name, (folder / name).read_bytes())
+        draft.secret.setdefault(name, "# Students submit a file of this name.\n")
+    return sorted(checked)
+
+
+def _name_tests(stubs: Mapping[str, str]) -> list[ExampleTest]:
+    """Return tests that give `check` something to run, and give nothing away."""
+    tests = []
+    for module, stub in stubs.items():
+        lines = [f"assert callable({module}.{name})" for name, _ in tasks_of(stub)]
+        body = "\n".join(lines) or f"assert dir({module})"
+        title = f"{module}.py loads, and has all that the stub has."
+        tests.append(ExampleTest(f"{module}_file_loads", title, body))
+    return tests
+
+
+def _packages(
+    split: Sorted, solutions: Mapping[str, Source], adopted: Adopted, autograder: Autograder
+) -> Packages:
+    files = split.public | split.secret
+    code = python_files(files)
+    own = {step for name in (*code, *adopted.aliases) for step in re.split(r"[./]", name)}
+    # A stray script's imports are no business of the students'.
+    used, waiting = dict(solutions), [*discovered(files, adopted), *split.public]
+    while waiting:
+        if (name := waiting.pop()) in code and name not in used:
+            used[name] = code[name]
+            steps = {step for path in imported_paths([code[name]]) for step in path.split(".")}
+            waiting += [other for other in code if Path(other).stem in steps]
+    imported = imported_packages(used.values()) - own - {*solutions}
+    return work_out_packages(imported, autograder.requirements)
+
+
+def _limits(found: Findings, functions: int) -> dict[str, int]:
+    cpu = max(10, math.ceil(_ROOM * found.slowest_seconds))
+    return {
+        "cpu_seconds": cpu,
+        "wall_seconds": 2 * cpu,
+        "submission_seconds": max(600, math.ceil(_ROOM * found.seconds * (functions + 1))),
+        "memory_mb": max(512, 3 * found.memory_mb),
+    }

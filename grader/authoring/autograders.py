@@ -1,0 +1,182 @@
+"""Read an existing gradescope-utils autograder: its files, and what its scripts say."""
+
+import ast
+import contextlib
+import posixpath
+import re
+import shlex
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from grader.authoring.sources import Source, is_clutter, python_files, read_tree
+from grader.errors import InputError
+from grader.files.text import decode
+from grader.grading.adopted import Adopted, discovered
+from grader.results.visibility import ORDER
+
+_SCRIPTS = ("run_autograder", "setup.sh", "requirements.txt")
+_MOST_BYTES = 1 << 30
+
+
+class Autograder(NamedTuple):
+    """An autograder, without the scripts that priorgrade replaces."""
+
+    files: dict[str, bytes]
+    discovery: Adopted
+    visibility: str
+    requirements: list[str]
+    submitted: set[str]  # the Python files that it expects of students, as far as it says
+    copied_to: set[str]  # where `run_autograder` puts them, as folders or files
+    warnings: list[str]
+
+
+def read_autograder(path: Path) -> Autograder:
+    """Return the autograder in a folder or a zip."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Give the folder that holds run_tests.py.")
+    files = _unwrapped(read_tree(path) if path.is_dir() else _read_zip(path))
+    scripts = {name: decode(files.pop(name, b"")) or "" for name in _SCRIPTS}
+    sources = python_files(files)
+    runners = {n: s for n, s in sources.items() if any(_calls(s, "JSONTestRunner"))}
+    chosen = min(runners, key=lambda n: (n not in scripts["run_autograder"], len(n)), default="")
+    runner = runners.get(chosen, Source("", ast.parse("")))
+    discovery, warnings = _discovery(chosen, runner, files), []
+    tests = discovered(files, discovery)
+    if not tests:
+        raise InputError(
+            f"{path}: no file in '{discovery.start}' matches '{discovery.pattern}', so there is no "
+            "test to adopt. Give the folder that holds run_tests.py and tests/."
+        )
+    if chosen not in tests:
+        files.pop(chosen, None)
+    options = {k.arg: k.value for call in _calls(runner, "JSONTestRunner") for k in call.keywords}
+    visibility = _text(options.get("visibility"), runner) or "visible"
+    if visibility not in ORDER or ("visibility" in options and _is_computed(options, runner)):
+        visibility = "after_published"
+        warnings.append(
+            f"{chosen}: its visibility could not be read, so tests without @visibility are hidden "
+            "until published. Set 'default_visibility' in assignment.yaml."
+        )
+    if "post_processor" in options:
+        warnings.append(
+            f"{chosen}: its post_processor is not run. Late penalties and limits on submissions go "
+            "in solutions/course.yaml."
+        )
+    warnings += [
+        f"{name}: load_tests is not run. Make its tests methods of a TestCase."
+        for name in tests
+        if name in sources and re.search(r"(?m)^def load_tests\b", sources[name].text)
+    ]
+    copies = list(_copies(scripts["run_autograder"]))
+    checked = (
+        node.value
+        for source in sources.values()
+        for call in _calls(source, "check_submitted_files")
+        for node in ast.walk(call)
+        if isinstance(node, ast.Constant) and isinstance(node.value, str)
+    )
+    names = (posixpath.basename(name) for name in (*checked, *(origin for origin, _ in copies)))
+    return Autograder(
+        files,
+        discovery,
+        visibility,
+        _requirements(scripts),
+        {name for name in names if name.endswith(".py") and name[:-3].isidentifier()},
+        {target for _, target in copies},
+        warnings,
+    )
+
+
+def _read_zip(path: Path) -> dict[str, bytes]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > _MOST_BYTES:
+                raise InputError(f"{path} unpacks to over 1 GB. Unpack it, and give the folder.")
+            names = {PurePosixPath(n.replace("\\", "/")): n for n in archive.namelist()}
+            return {
+                str(place): archive.read(name)
+                for place, name in sorted(names.items())
+                if name[-1] not in "/\\"
+                and not (place.is_absolute() or ":" in name or any(map(is_clutter, place.parts)))
+            }
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, OSError, EOFError) as error:
+        raise InputError(
+            f"{path} is neither a folder nor a zip that can be read ({error}). "
+            "Give the folder that holds run_tests.py."
+        ) from None
+
+
+def _unwrapped(files: dict[str, bytes]) -> dict[str, bytes]:
+    """Step into a lone folder, such as `source/`."""
+    tops = {name.partition("/")[0] for name in files}
+    if len(tops) == 1 and tops != {"tests"} and all("/" in name for name in files):
+        return _unwrapped({name.partition("/")[2]: data for name, data in files.items()})
+    return files
+
+
+def _calls(source: Source, function: str) -> Iterator[ast.Call]:
+    for node in ast.walk(source.tree):
+        if isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] == function:
+            yield node
+
+
+def _text(node: ast.expr | None, source: Source) -> str | None:
+    """Return a string that is written out, or is the one value of a variable."""
+    if isinstance(node, ast.Name):
+        assignments = (n for n in ast.walk(source.tree) if isinstance(n, ast.Assign))
+        values = [n.value for n in assignments if ast.unparse(n.targets[0]) == node.id]
+        node = values[0] if len(values) == 1 else None
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
+
+
+def _is_computed(options: dict[str | None, ast.expr], runner: Source) -> bool:
+    node = options["visibility"]
+    return not isinstance(node, ast.Constant) and _text(node, runner) is None
+
+
+def _in_source(path: str) -> str:
+    return posixpath.normpath(re.sub(r"^/autograder/source/?", "./", path))
+
+
+def _discovery(name: str, runner: Source, files: dict[str, bytes]) -> Adopted:
+    found = Adopted(start="tests" if any(n.startswith("tests/") for n in files) else ".")
+    for call in _calls(runner, "discover"):
+        given = dict(zip(("start_dir", "pattern", "top_level_dir"), call.args, strict=False))
+        given |= {str(keyword.arg): keyword.value for keyword in call.keywords}
+        texts = {key: text for key, node in given.items() if (text := _text(node, runner))}
+        start = _in_source(texts.get("start_dir", found.start))
+        from_root = "top_level_dir" in given and _in_source(texts.get("top_level_dir", ".")) == "."
+        top = "." if from_root else None
+        return Adopted(start=start, pattern=texts.get("pattern", found.pattern), top=top)
+    if "TestCase" in runner.text:  # the tests and the runner in one file
+        return Adopted(start=posixpath.dirname(name) or ".", pattern=posixpath.basename(name))
+    # Without discovery, a runner imports its tests by their full names.
+    packaged = found.start != "." and f"{found.start}/__init__.py" in files
+    return replace(found, top=".") if packaged and "tests." in runner.text else found
+
+
+def _commands(script: str) -> Iterator[list[str]]:
+    for line in re.split(r"\n|&&|\|\||;", script.replace("\\\n", " ")):
+        with contextlib.suppress(ValueError):
+            yield shlex.split(re.split(r"\s[\d&]?>(?!=)", line)[0], comments=True)
+
+
+def _copies(script: str) -> Iterator[tuple[str, str]]:
+    for words in _commands(script):
+        if words[:1] in (["cp"], ["mv"]):
+            origins = (word for word in words[1:-1] if "submission" in word)
+            yield from ((origin, _in_source(words[-1])) for origin in origins)
+
+
+def _requirements(scripts: dict[str, str]) -> list[str]:
+    lines = [line.partition("#")[0].strip() for line in scripts["requirements.txt"].splitlines()]
+    for words in _commands(scripts["setup.sh"]):
+        if "install" in words and any(re.search(r"pip[\d.]*$", word) for word in words):
+            lines += words[words.index("install") + 1 :]
+    named = re.compile(r"[A-Za-z][\w.-]*(\[[\w, -]*\])?\s*([<>=!~;].*)?")
+    return [line for line in lines if named.fullmatch(line) and not line.endswith(".txt")]
