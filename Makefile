@@ -28,6 +28,7 @@ clean:
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --editable .
+	$(BIN)/python -m compileall -q grader
 	touch $@
 
 $(VENV)/.installed-dev: $(VENV)/.installed

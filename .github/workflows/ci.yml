@@ -12,7 +12,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        python: ["3.10", "3.14"]
+        python: ["3.10", "3.15"]
     steps:
       - uses: actions/checkout@v4
         with:

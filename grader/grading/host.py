@@ -1,14 +1,12 @@
 """The trusted process that holds pytest, the tests and the reference. `Suite` starts it."""
 
 import contextlib
+import functools
 import gc
 import os
 import pickle
-import select
-import signal
 import tempfile
 import traceback
-from collections.abc import Callable
 from typing import TYPE_CHECKING, BinaryIO
 
 from grader.errors import GraderError, InputError
@@ -17,8 +15,6 @@ from grader.sandbox.launching import CAN_FORK, Launcher
 
 if TYPE_CHECKING:
     from grader.grading.preparing import Prepared
-
-_ANSWERED = 77  # not 0, which a test that ends its own process would give too
 
 
 def main() -> None:
@@ -67,44 +63,29 @@ def _launcher(job: Job, scratch: str) -> Launcher:
 
 def _serve(suite: "Prepared", requests: BinaryIO, answers: BinaryIO) -> None:
     from grader.feedback.practice import record
+    from grader.grading.forking import import_quietly, in_a_fork
     from grader.grading.session import grade
 
-    while True:
+    def answer(request: Grade) -> None:
+        try:
+            _send(answers, grade(suite, request))
+        except BaseException as error:
+            _send_error(answers, error)
+
+    imported: list[str] | None = []
+    while imported is not None:
         try:
             request = pickle.load(requests)
         except (EOFError, pickle.UnpicklingError):
-            return None
+            break
         if not isinstance(request, Grade):
             _send(answers, record(suite.tables))
-        elif not CAN_FORK:
-            return _send(answers, grade(suite, request))  # that used the suite up
-        elif not _in_a_fork(lambda: _send(answers, grade(suite, request)), requests, answers):  # noqa: B023
-            return None
-
-
-def _in_a_fork(work: Callable[[], None], requests: BinaryIO, answers: BinaryIO) -> bool:
-    """Do `work` in a child. Return False if it failed, or if our own parent has gone."""
-    from grader.sandbox.confinement import die_with_parent
-
-    ended, alive = os.pipe()
-    pid = os.fork()
-    if pid == 0:
-        try:
-            die_with_parent()
-            work()
-            os._exit(_ANSWERED)
-        except BaseException as error:
-            _send_error(answers, error)
-        finally:
-            os._exit(1)
-    os.close(alive)
-    hang_ups = select.poll()
-    hang_ups.register(ended, select.POLLHUP)
-    hang_ups.register(requests, select.POLLHUP)
-    if any(descriptor != ended for descriptor, _ in hang_ups.poll()):
-        os.kill(pid, signal.SIGKILL)
-    os.close(ended)
-    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == _ANSWERED
+        elif CAN_FORK:
+            import_quietly(imported, suite.assignment.config.imports)
+            imported = in_a_fork(functools.partial(answer, request), requests.fileno())
+        else:
+            answer(request)
+            break  # that used the suite up
 
 
 def _send(answers: BinaryIO, value: object) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from grader.course.stubs import Stub
-from grader.sandbox.handles import NamedFunction, Origin, new_handle
+from grader.sandbox.handles import NamedFunction, Origin, is_probe, new_handle
 from grader.sandbox.link import Link, Missing, call_behind
 
 
@@ -68,8 +68,10 @@ def _proxy_module(name: str, stub: Stub, proxies: Proxies) -> types.ModuleType:
         raise Missing(key)
 
     class ProxyModule(types.ModuleType):
+        __doc__ = property(lambda _: look_up("__doc__"))  # type: ignore[assignment]
+
         def __getattr__(self, attribute: str) -> Any:
-            if attribute.startswith(("__", "_pytest", "_fixture")):
+            if attribute.startswith("__") or is_probe():
                 raise AttributeError(attribute)
             return look_up(attribute)
 

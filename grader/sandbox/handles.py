@@ -2,8 +2,10 @@
 
 import abc
 import copy
+import inspect
 import operator
 import sys
+import types
 from collections.abc import Callable, Container
 from typing import Any, NamedTuple
 
@@ -79,11 +81,17 @@ def _is_local(name: str) -> bool:
     return name.startswith("__") and name not in _FORWARDED_DUNDERS
 
 
+def is_probe() -> bool:
+    """Say whether the attribute being looked up is wanted by pytest, which pries into globals."""
+    caller = str(sys._getframe(2).f_globals.get("__name__"))
+    return caller.startswith("_pytest.") and caller != "_pytest.monkeypatch"
+
+
 class Handle:
     """An object on the other side. Attribute access crosses the pipe."""
 
     def __getattribute__(self, name: str) -> Any:
-        if _is_local(name) or name.startswith(("_pytest", "_fixture")):  # pytest probes globals
+        if _is_local(name) or is_probe():
             return object.__getattribute__(self, name)
         return _ask(self, "getattr", name)
 
@@ -121,7 +129,7 @@ class MirrorClass(abc.ABCMeta):
         return _ask(cls, "call", args, kwargs)
 
     def __getattr__(cls, name: str) -> Any:
-        if name.startswith(("__", "_pytest", "_fixture", "_abc", "pytestmark")):
+        if name.startswith(("__", "_abc")) or is_probe():
             raise AttributeError(name)
         return _ask(cls, "getattr", name)
 
@@ -130,6 +138,11 @@ class MirrorClass(abc.ABCMeta):
             super().__setattr__(name, value)
         else:
             _ask(cls, "setattr", name, value)
+
+    def __instancecheck__(cls, instance: object) -> bool:
+        kind = type(instance)  # a named tuple crosses as a copy, without its class
+        is_copy = issubclass(kind, tuple) and kind.__name__ == cls.__name__
+        return is_copy or super().__instancecheck__(instance)
 
     def __iter__(cls) -> Any:
         return _ask(cls, "special", "__iter__", ())
@@ -196,6 +209,8 @@ def mirror_class(
         mirrors = [base for base in bases if issubclass(base, Handle)]
         others = [base for base in bases if base not in mirrors]
         choices = [(*(mirrors or [Handle]), *others), (Handle,)]
+    if name == "generator":  # tests ask inspect.isgenerator
+        body["__class__"] = property(lambda _: types.GeneratorType)
     body |= {"_remote": origin, "__test__": False, "__module__": "submission"}
     try:
         mirror = MirrorClass(name, choices[0], body)
@@ -216,6 +231,21 @@ def new_handle(kind: type, origin: Origin) -> Handle:
     return handle
 
 
+def parameters_of(function: Callable[..., Any]) -> list[tuple[str, int, list[Any]]]:
+    """Return each parameter's name, kind and default, if it has one."""
+    parameters = inspect.signature(function).parameters.values()
+    return [(p.name, int(p.kind), [] if p.default is p.empty else [p.default]) for p in parameters]
+
+
+def _signature(parameters: Any) -> inspect.Signature:
+    return inspect.Signature(
+        [
+            inspect.Parameter(name, kind, default=(*default, inspect.Parameter.empty)[0])
+            for name, kind, default in parameters
+        ]
+    )
+
+
 class NamedFunction(Handle):
     """A function known by `module:name` before any submission is loaded."""
 
@@ -224,6 +254,10 @@ class NamedFunction(Handle):
     def __getattribute__(self, name: str) -> Any:
         if name == "__name__":
             return str(object.__getattribute__(self, "_origin").key).partition(":")[2]
+        if is_probe():
+            return object.__getattribute__(self, name)
+        if name == "__signature__":
+            return _signature(_ask(self, "parameters"))
         return super().__getattribute__(name)
 
     def __repr__(self) -> str:

@@ -109,12 +109,12 @@ def test_a_callback_leads_nowhere(tmp_path):
     """
     source = """
         def double(x):
-            found = []
+            found, ask = [], object.__getattribute__(x, "_origin").ask
             for way in (
                 lambda: x.numbers.__globals__["SECRET"],
                 lambda: x.numbers().gi_frame.f_globals["SECRET"],
                 lambda: x.module().loadtxt,
-                lambda: object.__getattribute__(x, "_origin").ask("getattr", x.numbers, "__globals__"),
+                lambda: ask("getattr", x.numbers, "__globals__"),
                 lambda: type(x)(),
             ):
                 try:
