@@ -1,6 +1,7 @@
 """Show values briefly, and without running any code of the student's."""
 
 import collections
+import inspect
 import itertools
 from typing import Any
 
@@ -39,7 +40,7 @@ def format_call(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str
 
 def _format(value: Any, digits: int, budget: list[int]) -> str:
     kind: Any = type(value)
-    if origin_of(value) or (callable(value) and kind is not type):
+    if origin_of(value) or inspect.isroutine(value):
         return "<function>" if callable(value) else f"<{kind.__name__} object>"
     if isinstance(value, np.generic):
         return _format(value.item(), digits, budget)
