@@ -10,8 +10,8 @@ import tempfile
 import time
 from pathlib import Path
 
-COUNTS = (2_500, 10_000, 40_000)
-RUNS = 3
+COUNTS = (5_000, 10_000, 20_000)
+RUNS = 5
 
 
 def _measure(count: int, out: Path) -> tuple[float, float]:
@@ -28,11 +28,14 @@ def _measure(count: int, out: Path) -> tuple[float, float]:
 
 
 def main() -> None:
-    """Print the best of three runs for each size, and its cost per problem beside the first's."""
+    """Print the best of five runs for each size, and its cost per problem beside the first's."""
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder) / "quiz.json"
         rounds = [[_measure(count, out) for count in COUNTS] for _ in range(RUNS)]
-    best = [min(runs) for runs in zip(*rounds, strict=True)]
+    best = [
+        (min(wall for wall, _ in runs), min(cpu for _, cpu in runs))
+        for runs in zip(*rounds, strict=True)
+    ]
     print("problems  wall s  CPU s  CPU per problem, against the first row")
     for count, (wall, cpu) in zip(COUNTS, best, strict=True):
         print(f"{count:8,}  {wall:6.2f}  {cpu:5.2f}  {cpu / count / (best[0][1] / COUNTS[0]):.2f}")

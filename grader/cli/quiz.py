@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -88,6 +89,7 @@ def make(
             f"--format {form} cannot give a version to a named student. Use --versions N instead "
             "of --roster, or choose html, latex, md or json."
         )
+    gc.set_threshold(200_000)  # nearly all that is made is kept, so frequent sweeps are wasted
     spec, templates = _spec(spec_file, kinds), _course(course)
     seed = _seed(seed, spec)
     usual = _PAGE_COUNT if form in ("html", "latex") else _DEFAULT_COUNT

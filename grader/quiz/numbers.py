@@ -102,9 +102,10 @@ def percent(top: int, bottom: int) -> str:
 
 def rounded(value: Fraction | float, figures: int = 3) -> str:
     """Return `value` to so many significant figures, keeping zeros at the end."""
-    if not value:
+    top, bottom = value.as_integer_ratio()
+    if not top:
         return "0"
-    size = int(f"{float(value):.{figures - 1}e}".partition("e")[2])
+    size = int(f"{top / bottom:.{figures - 1}e}".partition("e")[2])
     return decimal(value, max(0, figures - 1 - size))
 
 

@@ -16,7 +16,7 @@ class Rates:
     Fractions, except while draws are sifted, when the same formulas run on floats.
     """
 
-    __slots__ = ("b", "f", "f2", "fn", "fp", "h", "h2", "s", "tn", "tp")
+    __slots__ = ("b", "f", "f2", "fn", "fp", "h", "h2", "healthy", "s", "tn", "tp")
 
     def __init__(self, b: Any, h: Any, s: Any, h2: Any = 0, s2: Any = 0) -> None:
         self.b: Fraction = b
@@ -25,11 +25,11 @@ class Rates:
         self.f: Fraction = 1 - s
         self.h2: Fraction = h2
         self.f2: Fraction = 1 - s2
-        healthy = 1 - b
+        self.healthy: Fraction = 1 - b
         self.tp: Fraction = b * h
         self.fn: Fraction = b - self.tp
-        self.tn: Fraction = healthy * s
-        self.fp: Fraction = healthy - self.tn
+        self.tn: Fraction = self.healthy * s
+        self.fp: Fraction = self.healthy - self.tn
 
     def after(self, positive: bool) -> Fraction:
         """Return the probability of the condition after one result."""

@@ -105,7 +105,7 @@ def _term(value: Fraction) -> str:
 
 def _bayes(figures: Figures, r: Rates, positive: bool) -> list[Step]:
     result, joint, other = ("{pos}", r.tp, r.fp) if positive else ("{neg}", r.fn, r.tn)
-    prior, rest, evidence = exact(r.b), exact(1 - r.b), joint + other
+    prior, rest, evidence = exact(r.b), exact(r.healthy), joint + other
     if_ill = _rate(figures, 1, r.h, rest=not positive)
     if_well = _rate(figures, 2, r.s, rest=positive)
     return [
@@ -171,7 +171,7 @@ def _ending(kind: Kind, figures: Figures, r: Rates, c: Counts, positive: bool) -
 
 
 def _accuracy(r: Rates, c: Counts) -> list[Step]:
-    accuracy, baseline = r.tp + r.tn, 1 - r.b
+    accuracy, baseline = r.tp + r.tn, r.healthy
     winner = "the fixed rule" if baseline > accuracy else "{test}"
     right, fixed = c.tp + c.tn, c.fp + c.tn
     return [
@@ -229,7 +229,7 @@ def _second_result(figures: Figures, r: Rates, c: Counts) -> list[Step]:
 
 def _joint_table(figures: Figures, r: Rates, c: Counts) -> list[Step]:
     prior, likelihood, evidence, posterior = _bayes(figures, r, True)
-    ill, well = exact(r.b), exact(1 - r.b)
+    ill, well = exact(r.b), exact(r.healthy)
     return [
         prior,
         likelihood,
