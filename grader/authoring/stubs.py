@@ -80,9 +80,11 @@ def _needed(
     examples = set(re.findall(r"\w+", " ".join(re.findall(r"(?m)^\s*(?:>>>|\.\.\.) .*", text))))
     values = {name for node in statements if isinstance(node, _Value) for name in bound_names(node)}
     imports = {name for n in statements if isinstance(n, _Import) for name in bound_names(n)}
+    records = {name for node in statements if _declares_record(node) for name in bound_names(node)}
+    records = {name for name in records if _is_offered(name, writer.tested)}
     # A constant that the code reads and a docstring names is part of the contract.
     contract = values & _names_in(definitions) & set(re.findall(r"\b[A-Z][A-Z0-9_]+\b", text))
-    needed = wanted | contract.difference(writer.tested) | (examples & (values | imports))
+    needed = wanted | records | contract.difference(writer.tested) | (examples & (values | imports))
     while True:
         parts = [
             ast.parse(writer.definition(node, "")) if isinstance(node, Definition) else node
@@ -92,6 +94,14 @@ def _needed(
         if _names_in(parts) <= needed:
             return needed
         needed |= _names_in(parts)
+
+
+def _declares_record(node: ast.stmt) -> bool:
+    """Say whether a statement is like `Pair = namedtuple(...)`, a class in all but form."""
+    match node:
+        case ast.Assign(value=ast.Call(maker)):
+            return ast.unparse(maker).rpartition(".")[2] in ("namedtuple", "NamedTuple", "Enum")
+    return False
 
 
 def _import_line(node: _Import, needed: Collection[str]) -> str:

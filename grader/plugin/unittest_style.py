@@ -90,4 +90,5 @@ class StudentModules(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         # A test that imports while it captures prints is after what the file does as a script.
         watched = not self._proxies.collecting and link and sys.stdout is not link.own_output
         if again or watched:
-            self._proxies.request("reload", self._proxies.live_link().module(module.__name__))
+            name = self._names[module.__name__]
+            self._proxies.request("reload", self._proxies.live_link().module(name))

@@ -16,6 +16,7 @@ import numpy as np
 import numpy.random
 
 from grader.sandbox import wire
+from grader.sandbox.handles import parameters_of
 from grader.sandbox.loader import SubmissionImporter
 from grader.sandbox.objects import SharedObjects, find_by_name, name_of, package_of
 from grader.sandbox.peer import OPERATIONS, Peer
@@ -131,7 +132,7 @@ class Worker(Peer):
         self._scene = Scene(lambda: self._remarks([])[0], lambda: _text_stream(_Prints()))
         self.operations = OPERATIONS | {"load": self._load, "plain": _plain_form}
         self.operations |= {"enter": self._scene.enter, "leave": self._scene.leave}
-        self.operations["reload"] = self._reload
+        self.operations |= {"reload": self._reload, "parameters": parameters_of}
 
     def serve(self) -> NoReturn:
         """Answer requests until the other side goes away."""
