@@ -68,7 +68,7 @@ def _proxy_module(name: str, stub: Stub, proxies: Proxies) -> types.ModuleType:
         raise Missing(key)
 
     class ProxyModule(types.ModuleType):
-        __doc__ = property(lambda _: look_up("__doc__"))  # type: ignore[assignment]
+        __doc__ = property(lambda _: look_up("__doc__"))
 
         def __getattr__(self, attribute: str) -> Any:
             if attribute.startswith("__") or is_probe():
