@@ -19,6 +19,8 @@ from grader.publish.bundle import Files, read_folder, under, zipped
 from grader.templating import TEMPLATES
 
 _WHEEL = "Wheel-Version: 1.0\nGenerator: priorgrade\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+# An instructor may well hand out the example that `init` makes, and this holds its solution.
+_EXAMPLE = "templates/authoring/example/"
 
 
 def installable(assignment: Assignment, *more: str) -> Files:
@@ -55,8 +57,7 @@ def wheel() -> tuple[str, bytes]:
     stem = f"priorgrade-{installed.version}"
     package = read_folder(Path(__file__).resolve().parents[1])
     package |= under("templates", read_folder(TEMPLATES))
-    # An instructor may well hand out the example that `init` makes, so its solution stays behind.
-    public = {name: package[name] for name in sorted(package) if "/solutions/" not in name}
+    public = {name: package[name] for name in sorted(package) if not name.startswith(_EXAMPLE)}
     headers = [
         "Metadata-Version: 2.1",
         *(

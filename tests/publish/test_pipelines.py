@@ -1,0 +1,138 @@
+"""The pipelines for GitHub and GitLab: valid files, whose steps are run here."""
+
+import base64
+import http.server
+import re
+import shutil
+import sys
+import threading
+
+import pytest
+import yaml
+
+from tests.commands import write_files
+from tests.publish.course import ADDS_THE_TARE, RIGHT, publish, shell, strict_json, unzip
+from tests.publish.leaks import leaks_in
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the pipelines run on Linux")
+
+FILES = {
+    "github": ("student/.github/workflows/check.yml", "staff/.github/workflows/grade.yml"),
+    "gitlab": ("student/.gitlab-ci.yml", "staff/.gitlab-ci.yml"),
+}
+SCHEMAS = {"github": "vendor.github-workflows", "gitlab": "vendor.gitlab-ci"}
+COMMIT = "git add . && git -c user.name=S -c user.email=s@example.edu commit --quiet -m work"
+INJECTING = ADDS_THE_TARE.replace("    return (", '    print("::error::forged")\n    return (')
+
+
+@pytest.fixture(scope="module")
+def exports(course, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pipelines")
+    for host, out in (("github", folder / "github"), ("gitlab", folder / "gitlab.zip")):
+        assert f"SECRET: {out / 'staff'}" in publish(course, "export", host, "weigh", "--out", out)
+    unzip(folder / "gitlab.zip", folder / "gitlab")
+    return folder
+
+
+@pytest.fixture(params=FILES)
+def host(request):
+    return request.param
+
+
+@pytest.fixture
+def folder(exports, host, tmp_path):
+    return shutil.copytree(exports / host, tmp_path / host)
+
+
+def run_job(file, cwd, server="", **inputs):
+    """Run a job's commands but for pip's, which the tests of the handout run."""
+    document, log = yaml.safe_load(file.read_bytes()), ""
+    if "jobs" in document:
+        (job,) = document["jobs"].values()
+        steps = [step for step in job["steps"] if "run" in step]
+        variables = {"GITHUB_ACTIONS": "true", "GITHUB_WORKSPACE": cwd, "GITHUB_SERVER_URL": server}
+        variables["GITHUB_STEP_SUMMARY"] = cwd.parent / "summary.md"
+    else:
+        steps = [{"run": line} for line in (document.get("check") or document["grade"])["script"]]
+        variables = {"CI_SERVER_URL": server} | {key.upper(): inputs[key] for key in inputs}
+    assert steps[0]["run"] == "python3 -m pip install --quiet --requirement requirements.txt"
+    assert (cwd / (cwd / "requirements.txt").read_text(encoding="utf-8").split()[0]).is_file()
+    for step in steps[1:]:
+        assert "${{" not in step["run"]  # an input in a script could be a command
+        own = {
+            key: inputs.get(re.fullmatch(r"\$\{\{ \w+\.(\w+) }}", value)[1], "")
+            for key, value in step.get("env", {}).items()
+        }
+        run = shell(step["run"], cwd, **variables, **own)
+        log += run.stdout + run.stderr
+        if run.returncode:
+            break
+    return run.returncode, log
+
+
+def test_the_files_are_valid(folder, host):
+    check = f"check-jsonschema --builtin-schema {SCHEMAS[host]} {' '.join(FILES[host])}"
+    run = shell(f"{check}; shellcheck staff/*.sh", folder)
+    assert run.returncode == 0, run.stdout + run.stderr
+
+
+def test_students_get_no_secret(folder):
+    assert leaks_in(folder / "student", [b"CLASSIFIED", b"76543"]) == []
+    assert leaks_in(folder / "staff", [b"CLASSIFIED-seed"])
+
+
+def test_the_student_pipeline_fails_with_the_public_tests(folder, host):
+    write_files(folder, {"student/weigh.py": INJECTING})
+    assert "TOKEN" not in (folder / FILES[host][0]).read_text(encoding="utf-8")
+    status, log = run_job(folder / FILES[host][0], folder / "student")
+    assert status == 1 and "adds the tare" in log and "::error::forged" in log
+    assert (folder / "student/report/junit.xml").is_file()
+    if host == "github":
+        obeyed = re.sub(r"(?s)::stop-commands::(\w+)\n.*?::\1::\n", "", log)
+        (command,) = re.findall(r"(?m)^\s*::.*", obeyed)
+        assert command.startswith("::error file=weigh.py,line=4,")
+        assert "Score: 3 / 5" in (folder / "summary.md").read_text(encoding="utf-8")
+
+
+def test_the_staff_pipeline_grades_the_given_commit(folder, host, tmp_path):
+    # Nothing in the student's repository may steer the grading.
+    planted = {
+        "conftest.py": "raise SystemExit",
+        "grade.sh": "",
+        ".gitattributes": "* export-ignore",
+    }
+    repository = write_files(tmp_path / "class/bo.git", {"weigh.py": ADDS_THE_TARE} | planted)
+    commit = shell(f"git init --quiet && {COMMIT} && git rev-parse HEAD", repository).stdout.strip()
+    assert shell(COMMIT, write_files(repository, {"weigh.py": RIGHT})).returncode == 0
+    job = (folder / FILES[host][1], folder / "staff", tmp_path.as_uri())
+    status, log = run_job(*job, repository="class/bo", commit=commit)
+    assert status == 0 and "Score for credit: 3 / 10" in log, log
+    assert strict_json(folder / "staff/results/results.json")["score"] == 3
+    assert (folder / "staff/results/commit.txt").read_bytes().split()[1].decode() == commit
+    for repository, wanted, complaint in [
+        ("class/bo", "main", "full hash"),
+        ("class/bo; touch run", commit, "OWNER/NAME"),
+        ("class/../class/bo", commit, "OWNER/NAME"),
+        ("class/bo", "0" * 40, "Nothing was graded"),
+    ]:
+        status, log = run_job(*job, repository=repository, commit=wanted)
+        assert status == 2 and complaint in log
+        assert not (folder / "staff/results").exists()
+
+
+def test_the_token_is_sent_to_the_server_and_never_printed(exports, tmp_path):
+    seen = []
+
+    class Server(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            seen.append((self.path.partition("/info")[0], self.headers["Authorization"]))
+            self.send_error(404)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Server) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        address = f"http://127.0.0.1:{server.server_port}"
+        fetch = f"bash {exports}/github/staff/fetch.sh {address} class/bo {'a' * 40}"
+        run = shell(fetch, tmp_path, STUDENT_REPOSITORIES_TOKEN="made-up", no_proxy="*")
+        server.shutdown()
+    assert seen == [("/class/bo.git", f"Basic {base64.b64encode(b'oauth2:made-up').decode()}")]
+    assert run.returncode == 2 and "made-up" not in run.stdout + run.stderr
