@@ -11,7 +11,7 @@ from grader.errors import InputError
 from grader.grading.suite import Suite
 from grader.verify import scores, submissions
 from grader.verify.findings import Finding, counted, place
-from grader.verify.hints import check_misconceptions
+from grader.verify.hints import check_misconceptions, passes_public_tests
 from grader.verify.leaks import check_files, check_stub_and_tests
 from grader.verify.probe import Facts, probe
 from grader.verify.signatures import check_listed_functions, check_signatures
@@ -20,8 +20,8 @@ from grader.verify.trials import SEED_SUFFIXES, Trial, run_trials
 
 __all__ = ["Finding", "Verdict", "require_sound", "verify", "verify_each"]
 
-_REFERENCE_REPEATS = 7  # a test that fails by the toss of a coin gets through once in 1,024 times
-_CONSTANTS_REPEATED = 2
+_REFERENCE_REPEATS = 5  # with the three seeds, a test that tosses a coin gets through 1 time in 256
+_CONSTANTS_REPEATED = 2  # wrong answers show unseeded inputs, which the reference always passes
 
 
 class Verdict(Struct, frozen=True):
@@ -101,24 +101,18 @@ def _check_suite(assignment: Assignment, seed: str, quick: bool, findings: list[
         reference = Trial("The reference", work, repeats=_REFERENCE_REPEATS)
         stub = Trial("The stub", submissions.stub_submission(assignment), repeats=1)
         others = [
-            Trial(place(assignment, path), submission, repeats=1)
+            Trial(place(assignment, path), submission)
             for path, submission in submissions.alternatives(assignment).items()
         ]
-        likely = facts.likely_answers if facts else {}
-        constants = [
-            (answers, Trial("A constant answer", submission, repeats=turn < _CONSTANTS_REPEATED))
-            for turn, (answers, submission) in enumerate(
-                submissions.constant_submissions(assignment, likely)
-            )
-        ]
-        labels = facts.misconceptions if facts else {}
-        tested = {n: keys[m.of] for n, m in labels.items() if m.of in {*blank.functions} & {*keys}}
-        wrong = {
-            name: Trial(name, submission, (labels[name].of,), diagnose=True)
-            for name, submission in submissions.with_misconceptions(assignment, tested).items()
-        }
+        constants = list(_constant_trials(assignment, facts or Facts()))
+        tested = {function: keys[function] for function in blank.functions if function in keys}
+        wrong = _misconception_trials(assignment, facts or Facts(), tested)
         trials = [reference, stub, *others, *(trial for _, trial in constants), *wrong.values()]
-        run_trials([trial for trial in trials if trial.repeats or not quick], suite, seed)
+        if quick:
+            trials = [trial for trial in trials if trial.repeats]
+            for trial in trials[1:]:
+                trial.needs_more_seeds = lambda first: False
+        run_trials(trials, suite, seed)
     findings += scores.check_reference(reference, scores.unstable_tests([reference]))
     findings += scores.check_stability(trials)
     findings += check_stub_and_tests(assignment, stub.first, keys)
@@ -127,7 +121,7 @@ def _check_suite(assignment: Assignment, seed: str, quick: bool, findings: list[
         findings += scores.check_stub(stub)
         findings += scores.check_constants(constants, keys)
         # A broken suite fails everything, which says nothing about fairness or hints.
-        if not scores.losses(reference.first):
+        if not any(map(scores.losses, [*reference.results.values(), *reference.repeated])):
             findings += scores.check_alternatives(assignment, others)
             findings += check_misconceptions(assignment, facts, wrong, keys) if facts else ()
     counts = {
@@ -138,6 +132,28 @@ def _check_suite(assignment: Assignment, seed: str, quick: bool, findings: list[
         "seed": len(SEED_SUFFIXES),
     }
     return ", ".join(counted(count, noun) for noun, count in counts.items())
+
+
+def _constant_trials(
+    assignment: Assignment, facts: Facts
+) -> Iterator[tuple[dict[str, str], Trial]]:
+    made = submissions.constant_submissions(assignment, facts.likely_answers)
+    for turn, (answers, submission) in enumerate(made):
+        trial = Trial("A constant answer", submission, repeats=int(turn < _CONSTANTS_REPEATED))
+        if not trial.repeats:
+            trial.needs_more_seeds = lambda first: first.score > 0
+        yield answers, trial
+
+
+def _misconception_trials(
+    assignment: Assignment, facts: Facts, tested: dict[str, str]
+) -> dict[str, Trial]:
+    of = {name: label.of for name, label in facts.misconceptions.items() if label.of in tested}
+    made = submissions.with_misconceptions(assignment, {name: tested[of[name]] for name in of})
+    return {
+        name: Trial(name, work, (of[name],), diagnose=True, needs_more_seeds=passes_public_tests)
+        for name, work in made.items()
+    }
 
 
 def _probe(assignment: Assignment, findings: list[Finding]) -> Facts | None:

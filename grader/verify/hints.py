@@ -34,6 +34,11 @@ def check_misconceptions(
             yield Finding("warning", "misconceptions", f"{file}: {name} {problem}")
 
 
+def passes_public_tests(result: Result) -> bool:
+    """Say whether any loss rests on hidden tests, whose inputs change with the seed."""
+    return all(t.score >= t.max_score for t in result.tests if t.id.startswith("public/"))
+
+
 def _problems(label: Misconception, trial: Trial, facts: Facts) -> Iterator[str]:
     if not label.hint and not label.by_property:
         yield "has no hint. Give it a docstring that prompts thought."
@@ -56,7 +61,7 @@ def _problems(label: Misconception, trial: Trial, facts: Facts) -> Iterator[str]
     elif label.by_property:
         yield f"makes no test raise Mistake('{label.name}', ...). Check that in a public test."
     elif label.of not in facts.practised:
-        yield f"cannot be recognised, as {label.of} has no practice inputs. Add some to practice.py."
+        yield f"cannot be named, as {label.of} has no practice inputs. Add some to practice.py."
     elif found is None:
         yield "answers every practice input rightly. Add one that it gets wrong to practice.py."
     else:

@@ -134,10 +134,11 @@ def check_stub_and_tests(
             f"students can read them. Move them to {place(assignment, assignment.solutions)}:"
             + listed(exposed),
         )
+    in_stub = {module: given_functions(assignment, module) for module in assignment.modules}
     for function, key in keys.items():
         module, _, name = key.partition(":")
         tests = [test for test in stub.tests if test.function == function and test.max_score]
-        given = given_functions(assignment, module) if tests else {}
+        given = in_stub[module] if tests else {}
         written = [f for n, f in given.items() if n.partition(".")[0] == name]
         if all(map(is_untouched, written)):
             continue

@@ -123,8 +123,8 @@ def _changes(node: ast.expr | ast.AugAssign) -> Iterator[ast.AST]:
             if any(keyword.arg == "axis" for keyword in keywords):
                 yield but(keywords=[keyword for keyword in keywords if keyword.arg != "axis"])
             if not (isinstance(function, ast.Name) and function.id in ("min", "max")):
-                for i, (one, other) in enumerate(itertools.pairwise(arguments)):
-                    yield but(args=[*arguments[:i], other, one, *arguments[i + 2 :]])
+                for i, (first, second) in enumerate(itertools.pairwise(arguments)):
+                    yield but(args=[*arguments[:i], second, first, *arguments[i + 2 :]])
 
 
 def _with_change(source: bytes, node: ast.expr | ast.stmt, changed: ast.AST) -> tuple[bytes, str]:

@@ -134,8 +134,8 @@ def check_alternatives(assignment: Assignment, trials: Sequence[Trial]) -> Itera
             yield Finding(
                 "warning",
                 "alternatives",
-                f"{trial.label} {loss[0]}. If it is right, the tests are unfair: make them ask only "
-                f"what the docstring says, with a tolerance and no near-ties.{loss[1]}",
+                f"{trial.label} {loss[0]}. If it is right, the tests are unfair: make them ask "
+                f"only what the docstring says, with a tolerance and no near-ties.{loss[1]}",
             )
 
 
@@ -200,6 +200,7 @@ def check_constants(
                 (
                     (answers.get(keys.get(function, ""), "a constant"), tests)
                     for answers, trial in trials
+                    if seed in trial.results
                     for tests in [[t for t in trial.results[seed].tests if t.function == function]]
                 ),
                 key=lambda pair: sum(test.score for test in pair[1]),

@@ -76,9 +76,9 @@ def with_misconceptions(assignment: Assignment, keys: Mapping[str, str]) -> dict
     for name, key in keys.items():
         module, _, function = key.partition(":")
         source = (  # a worker knows a function by its `def`, so an import alone will not do
-            f"\ndef {function}(*args, **kwargs):\n"
-            f"    from {_COPY}misconceptions import {name} as wrong\n"
-            "    return wrong(*args, **kwargs)\n"
+            f"\nimport {_COPY}misconceptions\n"
+            f"def {function}(*args, **kwargs):\n"
+            f"    return vars({_COPY}misconceptions)[{name!r}](*args, **kwargs)\n"
         )
         own = {
             f"{module}.py": reference[f"{module}.py"] + source.encode(),
@@ -133,7 +133,7 @@ def constant_submissions(
             if name not in given and not name.endswith("__"):
                 own = [text for text in likely.get(f"{module}:{name}", []) if _is_source(text)]
                 tricks = () if "." in name else (_ZEROS, _FIRST_ANSWER)
-                choices[module, name] = list(dict.fromkeys([*_CONSTANTS, *tricks, *own[:4]]))
+                choices[module, name] = list(dict.fromkeys([*tricks, *_CONSTANTS, *own[:4]]))
     shared = reference_submission(assignment).files | _helper_copies(assignment)
     shared[f"{_COPY}tricks_.py"] = _TRICKS
     for turn in range(max(map(len, choices.values()), default=0)):

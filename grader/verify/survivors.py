@@ -10,7 +10,7 @@ from grader.course.stubs import function_keys, read_stubs
 from grader.grading.suite import Suite
 from grader.results.model import Result
 from grader.verify.mutants import Mutant
-from grader.verify.trials import CORES, in_threads, with_suite
+from grader.verify.trials import CORES, SharedWork, in_threads, with_suite
 
 _CPU_SECONDS, _WALL_SECONDS = 0.25, 3.0
 
@@ -18,16 +18,12 @@ _CPU_SECONDS, _WALL_SECONDS = 0.25, 3.0
 def survivors_among(mutants: Sequence[Mutant], assignment: Assignment, seed: str) -> list[Mutant]:
     """Return the mutants that get full marks under `seed`."""
     functions = {key: name for name, key in function_keys(read_stubs(assignment)).items()}
-    waiting, stop = list(enumerate(mutants))[::-1], threading.Event()
-    lock = threading.Lock()
-
-    def take() -> tuple[int, Mutant] | None:
-        with lock:
-            return waiting.pop() if waiting and not stop.is_set() else None
+    stop = threading.Event()
+    waiting = SharedWork(enumerate(mutants), stop)
 
     def work(suite: Suite) -> list[int]:
         tested, alive = suite.blank().functions, []
-        for index, mutant in iter(take, None):
+        for index, mutant in waiting:
             own = functions.get(mutant.key)
             # Most mutants fall to their own function's tests, which are quicker than all.
             scopes = [(own,), ()] if own in tested and own else [()]

@@ -1,10 +1,12 @@
 """Grade many submissions under several seeds, on all the machine's cores."""
 
+import itertools
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TypeVar
 
 from grader.course.assignment import Assignment
@@ -17,7 +19,7 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 SEED_SUFFIXES = ("", "-1", "-2")
 
 
-@dataclass
+@dataclass(eq=False)
 class Trial:
     """One submission, and what became of it."""
 
@@ -26,6 +28,7 @@ class Trial:
     only: tuple[str, ...] = ()
     diagnose: bool = False  # under the first seed; practice inputs do not depend on it
     repeats: int = 0  # further runs under the first seed, in a second process
+    needs_more_seeds: Callable[[Result], bool] = lambda first: True
     results: dict[str, Result] = field(default_factory=dict)  # by seed, the course's first
     repeated: list[Result] = field(default_factory=list)
 
@@ -37,27 +40,45 @@ class Trial:
 
 def run_trials(trials: Sequence[Trial], suite: Suite, seed: str) -> None:
     """Fill in the trials' results. `suite` is open already, with `seed`."""
-    seeds, stop = [seed + suffix for suffix in SEED_SUFFIXES], threading.Event()
+    assignment, stop = suite.assignment, threading.Event()
+    # The trials that repeat run in `suite` and again in its twin. Either takes on the rest.
+    rest = SharedWork([trial for trial in trials if not trial.repeats], stop)
+    repeating = [trial for trial in trials if trial.repeats]
 
-    def run(own: Suite, chosen: Sequence[Trial], diagnose: bool = False) -> list[Result]:
-        return [
-            own.run(trial.submission, trial.only, diagnose=diagnose and trial.diagnose)
-            for trial in chosen
-            if not stop.is_set()
-        ]
+    def first_runs(own: Suite, chosen: Iterable[Trial]) -> None:
+        for trial in chosen:
+            trial.results[seed] = own.run(trial.submission, trial.only, diagnose=trial.diagnose)
 
-    def afresh(seed: str, chosen: Sequence[Trial]) -> Callable[[], list[Result]]:
-        return lambda: with_suite(suite.assignment, seed, lambda own: run(own, chosen))
+    def in_twin(twin: Suite) -> None:
+        for trial in SharedWork([t for t in repeating for _ in range(t.repeats)], stop):
+            trial.repeated.append(twin.run(trial.submission, trial.only, diagnose=False))
+        first_runs(twin, rest)
 
-    again = [trial for trial in trials for _ in range(trial.repeats)]
-    others = [afresh(other, trials) for other in seeds[1:]]
-    *by_seed, repeated = in_threads(
-        [lambda: run(suite, trials, True), *others, afresh(seed, again)], stop
-    )
-    for trial, *results in zip(trials, *by_seed, strict=True):
-        trial.results = dict(zip(seeds, results, strict=True))
-    for trial, result in zip(again, repeated, strict=True):
-        trial.repeated.append(result)
+    def with_seed(other: str) -> dict[Trial, Result]:
+        with Suite(assignment, seed=other) as own:
+            work = SharedWork([t for t in trials if t.needs_more_seeds(t.first)], stop)
+            return {t: own.run(t.submission, t.only, diagnose=False) for t in work}
+
+    in_suite = partial(first_runs, suite, itertools.chain(SharedWork(repeating, stop), rest))
+    in_threads([in_suite, partial(with_suite, assignment, seed, in_twin)], stop)
+    others = [seed + suffix for suffix in SEED_SUFFIXES[1:]]
+    by_seed = in_threads([partial(with_seed, other) for other in others], stop)
+    for other, results in zip(others, by_seed, strict=True):
+        for trial, result in results.items():
+            trial.results[other] = result
+
+
+class SharedWork(Iterator[T]):
+    """Hands each item to one thread, until told to stop."""
+
+    def __init__(self, items: Iterable[T], stop: threading.Event) -> None:
+        self._items, self._stop, self._lock = iter(items), stop, threading.Lock()
+
+    def __next__(self) -> T:
+        with self._lock:
+            if self._stop.is_set():
+                raise StopIteration
+            return next(self._items)
 
 
 def with_suite(assignment: Assignment, seed: str, use: Callable[[Suite], T]) -> T:
@@ -68,9 +89,10 @@ def with_suite(assignment: Assignment, seed: str, use: Callable[[Suite], T]) -> 
 
 def in_threads(tasks: Sequence[Callable[[], T]], stop: threading.Event) -> list[T]:
     """Return the tasks' results. On an error or Ctrl-C, `stop` tells them to wind down."""
-    with ThreadPoolExecutor(CORES + 1) as pool:  # one more, as a suite often waits for a worker
+    with ThreadPoolExecutor(CORES) as pool:
         futures = [pool.submit(task) for task in tasks]
         try:
             return [future.result() for future in futures]
-        finally:
+        except BaseException:
             stop.set()
+            raise
