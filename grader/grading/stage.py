@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 import gradescope_utils.autograder_utils.files as gradescope_files
@@ -11,20 +12,33 @@ from grader.course.assignment import Assignment
 from grader.course.submission import Submission
 
 
+def _merged(paths: Iterable[Path]) -> dict[str, Path]:
+    """Return the paths by name. A folder such as `data/` may be part public and part secret."""
+    entries: dict[str, Path] = {}
+    for path in paths:
+        earlier = entries.pop(path.name, None)
+        if earlier and earlier.is_dir() and path.is_dir():
+            inside = _merged([*earlier.iterdir(), *path.iterdir()])
+            entries |= {f"{path.name}/{name}": source for name, source in inside.items()}
+        else:
+            entries[path.name] = path
+    return entries
+
+
 class Stage:
     """Gives each submission's tests a fresh folder, so that what they write reaches no other."""
 
     def __init__(self, assignment: Assignment, scratch: str) -> None:
         self._scratch = scratch
         self._submission = Submission({})
-        self._entries = {
-            path.name: path
+        self._entries = _merged(
+            path
             for folder in filter(None, (assignment.folder, assignment.solutions))
             for path in folder.iterdir()
             if path.suffix not in (".py", ".md")
             and not path.name.startswith((".", "__", "assignment.yaml"))
             and path.name not in assignment.expected_files
-        }
+        )
         self._expected = assignment.expected_files
         self._is_students_own = assignment.solutions is None
         self._folder = assignment.folder
@@ -42,6 +56,7 @@ class Stage:
         folder = tempfile.mkdtemp(dir=self._scratch)
         os.chdir(folder)
         for name, source in self._entries.items():
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
             try:
                 os.symlink(source, name)
             except OSError:  # Windows allows links only to administrators
