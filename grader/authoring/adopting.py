@@ -88,13 +88,14 @@ def draft_from_gradescope(name: str, path: Path, paths: Sequence[Path], course: 
     if not result.max_score:
         raise InputError(f"{path}: no test has a @weight, so nothing can be earned. Add weights.")
     finish(draft, result.max_score)
+    was_held_back = found.starts or found.reads
+    theirs = "" if was_held_back else f", and {found.score:g} under JSONTestRunner"
     draft.decisions += [
         f"Secret: {listing(split.secret)}.",
         *(sentence for stub in stubs.values() for sentence in about_values(stub)),
         f"Tests without @visibility are {autograder.visibility}. Students never get their source.",
         f"One call may use {limits['cpu_seconds']} s of CPU and {limits['memory_mb']} MB.",
-        f"Your solution scores {result.score:g} of {result.max_score:g} here, "
-        f"and {found.score:g} under JSONTestRunner.",
+        f"Your solution scores {result.score:g} of {result.max_score:g} here{theirs}.",
     ]
     draft.warnings += about_the_tests(result, found, list(reference))
     if examples:
@@ -162,8 +163,8 @@ def _check_trial(path: Path, found: Findings) -> None:
         advice = "Get the tests to run with your solution"
         if "No module named" in found.broken:
             advice = "Install that package, or, if students submit that file, add a --solution"
-        elif found.starts:
-            advice = "Student code cannot be started as a program: call a function of it instead"
+        elif found.starts or found.reads:
+            advice = "Instead of starting or reading the student's file, import it and call it"
         raise InputError(f"{path}: {found.broken.rstrip('.')}. {advice}, then try again.")
 
 
@@ -178,13 +179,12 @@ def _other_files(draft: Draft, checked: Collection[str], folder: Path) -> list[s
 
 def _name_tests(stubs: Mapping[str, str]) -> list[ExampleTest]:
     """Return tests that give `check` something to run, and give nothing away."""
-    tests = []
-    for module, stub in stubs.items():
-        lines = [f"assert callable({module}.{name})" for name, _ in tasks_of(stub)]
-        body = "\n".join(lines) or f"assert dir({module})"
-        title = f"{module}.py loads, and has all that the stub has."
-        tests.append(ExampleTest(f"{module}_file_loads", title, body))
-    return tests
+    tests = [
+        ExampleTest(f"{name}_is_in_{module}", f"{name} loads.", f"assert callable({module}.{name})")
+        for module, stub in stubs.items()
+        for name, _ in tasks_of(stub)
+    ]
+    return tests or [ExampleTest(f"{m}_loads", f"{m}.py loads.", f"assert dir({m})") for m in stubs]
 
 
 def _packages(

@@ -120,6 +120,8 @@ def words_in(sources: Iterable[Source]) -> set[str]:
     for source in sources:
         names = [node for node in _walk(source.tree) if isinstance(node, ast.Name)]
         assigned = {name.id for name in names if type(name.ctx) is ast.Store}
+        imports = (node for node in _walk(source.tree) if isinstance(node, ast.Import))
+        assigned.update(*map(bound_names, imports))
         found |= {name.id for name in names} - assigned
         found |= {node.attr for node in _walk(source.tree) if isinstance(node, ast.Attribute)}
         found |= strings_in(source.tree)

@@ -136,6 +136,7 @@ class _Watcher:
             harmless = imports or by_solution or any(caller in _QUOTERS for caller in callers)
             if os.path.join(self.folder, name) in self.solution and not harmless:
                 self.found.reads.add(self.test)
+                raise PermissionError("tests may not read the student's file")
         elif by_solution:
             (self.found.written_by_solution if writes else self.found.read_by_solution).add(name)
         else:
@@ -228,10 +229,8 @@ def _run(watcher: _Watcher, suite: unittest.TestSuite) -> None:
             found.slowest_seconds = max(found.slowest_seconds, time.perf_counter() - self.started)
 
         def processResult(self, test: Any, err: Any = None) -> None:
-            if isinstance(test, unittest.TestCase):
+            if isinstance(test, unittest.TestCase):  # on a failed setUpClass it would crash
                 super().processResult(test, err)
-            else:  # JSONTestRunner itself crashes here
-                found.broken = f"{test.id()}: {err[0].__name__}: {err[1]}"
 
     class Suite(unittest.TestSuite):
         def _handleClassSetUp(self, test: unittest.TestCase, result: Any) -> None:

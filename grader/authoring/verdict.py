@@ -35,6 +35,8 @@ def about_the_tests(result: Result, found: Findings, submitted: Sequence[str]) -
                 f"The solution does not pass {name}. {what_went_wrong(test)} "
                 "Mend the test or the solution."
             )
+    if any(test.status == "failed" and test.failure for test in result.tests):
+        lines.append("While the solution fails a test, a student who fails it too gets no grade.")
     if not lines and not math.isclose(result.score, found.score):
         lines.append(
             "The two scores differ. Here set_score gives at most the test's weight, so raise the "

@@ -1,0 +1,147 @@
+import ast
+import random
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+from grader.authoring.sources import Source, read_solution
+from grader.authoring.stubs import derive_stub
+from tests.authoring.both_graders import text
+from tests.commands import ROOT
+
+SOLUTION = '''
+    #!/usr/bin/env python
+    # SECRET: use logs
+    """Décisions. A # stays in a docstring."""
+    from __future__ import annotations
+    import functools, numpy as np  # SECRET
+    from dataclasses import dataclass, field
+    from secret_tricks import logsumexp
+
+    _EPS = 1e-9  # SECRET
+    FLOOR = 0.5
+    ANSWER = "SECRET"
+    _TABLE = {1: "SECRET"}
+
+    def _timed(function):
+        """SECRET"""
+        return function
+
+    @_timed
+    @functools.cache
+    def décide(
+        x: np.ndarray,  # SECRET
+        # SECRET
+        key=lambda v: v,
+        *, eps: float = _EPS,
+    ) -> dict[str, int]:  # SECRET
+        """Never below FLOOR."""
+        def inner():
+            """SECRET"""
+        return logsumexp(FLOOR, "SECRET")
+
+    def short(é="#"): return "SECRET"
+
+    async def later():
+      await SECRET
+
+    class Empty(ValueError): pass
+
+    @dataclass
+    class Model:
+        """Has counts."""
+        counts: list = field(default_factory=list)  # SECRET
+        _hidden = "SECRET"
+        twice = lambda self: "SECRET"
+
+        def _fit(self): return "SECRET"
+
+        @property
+        def size(self): "The size."; return SECRET
+
+    if __name__ == "__main__":
+        def demo(): print("SECRET")
+'''
+STUB = '''
+    """Décisions. A # stays in a docstring."""
+
+    from __future__ import annotations
+    import functools, numpy as np
+    from dataclasses import dataclass, field
+
+    _EPS = 1e-9
+    FLOOR = 0.5
+
+
+    @functools.cache
+    def décide(
+        x: np.ndarray,
+        key=lambda v: v,
+        *, eps: float = _EPS,
+    ) -> dict[str, int]:
+        """Never below FLOOR."""
+        raise NotImplementedError
+
+
+    def short(é="#"):
+        raise NotImplementedError
+
+
+    async def later():
+        raise NotImplementedError
+
+
+    class Empty(ValueError):
+        pass
+
+
+    @dataclass
+    class Model:
+        """Has counts."""
+        counts: list = field(default_factory=list)
+
+        @property
+        def size(self):
+            "The size."
+            raise NotImplementedError
+'''
+
+
+def stub_of(code, tested=()):
+    return derive_stub(Source(code, ast.parse(code)), tested)
+
+
+def test_keeps_the_contract_and_nothing_else():
+    assert stub_of(text(SOLUTION)) == (text(STUB), ["_EPS", "FLOOR"], ["ANSWER"])
+
+
+def test_offers_what_tests_use_without_its_value():
+    stub = stub_of(text(SOLUTION), {"ANSWER", "FLOOR", "_fit"}).text
+    assert "FLOOR = None\nANSWER = None\n" in stub
+    assert "def _fit(self):" in stub
+    assert "SECRET" not in stub
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_reads_any_editors_file(tmp_path, encoding):
+    (tmp_path / "a.py").write_bytes(text(SOLUTION).replace("\n", "\r\n").encode(encoding))
+    assert derive_stub(read_solution(tmp_path / "a.py")).text == text(STUB)
+
+
+def outline(code):
+    functions = (node for node in ast.parse(code).body if isinstance(node, ast.FunctionDef))
+    return {f.name: (ast.dump(f.args), ast.get_docstring(f)) for f in functions if f.name[0] != "_"}
+
+
+def test_real_modules_keep_their_signatures_and_lose_their_bodies():
+    library = sorted(Path(sysconfig.get_path("stdlib")).glob("[a-z]*.py"))
+    small = [path for path in library if path.stat().st_size < 8000]
+    for path in [*random.Random(0).sample(small, 10), *ROOT.glob("solutions/*/cases.py")]:
+        source = read_solution(path)
+        stub = derive_stub(source).text
+        assert outline(source.text).items() <= outline(stub).items(), path
+        for node in ast.walk(ast.parse(stub)):
+            if isinstance(node, ast.FunctionDef):
+                body = node.body[ast.get_docstring(node) is not None :]
+                assert list(map(ast.unparse, body)) == ["raise NotImplementedError"], path
