@@ -35,7 +35,11 @@ def files_in(folder: Path, prefix: str = "", above: tuple[Path, ...] = ()) -> It
     real = folder.resolve()
     if real in above or not folder.is_dir():  # a link may lead in a circle
         return
-    for path in sorted(folder.iterdir()):
+    try:
+        paths = sorted(folder.iterdir())
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}. Make it readable, or move it.") from error
+    for path in paths:
         if path.name.startswith(".") or path.name.endswith(("~", ".pyc", "__pycache__")):
             continue
         if path.is_dir():

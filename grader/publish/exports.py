@@ -6,7 +6,7 @@ import re
 import shlex
 import uuid
 
-from grader.course.assignment import Assignment
+from grader.course.assignment import Assignment, provided_files
 from grader.course.late import ADJUSTMENTS_FILE, read_adjustments
 from grader.course.loading import COURSE_FILE, load_course_config
 from grader.files.text import read_bytes
@@ -32,16 +32,13 @@ def gradescope(assignment: Assignment) -> Bundle:
     files = {
         name: _render(f"gradescope/{name}", assignment) for name in ("setup.sh", "run_autograder")
     }
-    files["no_grade.json"] = json.dumps(
-        on_gradescope.no_grade("The grader did not start.")
-    ).encode()
+    fallback = on_gradescope.no_grade("The grader did not start.")
+    files["no_grade.json"] = json.dumps(fallback).encode()
     files |= installable(assignment, _ZONES) | under("course", _course(assignment))
     assert assignment.solutions
-    adjustments = read_adjustments(assignment.solutions / ADJUSTMENTS_FILE)
-    if adjustments:
-        files[f"course/solutions/{assignment.name}/{ADJUSTMENTS_FILE}"] = read_bytes(
-            assignment.solutions / ADJUSTMENTS_FILE
-        )
+    granted = assignment.solutions / ADJUSTMENTS_FILE
+    if adjustments := read_adjustments(granted):  # they name students, so no other export has them
+        files[f"course/solutions/{assignment.name}/{ADJUSTMENTS_FILE}"] = read_bytes(granted)
     notes = []
     if by_id := [key for key in adjustments if "@" not in key]:
         notes.append(
@@ -129,7 +126,9 @@ def _course(assignment: Assignment) -> Files:
             for name, contents in read_folder(part.solutions).items()
             if not name.startswith("alternatives/") and name != ADJUSTMENTS_FILE
         }
-        files |= under(f"assignments/{part.name}", read_folder(part.folder))
+        # Data may have a name that would pass for a tool's.
+        data = {name: read_bytes(path) for name, path in provided_files(part).items()}
+        files |= under(f"assignments/{part.name}", read_folder(part.folder) | data)
         files |= under(f"solutions/{part.name}", secret)
     return files
 

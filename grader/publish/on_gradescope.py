@@ -30,6 +30,7 @@ from grader.results.model import Notice, Result
 
 Document = dict[str, Any]
 
+_UP_TO_THE_MINUTE = timedelta(minutes=1, microseconds=-1)
 _LIMITED = "This submission was not graded"
 _EARLIER = "\n\nFrom your last graded submission:\n\n"
 
@@ -105,7 +106,7 @@ def _over_the_limit(
     attempts: Attempts, limit: int, metadata: Metadata, config: CourseConfig
 ) -> tuple[Document, datetime | None]:
     """Return results that keep the last grade, as the latest submission is the one that counts."""
-    again = attempts.used[-limit].time + WINDOW + timedelta(seconds=59, microseconds=999_999)
+    again = attempts.used[-limit].time + WINDOW + _UP_TO_THE_MINUTE
     message = (
         f"{_LIMITED}: the course allows {count(limit, 'attempt')} in 24 hours. You can submit "
         f"again from {_clock(again, config)}. `priorgrade check` has no limit."
@@ -121,10 +122,11 @@ def _over_the_limit(
         return document | {"output": message, "extra_data": extra}, None
     message += f" You keep the score of your submission of {_clock(last.time, config)}."
     kept = results_of(last, metadata.earlier)
-    if summary := str(kept.get("output", "")):
-        message += _EARLIER + (
-            summary.partition(_EARLIER)[2] if summary.startswith(_LIMITED) else summary
-        )
+    summary = str(kept.get("output", ""))
+    if summary.startswith(_LIMITED):  # a copy, which an earlier refusal carried forward
+        summary = summary.partition(_EARLIER)[2]
+    if summary:
+        message += _EARLIER + summary
     if not kept.get("tests"):
         # Without a test that is out of view, Gradescope would show the total.
         name = "Your last graded submission"

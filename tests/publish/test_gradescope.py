@@ -159,6 +159,20 @@ def test_a_homework_is_graded_on_its_own_scale(course, machine):
     assert "tally.py was not handed in" in results["output"]
 
 
+def test_data_whose_name_starts_with_a_dot_is_exported(own_course):
+    write_files(own_course, {"assignments/tally/data/.labels": "a"})
+    files = exports.gradescope(load_assignment(own_course, "tally")).files
+    assert files["course/assignments/tally/data/.labels"] == b"a"
+
+
+def test_a_burst_of_uploads_does_not_get_past_the_limit(site):
+    for seconds in (1, 2):
+        time = DUE - timedelta(hours=48, seconds=seconds / 10)
+        site.history.append({"submission_time": time.isoformat(), "score": None})
+    results = site.submit(RIGHT)
+    assert "score" not in results and "still being graded" in results["output"]
+
+
 def test_a_file_in_the_way_is_kept(course, tmp_path):
     out = write_files(tmp_path, {"mine.zip": "mine"}) / "mine.zip"
     run = priorgrade("export", "gradescope", "tally", "--out", out, "--course", course)
