@@ -45,21 +45,28 @@ class _Candidate(Struct, frozen=True):
 
 def read_submission(path: Path, assignment: Assignment) -> Submission:
     """Read a file, a folder or a zip. What is wrong with its contents goes in `problems`."""
-    if not os.path.lexists(path):
+    if not os.path.exists(path):
         raise InputError(f"{path}: there is no such file or folder. Check the path.")
     if path.is_symlink():
-        refusal = f"{printable(path.name)} is a link. Hand in the file or folder itself."
-        return read_entries([Entry("", refusal=refusal)], assignment)
+        # The caller chose this path, but a script may have taken it from a student's folder.
+        if assignment.course and path.resolve().is_relative_to(_solutions(assignment.course)):
+            refusal = f"{printable(path.name)} is a link into the course. Hand in your own files."
+            return read_entries([Entry("", refusal=refusal)], assignment)
+        path = path.resolve()
     if path.is_dir():
         return read_entries(folder_entries(path, _secret_folders(path, assignment)), assignment)
     return read_entries([file_entry(path, printable(path.name))], assignment, single_file=True)
+
+
+def _solutions(course: Path) -> Path:
+    return (course / "solutions").resolve()
 
 
 def _secret_folders(folder: Path, assignment: Assignment) -> list[str]:
     """A CI job may check the course out inside the student's folder."""
     if assignment.course is None:
         return []
-    solutions, folder = (assignment.course / "solutions").resolve(), folder.resolve()
+    solutions, folder = _solutions(assignment.course), folder.resolve()
     return [solutions.relative_to(folder).as_posix()] if folder in solutions.parents else []
 
 

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from grader.course.assignment import Assignment
 from grader.course.config import AssignmentConfig
 from grader.errors import InputError
-from grader.intake.entries import MOST_FILES, MOST_UNPACKED
-from grader.intake.submission import read_submission
+from grader.intake.entries import MOST_FILES, MOST_UNPACKED, Entry
+from grader.intake.submission import read_entries, read_submission
 from tests.commands import write_files
 from tests.intake.handins import notebook, zipped
 
@@ -172,7 +172,7 @@ def test_a_zip_in_a_zip_from_a_mac_with_an_environment(tmp_path, risk):
     assert found.origins == {"risk.py": "a.zip/b.zip/hw/risk.py"}
 
 
-def test_links_are_never_followed(tmp_path, risk):
+def test_no_link_leads_to_the_reference(tmp_path, risk):
     secret = write_files(risk.solutions, {"risk.py": WORK})
     for name, target in {"file/risk.py": secret / "risk.py", "folder/hw": secret}.items():
         (tmp_path / name).parent.mkdir()
@@ -181,6 +181,16 @@ def test_links_are_never_followed(tmp_path, risk):
         found = read_submission(tmp_path / path, risk)
         assert (found.status, found.files) == ("unreadable", {})
         assert "is a link" in found.problems["risk.py"]
+
+
+@pytest.mark.parametrize("target", ["ada", "ada/risk.py", "ada.zip"])
+def test_a_link_is_followed_only_if_it_is_the_path_given(tmp_path, risk, target):
+    write_files(tmp_path, {"ada/risk.py": WORK, "ada.zip": zipped({"risk.py": WORK})})
+    link = tmp_path / "bo" / target.rpartition("/")[2]
+    link.parent.mkdir()
+    link.symlink_to(tmp_path / target)
+    assert read_submission(link, risk).files == {"risk.py": WORK.encode()}
+    assert read_submission(link.parent, risk).files == {}
 
 
 def test_a_pipe_is_not_opened(tmp_path, risk):
@@ -260,7 +270,7 @@ def test_magics_go_and_python_that_looks_like_them_stays(hand_in, cell, value):
     assert names["x"] == value
 
 
-def test_damaged_files_never_raise(hand_in):
+def test_damaged_files_never_raise(risk):
     generator, statuses = random.Random(1), set()
     samples = {
         "hw.zip": zipped({"hw/risk.ipynb": notebook("!ls", WORK), "hw/é.py": ""}),
@@ -272,7 +282,8 @@ def test_damaged_files_never_raise(hand_in):
             data = bytearray(sample)
             for _ in range(generator.randint(1, 3)):
                 data[generator.randrange(len(data))] = generator.randrange(256)
-            found = hand_in({name: bytes(data)})
+            entry = Entry(name, lambda limit, data=data: bytes(data[:limit]))
+            found = read_entries([entry], risk)
             assert ("risk.py" in found.files) != ("risk.py" in found.problems)
             assert "\r" not in found.files.get("risk.py", b"").decode()
             statuses.add(found.status)
