@@ -14,6 +14,7 @@ from grader.errors import InputError, did_you_mean
 if TYPE_CHECKING:
     from fractions import Fraction
 
+    from grader.quiz.model import Quiz
     from grader.quiz.spec import Spec
 
 _FORMATS = ["html", "latex", "md", "json", "practice", "qti", "moodle", "prairielearn"]
@@ -77,8 +78,7 @@ def make(
     force: bool,
 ) -> None:
     """Write a quiz and its key, from a YAML spec or as a mix of every kind."""
-    from grader.files.roster import read_roster
-    from grader.quiz.generate import cautions, make_class_quiz, make_quiz, version_sizes
+    from grader.quiz.generate import cautions, make_quiz, version_sizes
     from grader.quiz.output import quiz_files, write_all
     from grader.quiz.wording import counted
 
@@ -91,12 +91,10 @@ def make(
         )
     gc.set_threshold(200_000)  # nearly all that is made is kept, so frequent sweeps are wasted
     spec, templates = _spec(spec_file, kinds), _course(course)
-    seed = _seed(seed, spec)
     usual = _PAGE_COUNT if form in ("html", "latex") else _DEFAULT_COUNT
     size = len(spec.questions) if spec_file else usual
     if roster:
-        names = {student.id: student.name for student in read_roster(roster)}
-        quiz = make_class_quiz(spec, seed, count or size, names)
+        quiz, advice = _class_quiz(spec, seed, count or size, roster)
     else:
         if spec_file and count and not versions:
             sizes = version_sizes(count, size)
@@ -104,17 +102,33 @@ def make(
             sizes = version_sizes((count or size) * (versions or spec.versions), count or size)
         if form == "prairielearn" and len(sizes) == 1 and not versions:
             sizes *= _PRAIRIELEARN_VARIANTS
-        quiz = make_quiz(spec, seed, sizes)
+        quiz, advice = make_quiz(spec, _seed(seed, spec), sizes), []
     files = quiz_files(quiz, form, out, templates)
     write_all(files, force=force)
     total = sum(len(version.problems) for version in quiz.versions)
     click.echo(
         f"Made {counted(total, 'problem', 'problems')} in "
-        f"{counted(len(quiz.versions), 'version', 'versions')} with seed {seed}."
+        f"{counted(len(quiz.versions), 'version', 'versions')} with seed {quiz.seed}."
     )
     _list_files(form, list(files))
-    for caution in cautions(quiz):
+    for caution in [*cautions(quiz), *advice]:
         click.echo(f"Note: {caution}", err=True)
+
+
+def _class_quiz(spec: Spec, seed: str | None, size: int, roster: Path) -> tuple[Quiz, list[str]]:
+    """Return a version for each student, and advice. Only a seed that we chose is replaced."""
+    from grader.files.roster import read_roster
+    from grader.quiz.generate import make_class_quiz, without_twins
+
+    names = {student.id: student.name for student in read_roster(roster)}
+    quiz = make_class_quiz(spec, _seed(seed, spec), size, names)
+    better = without_twins(spec, quiz, names) or quiz
+    if better is quiz or not (seed or spec.seed):
+        return better, []
+    return quiz, [
+        f"the seed '{better.seed}' gives each student a version of their own. It changes every "
+        "version, so use it only if none has been handed out."
+    ]
 
 
 def _list_files(form: str, paths: list[Path]) -> None:

@@ -16,6 +16,8 @@ _NEW_SCENARIO = 20  # after this, a scenario may appear twice on a sheet
 _SAME_TARGET = 60  # after each so many, aim for another rank or decision
 _STRICT = 300  # after this, only the distractors need stand clear of the answer
 _GIVE_UP = 4000
+_MOST_SEEDS = 20  # tried for a class in which two students drew the same
+_MOST_REDRAWN = 10_000  # problems, over all those seeds
 _TELLING = 20  # so many fair problems all but surely show three ranks
 
 
@@ -33,6 +35,13 @@ def make_quiz(spec: Spec, seed: str, sizes: Sequence[int]) -> Quiz:
 def make_class_quiz(spec: Spec, seed: str, size: int, names: Mapping[str, str]) -> Quiz:
     """Return a version for each student id, which depends on nobody else in the class."""
     _check_room(spec, [size] * len(names))
+    quiz = _class_quiz(spec, seed, size, names)
+    if _twins(quiz):  # chance, unless the scenarios are too narrow, in which case this raises
+        make_quiz(spec, seed, [size] * len(names))
+    return quiz
+
+
+def _class_quiz(spec: Spec, seed: str, size: int, names: Mapping[str, str]) -> Quiz:
     versions = [
         Version(
             one_line(student),
@@ -41,10 +50,22 @@ def make_class_quiz(spec: Spec, seed: str, size: int, names: Mapping[str, str]) 
         )
         for student, name in names.items()
     ]
-    quiz = Quiz(spec.title, seed, tuple(versions))
-    if _twins(quiz):  # chance, unless the scenarios are too narrow, in which case this raises
-        make_quiz(spec, seed, [size] * len(names))
-    return quiz
+    return Quiz(spec.title, seed, tuple(versions))
+
+
+def without_twins(spec: Spec, quiz: Quiz, names: Mapping[str, str]) -> Quiz | None:
+    """Return the class's quiz from a seed like its own by which no two students share a version.
+
+    To draw again for one of the two would make that student's version depend on the other.
+    """
+    if not _twins(quiz):
+        return quiz
+    size = len(quiz.versions[0].problems)
+    for attempt in range(min(_MOST_SEEDS, _MOST_REDRAWN // (size * len(names)))):
+        other = _class_quiz(spec, f"{quiz.seed}-{attempt + 2}", size, names)
+        if not _twins(other):
+            return other
+    return None
 
 
 def version_sizes(total: int, size: int) -> list[int]:
@@ -55,11 +76,12 @@ def version_sizes(total: int, size: int) -> list[int]:
 
 def cautions(quiz: Quiz) -> list[str]:
     """Return what the instructor should know before using the quiz."""
-    found = [
-        f"students {' and '.join(labels)} drew the same version by chance. More questions or "
-        "wider ranges make that rarer."
-        for labels in _twins(quiz)
-    ]
+    found = []
+    if twins := _twins(quiz):
+        found.append(
+            f"students {'; '.join(' and '.join(labels) for labels in twins)} drew the same "
+            "version by chance. More questions or wider ranges make that rarer."
+        )
     first, last = quiz.versions[0], quiz.versions[-1]
     if len(last.problems) < len(first.problems):
         found.append(

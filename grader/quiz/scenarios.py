@@ -163,9 +163,6 @@ def words(scenario: Scenario) -> dict[str, str]:
         found[f"{short}_pl"] = forms[1] if len(forms) == 2 else _plural(name, forms[0])
     if found["ill"] == found["well"] or found["pos"] == found["neg"]:
         raise ValueError("a phrase and its opposite are the same. Reword one of them.")
-    for short in ("ill", "well"):
-        people = scenario.pronoun == "who"
-        found[f"it_{short}"] = f"they {found[short + '_pl']}" if people else f"it {found[short]}"
     return found | {"who": scenario.pronoun}
 
 

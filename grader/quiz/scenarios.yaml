@@ -2,7 +2,7 @@
 format: 1
 scenarios:
   screening:
-    intro: A clinic screens adults who have no symptoms for a disease.
+    intro: A clinic screens symptom-free adults for a disease.
     one: a person
     many: people
     pronoun: who

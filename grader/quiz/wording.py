@@ -26,8 +26,9 @@ _QUESTIONS: dict[Kind, str] = {
     "which is the share of {many} {who} {ill_pl}. Above what prevalence is it more likely than "
     "not that {one} {who} {pos} really {ill}?",
     "map_decision": "{Drawn} {result}. Which conclusion is more probable (the MAP decision)?",
-    "cost_decision": "{Drawn} {result}. It costs {miss} to {wait} if {it_ill}, and {alarm} to "
-    "{act} if {it_well}. A right decision costs nothing. Which action has the lower expected cost?",
+    "cost_decision": "{Drawn} {result}. If the {noun} {ill}, it costs {miss} to {wait}. If the "
+    "{noun} {well}, it costs {alarm} to {act}. A right decision costs nothing. Which action has "
+    "the lower expected cost?",
 }
 
 
@@ -127,16 +128,17 @@ def _split(ratio: Ratio, verb: str, other: str, in_counts: bool) -> str:
 
 def _second_test(figures: Figures) -> str:
     caught, cleared = figures.ratios[3:]
-    opening = "Every {noun} {who} {pos} is then checked again, by {second_test}."
+    opening = "Every {noun} {who} {pos} is then checked again, by {second_test}. This time,"
+    others = f"{{who}} {{well_pl}}, {_split(cleared, 'neg', 'pos', figures.in_counts)}."
     if figures.in_counts:
         return (
-            f"{opening} This time, of the {caught[1]:,} {{who}} {{ill_pl}}, {_do(caught[0], 'pos')}"
-            f"; of the {cleared[1]:,} {{who}} {{well_pl}}, {_split(cleared, 'neg', 'pos', True)}."
+            f"{opening} of the {caught[1]:,} {{who}} {{ill_pl}}, {_do(caught[0], 'pos')}; "
+            f"of the {cleared[1]:,} {others}"
         )
     return (
-        f"{opening} This second check has a sensitivity of {percent(*caught)} and a "
-        f"specificity of {percent(*cleared)}. The two results are independent among the "
-        "{many} {who} {ill_pl}, and also among those {who} {well_pl}."
+        f"{opening} of those {{who}} {{ill_pl}}, {percent(*caught)} {{pos_pl}}; of those {others} "
+        "The two results are independent among the {many} {who} {ill_pl}, and also among those "
+        "{who} {well_pl}."
     )
 
 

@@ -15,7 +15,8 @@ from grader.quiz.generate import cautions, make_class_quiz, make_quiz
 from grader.quiz.model import KINDS
 from grader.quiz.scenarios import built_in, spans
 from grader.quiz.spec import Question, Spec, default_spec, read_spec
-from tests.commands import priorgrade
+from tests.commands import priorgrade, write_files
+from tests.in_process import priorgrade_here
 from tests.quiz.specs import WIDE, as_json, quiz_from, write_spec
 
 
@@ -93,8 +94,13 @@ def check_decision(problem, tp, fn, fp, tn):
         state = scenario.condition if ill > well else scenario.no_condition
         assert right == f"the {scenario.one.split(' ', 1)[1]} {state[0]}."
     else:
-        miss = int(re.search(rf"(\d+) units? to {scenario.wait} if", text)[1])
-        alarm = int(re.search(rf"(\d+) units? to {scenario.act} if", text)[1])
+        miss = int(
+            re.search(rf"{scenario.condition[0]}, it costs (\d+) units? to {scenario.wait}", text)[
+                1
+            ]
+        )
+        cost = rf"{scenario.no_condition[0]}, it costs (\d+) units? to {scenario.act}"
+        alarm = int(re.search(cost, text)[1])
         assert right == f"{scenario.act if miss * ill > alarm * well else scenario.wait}."
 
 
@@ -184,6 +190,7 @@ def test_figures_stay_in_range_and_english_is_sound(problems):
         }
         if problem["kind"] == "two_tests" and problem["wording"] == "percentages":
             assert "independent" in problem["text"]
+            assert "sensitivity" not in problem["text"]  # a witness has no positive class
 
 
 def test_the_sums_in_worked_solutions_are_true(problems):
@@ -207,7 +214,7 @@ def test_the_sums_in_worked_solutions_are_true(problems):
 def test_a_seed_gives_the_same_quiz_for_ever(problems):
     """The digest was the same on Python 3.10 to 3.13. If it changes, so do people's quizzes."""
     quiz = [[p["text"], p.get("right_choice"), *p] for p in problems]
-    assert hashlib.sha256(json.dumps(quiz).encode()).hexdigest()[:16] == "8f0e1424f8c48b5d"
+    assert hashlib.sha256(json.dumps(quiz).encode()).hexdigest()[:16] == "99ff443d1aa5a76a"
     assert as_json(make_quiz(default_spec(), "8", [1]))[0]["text"] != problems[0]["text"]
 
 
@@ -241,10 +248,21 @@ def test_fewer_fair_problems_than_the_ranges_suggest(tmp_path):
         quiz_from(path)
 
 
-def test_students_who_share_a_version_by_chance_are_named(tmp_path):
-    spec = read_spec(write_spec(tmp_path, scenario={"sensitivity": ["70%", "90%"]}))
-    quiz = make_class_quiz(spec, "1", 1, dict.fromkeys("abcdefghijklmnop", ""))
-    assert "drew the same version by chance" in cautions(quiz)[0]
+def test_students_who_share_a_version_are_named_and_another_seed_parts_them(tmp_path):
+    scenario = {"sensitivity": ["70%", "90%"], "specificity": ["90%", "91%"]}
+    spec = write_spec(tmp_path, scenario=scenario, wording="percentages")
+    write_files(tmp_path, {"class.csv": "\n".join(["id", *"abcdefghijkl"])})
+
+    def make(*seed):
+        out = tmp_path / "quiz.json"
+        options = ["--roster", tmp_path / "class.csv", "--format", "json", "--out", out, "--force"]
+        said = priorgrade_here("quiz", "make", spec, *options, *seed).stderr
+        return said, len({str(p["given"]) for p in json.loads(out.read_bytes())})
+
+    said, different = next(filter(lambda made: made[0], (make("--seed", s) for s in range(99))))
+    assert "drew the same version by chance" in said and different < 12
+    assert make("--seed", re.search("the seed '(.*)' gives each", said)[1]) == ("", 12)
+    assert [make() for _ in range(10)] == [("", 12)] * 10
 
 
 def test_ranges_that_fix_the_rank_are_pointed_out(tmp_path):

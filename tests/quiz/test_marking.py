@@ -10,7 +10,7 @@ from grader.quiz.marking import absentees, mark_sheet, unanswered
 from grader.quiz.output import quiz_files, write_all
 from grader.quiz.responses import judge_choice, judge_number
 from grader.quiz.spec import read_spec
-from tests.commands import priorgrade
+from tests.in_process import priorgrade_here
 from tests.quiz.answers import RESPONSES
 from tests.quiz.specs import EXAMPLE, as_json, quiz_from, write_spec
 
@@ -54,7 +54,7 @@ def test_choices_by_letter_or_value(tmp_path):
 def test_the_example_class(tmp_path):
     write_all(quiz_files(quiz_from(EXAMPLE, "example"), "md", tmp_path, None), force=False)
     answers = EXAMPLE.with_name("answers.csv")
-    run = priorgrade("quiz", "mark", tmp_path / "key.json", answers, "--out", tmp_path)
+    run = priorgrade_here("quiz", "mark", tmp_path / "key.json", answers, "--out", tmp_path)
     assert run.returncode == 0, run.stderr
 
     def rows(name):

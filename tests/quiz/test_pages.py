@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+import time
 
 import msgspec
 import pytest
@@ -13,12 +14,13 @@ from markdown_it import MarkdownIt
 from grader.errors import InputError
 from grader.quiz.output import quiz_files, write_all
 from grader.quiz.pages import page as render
-from tests.commands import priorgrade, write_files
+from tests.commands import write_files
+from tests.in_process import priorgrade_here
 from tests.quiz.specs import EXAMPLE, MARKUP, marked_up_quiz, quiz_from
 
 
 def make(*arguments, cwd):
-    return priorgrade("quiz", "make", *arguments, cwd=cwd)
+    return priorgrade_here("quiz", "make", *arguments, cwd=cwd)
 
 
 @pytest.mark.parametrize("form", ["html", "md", "latex"])
@@ -108,6 +110,17 @@ def test_without_a_seed_each_quiz_is_new_and_the_last_is_kept(tmp_path):
     second = make("--format", "md", cwd=tmp_path)
     assert second.returncode == 2 and "--force" in second.stderr
     assert (tmp_path / "quiz-md" / "key.md").read_text(encoding="utf-8") == key
+
+
+@pytest.mark.parametrize(
+    "form", ["html", "latex", "md", "json", "practice", "qti", "moodle", "prairielearn"]
+)
+def test_the_same_command_can_be_run_again_a_day_later(tmp_path, monkeypatch, form):
+    options = ["--count", 2, "--seed", 1, "--format", form, "--out", "out"]
+    first, tomorrow = make(*options, cwd=tmp_path), time.time() + 86400
+    monkeypatch.setattr(time, "time", lambda: tomorrow)
+    second = make(*options, cwd=tmp_path)
+    assert (first.returncode, second.returncode, first.stdout) == (0, 0, second.stdout)
 
 
 def test_nothing_is_written_while_a_file_is_in_the_way(tmp_path):

@@ -16,7 +16,7 @@ from moodle_xml_parser.parser import parse_string
 
 from grader.quiz import platforms
 from grader.quiz.output import write_all
-from tests.commands import priorgrade
+from tests.in_process import priorgrade_here
 from tests.quiz.specs import EVERY_STYLE, MARKUP, WIDE, marked_up_quiz, quiz_from, write_spec
 
 RARE = {"prevalence": ["0.2%", "3%"]}  # answers too small for Canvas's four decimals
@@ -124,7 +124,9 @@ def rendered(folder, data):
 
 def test_prairielearn_varies_by_seed_and_names_mistakes(tmp_path):
     spec = write_spec(tmp_path, EVERY_STYLE, WIDE, seed="1")
-    run = priorgrade("quiz", "make", spec, "--format", "prairielearn", "--out", tmp_path / "out")
+    run = priorgrade_here(
+        "quiz", "make", spec, "--format", "prairielearn", "--out", tmp_path / "out"
+    )
     assert run.returncode == 0, run.stderr
     numeric, choice, table, decision = folders = sorted((tmp_path / "out").iterdir())
     infos = [json.loads((folder / "info.json").read_text(encoding="utf-8")) for folder in folders]

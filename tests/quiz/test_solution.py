@@ -10,7 +10,7 @@ from lxml import html
 from grader.quiz.rates import Rates
 from grader.quiz.solution import summary
 from grader.quiz.strategies import TWO_TESTS
-from tests.commands import priorgrade
+from tests.in_process import priorgrade_here
 from tests.quiz.specs import as_json, quiz_from, write_spec
 
 CLASSIC = ["--prevalence", "1%", "--sensitivity", "0.8", "--specificity", "904/1000"]
@@ -58,7 +58,7 @@ def test_published_case_where_costs_overturn_the_map_decision(tmp_path):
 
 
 def test_solve_in_words_and_pictures(tmp_path):
-    run = priorgrade("quiz", "solve", *CLASSIC, "--out", tmp_path / "s.html")
+    run = priorgrade_here("quiz", "solve", *CLASSIC, "--out", tmp_path / "s.html")
     text = " ".join(run.stdout.split())
     assert re.search("^Prior .* Likelihood .* Evidence .* Posterior .* In counts ", text)
     assert "= 0.008 ÷ 0.10304 ≈ 0.0776" in text and "800/10,304" in text
@@ -73,7 +73,7 @@ def test_solve_in_words_and_pictures(tmp_path):
 
 
 def test_solve_as_json():
-    run = priorgrade("quiz", "solve", *CLASSIC, "--json")
+    run = priorgrade_here("quiz", "solve", *CLASSIC, "--json")
     assert json.loads(run.stdout)["positive_predictive_value"] == 800 / 10304
 
 
@@ -85,5 +85,5 @@ def test_solve_as_json():
     ],
 )
 def test_solve_refuses_impossible_numbers(change, message):
-    run = priorgrade("quiz", "solve", *CLASSIC, *change)
+    run = priorgrade_here("quiz", "solve", *CLASSIC, *change)
     assert run.returncode == 2 and message in run.stderr
