@@ -1,6 +1,7 @@
 """The page that tells staff how the class did."""
 
 import statistics
+from collections import Counter
 from collections.abc import Iterable
 
 from msgspec import Struct
@@ -41,6 +42,7 @@ def class_report(
         assignment.course,
         title=assignment.config.title,
         grades=grades,
+        namesakes=Counter(grade.seat.name for grade in grades),
         warnings=warnings,
         attention=[grade for grade in grades if grade.status != "graded" or grade.problem],
         graded=len(scores),

@@ -6,7 +6,8 @@ from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from grader.batch.jobs import Done, Grading, Work, fault
+from grader.batch.jobs import Grading, fault
+from grader.batch.rounds import Done, Work
 from grader.batch.store import grader_digest, suite_paths
 from grader.course.loading import load_assignment
 from grader.course.submission import Submission

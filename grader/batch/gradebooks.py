@@ -152,7 +152,7 @@ def filled_in(book: Gradebook, grades: list[Grade], title: str) -> tuple[bytes, 
         earned = grade.status == "graded" or grade.score
         excused = book.site == "Canvas" and old.upper() in ("EX", "N/A")
         if grade.score is None or excused or (old and not earned):
-            kept.append(grade.seat.student)
+            kept.append(grade.seat.described)
             continue
         score = grade.score
         if maximum and grade.max_score and maximum != grade.max_score:

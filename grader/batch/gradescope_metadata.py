@@ -1,5 +1,6 @@
 """Read who handed in what, and when, from the YAML file of a Gradescope export."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timezone
@@ -17,6 +18,7 @@ from grader.intake.entries import MB, Entry, Unreadable
 METADATA_FILE = "submission_metadata.yml"
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # every scalar stays text
+_DOCUMENT_END = re.compile(r"^\.\.\.[ \t]*$", re.MULTILINE)  # exports go on after it without `---`
 _UNUSED = {"results", "history"}  # nearly all of the file, so they are never built
 
 
@@ -31,7 +33,8 @@ def read_metadata(entry: Entry) -> dict[str, Record]:
     """Return the records by the name of the submission's folder."""
     records = {}
     try:
-        events = yaml.parse(decode(entry.read(2000 * MB)) or "", _LOADER)
+        text = decode(entry.read(2000 * MB)) or ""
+        events = yaml.parse(_DOCUMENT_END.sub("---", text), _LOADER)
         for event in events:  # some exports hold a document for each submission
             if isinstance(event, yaml.MappingStartEvent):
                 for folder, fields in _value(event, events, {}).items():

@@ -5,19 +5,19 @@ import threading
 import time
 import traceback
 from collections.abc import Generator, Iterable
+from contextlib import closing
 from queue import SimpleQueue
 
 from msgspec import Struct
 
+from grader.batch.rounds import Done, Task, Work, joined, tasks
 from grader.course.assignment import Assignment
-from grader.course.submission import Submission
 from grader.errors import InputError
 from grader.grading.suite import Suite
 from grader.reports.files import warm_up
 from grader.results.model import Result
 
-Work = tuple[int, Submission]  # the number comes back with the result
-Done = tuple[int, Result]
+_Finished = tuple[Task, Result]
 
 
 class Grading(Struct, frozen=True):
@@ -44,9 +44,17 @@ def fault(assignment: Assignment, error: BaseException) -> Result:
 
 
 def grade_here(work: Iterable[Work], grading: Grading, jobs: int) -> Generator[Done, None, None]:
-    """Yield results as they come. Only a few submissions are read ahead."""
-    waiting: SimpleQueue[Work | None] = SimpleQueue()
-    finished: SimpleQueue[Done | Exception] = SimpleQueue()
+    """Yield results as they come."""
+    with closing(_share_out(tasks(work, grading.assignment), grading, jobs)) as finished:
+        yield from joined(finished, grading.assignment)
+
+
+def _share_out(
+    work: Iterable[Task], grading: Grading, jobs: int
+) -> Generator[_Finished, None, None]:
+    """Keep the jobs busy, taking only a few tasks ahead."""
+    waiting: SimpleQueue[Task | None] = SimpleQueue()
+    finished: SimpleQueue[_Finished | Exception] = SimpleQueue()
     stop = threading.Event()
     threads: list[threading.Thread] = []
     pending = 0
@@ -75,7 +83,7 @@ def grade_here(work: Iterable[Work], grading: Grading, jobs: int) -> Generator[D
             thread.join(max(deadline - time.monotonic(), 0))
 
 
-def _next_result(finished: SimpleQueue[Done | Exception]) -> Done:
+def _next_result(finished: SimpleQueue[_Finished | Exception]) -> _Finished:
     outcome = finished.get()
     if isinstance(outcome, Exception):
         raise outcome
@@ -84,21 +92,30 @@ def _next_result(finished: SimpleQueue[Done | Exception]) -> Done:
 
 def _job(
     grading: Grading,
-    waiting: SimpleQueue[Work | None],
-    finished: SimpleQueue[Done | Exception],
+    waiting: SimpleQueue[Task | None],
+    finished: SimpleQueue[_Finished | Exception],
     stop: threading.Event,
 ) -> None:
-    assignment, protected = grading.assignment, grading.require_protection
+    seed, protected = grading.seed, grading.require_protection
+    suites: dict[str, Suite] = {}  # a closed one keeps what it has learnt about the reference
+    running = None
     try:
-        while not stop.is_set():
-            with Suite(assignment, seed=grading.seed, require_protection=protected) as suite:
-                while (item := waiting.get()) and not stop.is_set():
-                    try:
-                        finished.put((item[0], suite.grade(item[1])))
-                    except InputError:
-                        raise
-                    except Exception as error:
-                        finished.put((item[0], fault(assignment, error)))
-                        break  # the next submission gets a new suite
+        while (task := waiting.get()) and not stop.is_set():
+            name = task.part.name
+            if running and running is not suites.get(name):
+                running.close()
+            if name not in suites:
+                suites[name] = Suite(task.part, seed=seed, require_protection=protected)
+            running = suites[name]
+            try:
+                finished.put((task, running.grade(task.submission)))
+            except InputError:
+                raise
+            except Exception as error:
+                finished.put((task, fault(task.part, error)))
+                del suites[name]  # the next submission gets a new one
     except Exception as error:
         finished.put(error)
+    finally:
+        if running:
+            running.close()

@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from grader.batch import store
 from grader.batch.downloads import read_handin
 from grader.batch.grades import Grade, Terms, grade_of
-from grader.batch.jobs import Done, Grading, Work
+from grader.batch.jobs import Grading
+from grader.batch.rounds import Done, Work
 from grader.batch.seats import Seat
 from grader.batch.tally import Tally, count
 from grader.reports.escaping import printable

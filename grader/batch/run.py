@@ -205,7 +205,7 @@ def _warnings(request: Request, download: Download, grades: list[Grade], terms: 
     known = {name.casefold() for grade in grades for name in grade.seat.identifiers}
     unused = [key for key in terms.adjustments if key not in known]
     untimed = [
-        grade.seat.name or grade.seat.student
+        grade.seat.described
         for grade in grades
         if grade.late == "yes" and grade.seat.handin and not grade.seat.handin.submitted
     ]

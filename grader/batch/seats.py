@@ -36,6 +36,11 @@ class Seat(Struct, frozen=True):
         return next((student.name for student in self.known_as if student.name), "")
 
     @property
+    def described(self) -> str:
+        """The student's id, and their name where that says more."""
+        return self.student if self.name in ("", self.student) else f"{self.student} ({self.name})"
+
+    @property
     def email(self) -> str:
         """The student's email, if anything gives it."""
         return next((student.email for student in self.known_as if student.email), "")
@@ -129,7 +134,8 @@ def _may_be(handin: Handin, student: Student, roster_site: Site | None) -> bool:
     if not student.name:
         return handin.site in (roster_site, "Canvas")
     theirs, words = "".join(_words(handin.student.name)), _words(student.name)
-    agreeing = [word in theirs for word in words if len(word) > 1]
+    # An initial proves nothing, but `李 明` has no longer words.
+    agreeing = [word in theirs for word in [w for w in words if len(w) > 1] or words]
     return any(agreeing) if handin.site == roster_site else all(agreeing)
 
 

@@ -45,7 +45,7 @@ def summary(outcome: Outcome) -> str:
             f"Graded {len(grades) - outcome.reused} anew; {outcome.reused} had not changed."
         )
     problems = [
-        f"{grade.seat.student}: {grade.status.replace('_', ' ')}. {grade.problem}"
+        f"{grade.seat.described}: {grade.status.replace('_', ' ')}. {grade.problem}"
         for grade in sorted(grades, key=lambda grade: grade.status != "grader_fault")
         if (grade.problem and grade.seat.handin) or grade.status == "grader_fault"
     ]

@@ -8,6 +8,7 @@ import time
 import psutil
 
 from tests.commands import ROOT, priorgrade, write_files
+from tests.in_process import priorgrade_here
 
 RIGHT = "def double(x):\n    return 2 * x\n\ndef mean(xs):\n    return sum(xs) / len(xs)\n"
 SQUARES = RIGHT.replace("2 * x", "x * x")  # a known mistake: 4 of 10
@@ -76,8 +77,8 @@ def make_course(folder, **solutions):
     return write_files(folder, COURSE | {places[name]: text for name, text in solutions.items()})
 
 
-def arguments(folder, source="class", out="out"):
-    return ["batch", "sums", folder / source, "--out", folder / out, "--course", folder]
+def arguments(folder, source="class", out="out", name="sums"):
+    return ["batch", name, folder / source, "--out", folder / out, "--course", folder]
 
 
 def batch(folder, *options, source="class", out="out", status=0, cwd=ROOT):
@@ -87,8 +88,15 @@ def batch(folder, *options, source="class", out="out", status=0, cwd=ROOT):
     return run.stdout + run.stderr
 
 
-def start_batch(folder, *options, cwd=ROOT, **streams):
-    command = [sys.executable, "-m", "grader", *map(str, arguments(folder)), *options]
+def refused(folder, **places):
+    """Return why `batch` will not start."""
+    run = priorgrade_here(*arguments(folder, **places))
+    assert run.returncode == 2, run.stdout + run.stderr
+    return run.stderr
+
+
+def start_batch(folder, *options, name="sums", cwd=ROOT, **streams):
+    command = [sys.executable, "-m", "grader", *map(str, arguments(folder, name=name)), *options]
     streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE} | streams
     return subprocess.Popen(command, cwd=cwd, start_new_session=True, **streams)
 

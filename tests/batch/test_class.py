@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.batch import classes
 from tests.batch.classes import ENDLESS, ODD, RIGHT, SQUARES, batch, make_course, rows, scores
 from tests.commands import grade, write_files
 from tests.intake.handins import notebook, zipped
@@ -18,7 +19,7 @@ ROSTER = f"""
     0007;Ed Núñez;ed@example.edu
     fay;Fay;
     gus;Gus;
-    hal;Hal;
+    hal;Bo Li;
     ida;Ida;
     0099;Jo Absent;
 """
@@ -86,7 +87,7 @@ def test_the_row_says_how_the_score_came_about(course):
 def test_the_terminal_lists_what_needs_a_person(course):
     said = (course / "said.txt").read_text(encoding="utf-8")
     assert "11 students: 7 graded, 3 unreadable, 1 missing." in said
-    assert "fay: unreadable. fay is a link." in said
+    assert "fay (Fay): unreadable. fay is a link." in said
     assert "matched to nobody on the roster: grades.csv." in said
     assert "no student's: notes.docx." in said
     assert "not in this class: nobody@example.edu." in said
@@ -122,7 +123,7 @@ def test_the_class_report(course, browser):
     assert "57% 4/7" in page.locator("#tests tr", has_text="Doubles three").inner_text()
     assert "71% 5/7" in page.locator("#tests tr", has_text="secret list").inner_text()
     mistake = page.locator("#mistakes article", has_text="squares")
-    assert mistake.locator("a").all_inner_texts() == ["Bo Li"]
+    assert mistake.locator("a").all_inner_texts() == ["bo (Bo Li)"]  # another has that name
     group = page.locator("#groups article", has_text="mean")
     assert group.locator("a").all_inner_texts() == [MARKUP, "=HYPERLINK(1)"]
     assert "mean([2, 4])" in group.inner_text()
@@ -164,5 +165,5 @@ def test_a_suite_without_practice_inputs_still_groups_wrong_answers(tmp_path):
 def test_a_wrong_call_is_explained_and_loses_nothing(tmp_path, files, options, said):
     write_files(make_course(tmp_path), files | {"class/ada/sums.py": RIGHT})
     before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
-    assert said in batch(tmp_path, **options, status=2)
+    assert said in classes.refused(tmp_path, **options)
     assert before == {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}

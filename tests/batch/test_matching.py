@@ -112,6 +112,14 @@ def test_a_hand_in_goes_to_its_student_or_to_nobody(site, student, owner):
     assert len({seat.student for seat in seats}) == len(seats) == 4 + (owner is None)
 
 
+@pytest.mark.parametrize("name", ["李 明", "A B", "Ада Байрон", "O"])
+def test_names_of_any_length_find_their_row_in_a_moodle_worksheet(name):
+    roster = [Student("77", name), Student("78", "Bo Li")]
+    handins = [Handin("Moodle", Student("77", name), "label", [])]
+    seats = assign_seats(handins, roster, "Moodle", ())
+    assert [seat.handin for seat in seats] == [*handins, None]
+
+
 def test_every_student_gets_a_folder_of_their_own_inside_the_output():
     names = ["ada", "Ada", "../x", "..", "a/b", "a_b", "CON", "grades.csv", "é" * 300, ".git"]
     handins = [Handin("folders", Student(name), name, []) for name in names]

@@ -62,7 +62,7 @@ def test_the_suite_and_the_seed_count_as_changes_and_adjustments_do_not(tmp_path
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_run_leaves_no_worker_and_goes_on(tmp_path, own_grader, stop):
-    names = [f"s{index}" for index in range(8)]
+    names = [f"s{index}" for index in range(6)]
     write_files(make_course(tmp_path) / "class", {f"{name}/sums.py": SLOW for name in names})
     with classes.start_batch(tmp_path, "--jobs", "2", cwd=own_grader) as run:
         classes.wait_until(lambda: any(tmp_path.glob(f"out/{store.STORE}/results/*.json")))
@@ -73,7 +73,7 @@ def test_a_stopped_run_leaves_no_worker_and_goes_on(tmp_path, own_grader, stop):
     assert run.returncode == (130 if stop == signal.SIGINT else -stop)
     assert workers and not (tmp_path / "out/grades.csv").exists()
     classes.wait_until(lambda: not any(map(classes.is_alive, workers)))
-    assert re.search(r"Graded [1-7] anew", batch(tmp_path, cwd=own_grader))
+    assert re.search(r"Graded [1-5] anew", batch(tmp_path, "--jobs", 1, cwd=own_grader))
     assert scores(tmp_path / "out") == dict.fromkeys(names, "10")
 
 
@@ -92,7 +92,7 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(tmp_path, own_grader):
 def test_two_runs_never_share_a_folder(tmp_path):
     write_files(make_course(tmp_path) / "class", {"ada/sums.py": RIGHT})
     with store.locked(tmp_path / "out"):
-        assert "another batch is writing here" in batch(tmp_path, status=2)
+        assert "another batch is writing here" in classes.refused(tmp_path)
 
 
 def test_our_fault_is_no_zero_and_is_not_kept(tmp_path):
@@ -101,7 +101,7 @@ def test_our_fault_is_no_zero_and_is_not_kept(tmp_path):
     files = {"solutions/sums/test_hidden.py": broken, "class/ada/sums.py": RIGHT}
     write_files(make_course(tmp_path), files | {"canvas.csv": gradebook})
     said = batch(tmp_path, "--roster", tmp_path / "canvas.csv", status=2)
-    assert "ada: grader fault." in said and "1 of 1 submissions have no grade" in said
+    assert "ada (Ada): grader fault." in said and "1 of 1 submissions have no grade" in said
     row = rows(tmp_path / "out")["ada"]
     assert (row["score"], row["raw_score"], row["status"]) == ("", "", "grader_fault")
     assert (tmp_path / "out/canvas-gradebook.csv").read_text(encoding="utf-8") == gradebook

@@ -40,7 +40,7 @@ def test_canvas(tmp_path):
     assert [row["late"] for row in rows(out).values()][:2] == ["yes", "no"]
     filled = (out / "canvas-gradebook.csv").read_bytes()
     assert filled == sheet.format("20,00", "8,00", "0,00").encode()
-    assert "nothing was taken off: Byron, Ada." in said
+    assert "nothing was taken off: 314 (Byron, Ada)." in said
     assert "matched to nobody on the roster: gonefay_999_9004_answer.py." in said
     assert "scaled to Canvas's maximum of 20" in said
     with zipfile.ZipFile(out / "reports.zip") as reports:
@@ -99,6 +99,10 @@ submission_502:
   :submitters:
   - {":name": Cy, ":sid": '0044', ":email": cy@example.edu}
   :created_at: 2026-03-04 16:59:00.000000000 Z
+...
+submission_503:
+  :submitters:
+  - :sid: '0045'
 """
     export = {
         "submission_metadata.yml": metadata,
@@ -115,6 +119,7 @@ submission_502:
         "0042": ("9", "10", "yes"),
         "bo@example.edu": ("10", "10", "no"),
         "0044": ("6", "6", "no"),
+        "0045": ("0", "0", "unknown"),
     }
     report = (tmp_path / "out/0042/report.md").read_text(encoding="utf-8")
     assert "15 minutes late: 10% of the maximum is taken off" in report
