@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from grader.feedback.failures import Comparison, Evidence, Explainer
 from grader.feedback.formatting import clip, tidy_picture
 from grader.plugin.manifest import decoration, layers_of
+from grader.plugin.shortcut import needs_pytest, run_directly
 from grader.results.model import Failure, LeaderboardEntry, TestResult
 from grader.sandbox.launching import cpu_alarm
 from grader.sandbox.link import Link
@@ -38,11 +39,16 @@ class Runner:
         self._comparison: Comparison | None = None
         self._problem: Evidence | None = None
         self._skipped = False
+        self._direct: set[pytest.Item] = set()
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        tests = (item for item in session.items if isinstance(item, pytest.Function))
+        self._direct = {item for item in tests if not needs_pytest(item)}
 
     def run(self, planned: Sequence[Planned]) -> None:
         """Run tests in order, but stop after one that costs the worker, and so its objects."""
         lost = self.link.workers_lost
-        following = [item for item, _ in planned[1:]]
+        following = [None if item in self._direct else item for item, _ in planned[1:]]
         for (item, blank), next_item in zip(planned, [*following, None], strict=True):
             self._run_one(item, next_item, blank)
             if self.link.workers_lost > lost:
@@ -64,16 +70,22 @@ class Runner:
         self._record(item, blank, printed.getvalue())
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool:
-        hook, lost = item.ihook, self.link.workers_lost
+    def pytest_runtest_protocol(self, item: pytest.Function, nextitem: pytest.Item | None) -> bool:
         with cpu_alarm(3 * self.link.sandbox.limits.wall_seconds):
-            if self._phase(item, "setup", lambda: hook.pytest_runtest_setup(item=item)):
-                self._phase(item, "call", lambda: hook.pytest_runtest_call(item=item))
-            keep_for = nextitem if self.link.workers_lost == lost else None
-            self._phase(
-                item, "teardown", lambda: hook.pytest_runtest_teardown(item=item, nextitem=keep_for)
-            )
+            if item in self._direct:
+                run_directly(item, self._note)
+            else:
+                self._run_phases(item, nextitem)
         return True
+
+    def _run_phases(self, item: pytest.Item, next_item: pytest.Item | None) -> None:
+        hook, lost = item.ihook, self.link.workers_lost
+        if self._phase(item, "setup", lambda: hook.pytest_runtest_setup(item=item)):
+            self._phase(item, "call", lambda: hook.pytest_runtest_call(item=item))
+        keep = next_item if self.link.workers_lost == lost else None
+        self._phase(
+            item, "teardown", lambda: hook.pytest_runtest_teardown(item=item, nextitem=keep)
+        )
 
     def _phase(self, item: pytest.Item, when: Any, act: Any) -> bool:
         call = pytest.CallInfo.from_call(act, when)
@@ -84,12 +96,15 @@ class Runner:
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> pytest.TestReport:
-        error = call.excinfo.value if call.excinfo else None
+        if call.excinfo:
+            self._note(call.excinfo.value)
+        return pytest.TestReport(item.nodeid, ("", 0, ""), {}, "passed", None, call.when)  # type: ignore[arg-type]
+
+    def _note(self, error: BaseException) -> None:
         if isinstance(error, _SKIPS):
             self._skipped = True
-        elif error is not None and self._problem is None:
+        elif self._problem is None:
             self._problem = self.explainer.explain(error, self.link.last_call, self._comparison)
-        return pytest.TestReport(item.nodeid, ("", 0, ""), {}, "passed", None, call.when)  # type: ignore[arg-type]
 
     def pytest_assertrepr_compare(self, op: str, left: object, right: object) -> None:
         self._comparison = Comparison(op, left, right)

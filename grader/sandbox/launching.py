@@ -1,6 +1,7 @@
 """Start our own helper programs, and choose between forked and spawned workers."""
 
 import contextlib
+import functools
 import os
 import signal
 import sys
@@ -50,13 +51,18 @@ def _ring(*_: object) -> None:
     raise OutOfTime
 
 
+@functools.cache
+def _install_ring() -> None:
+    signal.signal(signal.SIGPROF, _ring)
+
+
 @contextlib.contextmanager
 def cpu_alarm(seconds: float) -> Iterator[None]:
     """Raise OutOfTime once this process has computed for `seconds`, where the system can tell."""
     if not CAN_FORK:
         yield
         return
-    signal.signal(signal.SIGPROF, _ring)
+    _install_ring()
     signal.setitimer(signal.ITIMER_PROF, seconds)
     try:
         yield
