@@ -81,7 +81,8 @@ def prepare(job: Job, launcher: Launcher, scratch: str, use: Callable[[Prepared]
     protections = _protections(job, launcher)
     tables, drawings = load_tables(assignment, keys), _drawings(assignment)
     if adopted:
-        sandbox = replace(sandbox, surroundings=adopted.take_over())
+        has_state = any(stub.classes or stub.values for stub in stubs.values())
+        sandbox = replace(sandbox, surroundings=adopted.take_over(), tethered=has_state)
     elif assignment.solutions:
         sys.path[:0] = [str(assignment.solutions), str(assignment.folder)]
     else:

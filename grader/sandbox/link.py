@@ -19,6 +19,7 @@ from grader.sandbox.launching import Launcher
 from grader.sandbox.lending import COMMON_PACKAGES, LentObjects
 from grader.sandbox.loading import Loaded, load
 from grader.sandbox.objects import LostObject
+from grader.sandbox.tethers import Tethers
 from grader.sandbox.values import plain_copy
 from grader.sandbox.wire import Garbled, Unsendable
 
@@ -41,6 +42,7 @@ class Sandbox:
     classes: Mapping[str, Collection[str]]  # that the stubs declare, with their methods
     provided: Mapping[str, bytes]  # support modules and public data
     surroundings: "Surroundings | None" = None  # only adopted suites have them
+    tethered: bool = False  # whether containers that both sides hold are kept in step
 
 
 @dataclass
@@ -92,6 +94,7 @@ class Link:
         self._loaded: Loaded | None = None
         self._connection: Connection | None = None
         self._depth = 0
+        self._tethers: Tethers | None = None
         self._attribute: tuple[Origin | None, str] = (None, "")
         self._own = [
             name[:-3]
@@ -155,6 +158,7 @@ class Link:
                 os.makedirs(os.path.dirname(path), exist_ok=True)
             Path(path).write_bytes(contents)  # a test may have patched `open`
         objects = LentObjects(self.request, sandbox.support, sandbox.imports, sandbox.classes)
+        self._tethers = Tethers() if sandbox.tethered else None
         return Connection(sandbox.launcher.start(folder), objects, sandbox.limits)
 
     def _visible_files(self) -> dict[str, bytes]:
@@ -214,12 +218,17 @@ class Link:
         try:
             if visit:
                 visit.enter(connection)
-            reply = connection.exchange(operation, target, *payload)
+            if tethers := self._tethers if self._depth == 1 else None:
+                reply = tethers.exchange(connection, operation, target, payload)
+            else:
+                reply = connection.exchange(operation, target, *payload)
             self._note(call, reply.remarks)
             if reply.changes:
                 call.args, call.kwargs = plain_copy(call.args), plain_copy(call.kwargs)
                 call.changed_arguments = True
             reply.apply_changes()
+            if tethers:
+                reply = tethers.settle(connection, operation, payload, reply)
             if visit:
                 visit.leave(connection)
         except Unsendable as error:

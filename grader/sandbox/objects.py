@@ -26,6 +26,7 @@ from grader.sandbox.values import Codec, refill
 from grader.sandbox.wire import Garbled
 
 _NEUTRAL_BASES: tuple[object, ...] = (object, abc.ABC, typing.Generic)
+_MOST_NESTED_TWINS = 20
 
 
 class LostObject(Exception):
@@ -182,7 +183,17 @@ class SharedObjects:
         key = self._twin_keys.get(id(value), "")
         if self.twins.get(key) is not value:
             key = self._pair(f"{self.twin_prefix}{next(self._counter)}", value)
-        return ["twin", key, name_of(type(value)), codec.encode_contents(codec.remember(value))]
+        codec.remember(value)
+        if codec.twin_depth == _MOST_NESTED_TWINS:  # a linked list is sent in stretches
+            codec.postponed.append(len(codec.mutables) - 1)
+            return ["twin", key, name_of(type(value)), None]
+        codec.twin_depth += 1
+        tree = ["twin", key, name_of(type(value)), codec.encode_contents(value)]
+        while codec.twin_depth == 1 and codec.postponed:
+            number = codec.postponed.pop()
+            tree.append([number, codec.encode_contents(codec.mutables[number])])
+        codec.twin_depth -= 1
+        return tree
 
     def _pair(self, key: str, value: Any) -> str:
         self.twins[key], self._twin_keys[id(value)] = value, key
@@ -208,8 +219,14 @@ class SharedObjects:
                     origin = Origin(key, self.ask, self._released)
                     handle = self._borrowed[key] = new_handle(kind, origin)
                 return handle
-            case ["twin", str(key), str(name), contents]:
-                return self._adopt_twin(key, self.find_common(name), contents, codec)
+            case ["twin", str(key), str(name), contents, *postponed]:
+                twin = self._adopt_twin(key, self.find_common(name), contents, codec)
+                for number, later in postponed:
+                    other = codec.mutables[number]
+                    if not self._can_be_twin(type(other)):
+                        raise Garbled
+                    refill(other, codec.decode_contents(other, later))
+                return twin
             case ["error", described, str(text), *parts]:
                 return _rebuild_error(self.adopt(described, codec), text, *codec.decode_each(parts))
         raise Garbled
@@ -231,7 +248,9 @@ class SharedObjects:
         twin = self.twins.get(key)
         if twin is None:
             self._pair(key, twin := object.__new__(kind))
-        refill(twin, codec.decode_contents(codec.remember(twin), contents))
+        codec.remember(twin)
+        if contents is not None:
+            refill(twin, codec.decode_contents(twin, contents))
         return twin
 
 

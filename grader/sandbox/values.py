@@ -87,6 +87,8 @@ class Codec:
         self.blob: Any = bytearray() if blob is None else blob
         self.shares = False  # whether a decoded value was one met before
         self._most_bytes, self._depth, self._count = most_bytes, 0, 0
+        self.twin_depth = 0
+        self.postponed: list[int] = []  # the numbers of twins whose contents are still to be sent
 
     def remember(self, value: Any) -> Any:
         """Give a mutable value the next number."""

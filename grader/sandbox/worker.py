@@ -21,6 +21,7 @@ from grader.sandbox.loader import SubmissionImporter
 from grader.sandbox.objects import SharedObjects, find_by_name, name_of, package_of
 from grader.sandbox.peer import OPERATIONS, Peer
 from grader.sandbox.scene import Scene
+from grader.sandbox.tethers import WorkerTethers
 from grader.sandbox.values import Codec
 
 LOST_CONNECTION = 97  # exit statuses
@@ -133,6 +134,8 @@ class Worker(Peer):
         self.operations = OPERATIONS | {"load": self._load, "plain": _plain_form}
         self.operations |= {"enter": self._scene.enter, "leave": self._scene.leave}
         self.operations |= {"reload": self._reload, "parameters": parameters_of}
+        tethers = WorkerTethers(self.operations)
+        self.operations |= {"tethered": tethers.tethered, "settle": tethers.settle}
 
     def serve(self) -> NoReturn:
         """Answer requests until the other side goes away."""
