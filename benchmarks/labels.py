@@ -96,6 +96,10 @@ def measure(assignment, groups, counts):
                 if not verdicts and result.diagnoses:
                     continue  # it reaches only functions that are graded by their properties
                 counts[group][min(verdicts, key=VERDICTS.index, default="no diagnosis")] += 1
+                if not verdicts:
+                    print(
+                        f"{group}: no diagnosis, {result.score:g} of {result.max_score:g}: {text}"
+                    )
                 if found := verdicts.get("wrong name"):
                     print(f"{group}: {found.function} is not {found.name}: {text}")
 

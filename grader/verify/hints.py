@@ -62,12 +62,15 @@ def _problems(label: Misconception, trial: Trial, facts: Facts) -> Iterator[str]
         yield f"makes no test raise Mistake('{label.name}', ...). Check that in a public test."
     elif label.of not in facts.practised:
         yield f"cannot be named, as {label.of} has no practice inputs. Add some to practice.py."
-    elif found is None:
-        yield "answers every practice input rightly. Add one that it gets wrong to practice.py."
+    elif label in facts.lookalikes:
+        yield (
+            f"answers every practice input as {facts.lookalikes[label]} does. "
+            "Add one that tells them apart to practice.py."
+        )
     else:
         yield (
-            f"is not recognised{_first_failure(trial.first)}. Add an input to practice.py on which "
-            "it gives an answer, and another one than the other misconceptions do."
+            f"is not recognised{_first_failure(trial.first)}. It must answer at least one input of "
+            "practice.py, always in the same way, and import only what students may."
         )
 
 

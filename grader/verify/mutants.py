@@ -42,6 +42,7 @@ _PAIRS = (
     "zeros_like:ones_like floor:ceil"
 )
 _OPPOSITES = {a: b for pair in _PAIRS.split() for a, b in itertools.permutations(pair.split(":"))}
+_DROPPED_CALLS = {"abs", "exp", "log", "set", "sort", "sorted", "sqrt", "unique"}
 _NOT_BEHAVIOUR = ("annotation", "returns", "decorator_list", "exc", "msg", "patterns", "pattern")
 
 
@@ -62,28 +63,36 @@ def mutants_of(assignment: Assignment) -> list[Mutant]:
         tree, file = parse(path), place(assignment, path)
         seen = {ast.dump(tree)}
         for statement in tree.body:
-            if not is_needed_by_definitions(statement, tree.body):
+            is_type = isinstance(getattr(statement, "value", None), ast.Subscript)
+            if is_type or not is_needed_by_definitions(statement, tree.body):
                 continue
             key = f"{module}:{getattr(statement, 'name', '')}"
-            for node in _nodes(statement):
-                for changed in _changes(node):
-                    text, dump = _with_change(source, node, changed)
-                    if dump and dump not in seen:
-                        seen.add(dump)
-                        diff = _diff(file, source.decode(), text.decode())
-                        mutants.append(Mutant(key, Submission(files | {name: text}), diff))
+            for node, changed in _all_changes(statement, []):
+                text, dump = _with_change(source, node, changed)
+                if dump and dump not in seen:
+                    seen.add(dump)
+                    diff = _diff(file, source.decode(), text.decode())
+                    mutants.append(Mutant(key, Submission(files | {name: text}), diff))
     return mutants
 
 
-def _nodes(node: ast.AST) -> Iterator[ast.expr | ast.AugAssign]:
+def _all_changes(
+    node: ast.AST, parameters: list[str]
+) -> Iterator[tuple[ast.expr | ast.stmt, ast.AST]]:
     if isinstance(node, ast.JoinedStr):
         return  # before Python 3.12 the parts of an f-string have no true positions
     if isinstance(node, ast.expr | ast.AugAssign):
-        yield node
+        yield from ((node, changed) for changed in _changes(node))
+    if isinstance(node, ast.FunctionDef):
+        parameters = [a.arg for a in node.args.args if a.arg not in ("self", "cls")]
+    if isinstance(node, ast.Name) and node.id in parameters and isinstance(node.ctx, ast.Load):
+        position = parameters.index(node.id)
+        for neighbour in parameters[max(position - 1, 0) : position + 2]:
+            yield node, ast.Name(neighbour, ast.Load())
     for field, value in ast.iter_fields(node):
         for child in value if isinstance(value, list) else [value]:
             if isinstance(child, ast.AST) and field not in _NOT_BEHAVIOUR:
-                yield from _nodes(child)
+                yield from _all_changes(child, parameters)
 
 
 def _changes(node: ast.expr | ast.AugAssign) -> Iterator[ast.AST]:
@@ -115,16 +124,24 @@ def _changes(node: ast.expr | ast.AugAssign) -> Iterator[ast.AST]:
             yield value
         case ast.Attribute(_, name, ast.Load()) if name in _OPPOSITES:
             yield but(attr=_OPPOSITES[name])
-        case ast.Subscript(_, ast.Tuple([first, second])):
-            yield but(slice=ast.Tuple([second, first], ast.Load()))
+        case ast.Subscript(_, ast.Tuple(items)):
+            yield from (but(slice=ast.Tuple(order, ast.Load())) for order in _swaps(items))
+        case ast.Tuple(items):
+            yield from (but(elts=order) for order in _swaps(items))
         case ast.Call(function, arguments, keywords):
             if isinstance(function, ast.Name) and function.id in {"min", "max", "any", "all"}:
                 yield but(func=ast.Name(_OPPOSITES[function.id], ast.Load()))
             if any(keyword.arg == "axis" for keyword in keywords):
                 yield but(keywords=[keyword for keyword in keywords if keyword.arg != "axis"])
             if not (isinstance(function, ast.Name) and function.id in ("min", "max")):
-                for i, (first, second) in enumerate(itertools.pairwise(arguments)):
-                    yield but(args=[*arguments[:i], second, first, *arguments[i + 2 :]])
+                yield from (but(args=order) for order in _swaps(arguments))
+            if arguments and ast.unparse(function).rpartition(".")[2] in _DROPPED_CALLS:
+                yield arguments[0]
+
+
+def _swaps(items: list[ast.expr]) -> Iterator[list[ast.expr]]:
+    for i, (first, second) in enumerate(itertools.pairwise(items)):
+        yield [*items[:i], second, first, *items[i + 2 :]]
 
 
 def _with_change(source: bytes, node: ast.expr | ast.stmt, changed: ast.AST) -> tuple[bytes, str]:

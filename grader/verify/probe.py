@@ -17,8 +17,9 @@ from grader.course.importing import import_with_reference
 from grader.course.stubs import function_keys, read_stubs
 from grader.course.submission import Submission
 from grader.errors import InputError
+from grader.feedback.diagnosis import agrees_throughout
 from grader.feedback.formatting import format_value
-from grader.feedback.practice import load_tables
+from grader.feedback.practice import Table, load_tables
 from grader.grading.stage import Stage
 from grader.sandbox.launching import REPEATABLE, command_for
 from grader.sandbox.outline import is_needed_by_definitions
@@ -34,6 +35,7 @@ class Facts(Struct, frozen=True):
     false_examples: list[str] = []  # a message for each
     misconceptions: dict[str, Misconception] = {}  # by their names in misconceptions.py
     practised: tuple[str, ...] = ()  # the functions that have practice inputs
+    lookalikes: dict[Misconception, str] = {}  # what else gives all the same practice answers
     likely_answers: dict[str, list[str]] = {}  # `module:name`: values, as source
 
 
@@ -90,7 +92,17 @@ def _facts(assignment: Assignment) -> Facts:
     runner.false = []
     for module in assignment.modules:
         _run_examples(assignment, module, runner, answers)
-    return Facts(runner.tries, runner.false, labels, tuple(tables), answers)
+    return Facts(runner.tries, runner.false, labels, tuple(tables), _lookalikes(tables), answers)
+
+
+def _lookalikes(tables: dict[str, Table]) -> dict[Misconception, str]:
+    found = {}
+    for function, table in tables.items():
+        for name, hint, answers in table.wrong:
+            for other, _, theirs in [*table.wrong, ("the reference", "", table.right)]:
+                if other != name and agrees_throughout(answers, theirs, table.tolerance):
+                    found[Misconception(function, name, hint, False)] = other
+    return found
 
 
 def _is_labelled(function: types.FunctionType) -> bool:

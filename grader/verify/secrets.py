@@ -17,7 +17,7 @@ from grader.verify.sources import Function, body_of, functions_in, shape_of
 _WORD = re.compile(r"\w+|[-+*/%@&|^~<=!\[]")
 _MOST_OF_IT = 0.6
 _TELLING_WORDS = 6  # a solution shorter than this could be written by chance
-_LONG_WORDS = 15  # and one longer than this is known even under other names
+_LONG_WORDS = 10  # and one longer than this is known even under other names
 
 
 class Secret(NamedTuple):
@@ -88,7 +88,7 @@ def secrets_of(assignment: Assignment) -> Iterator[Secret]:
             functions = {n: f for n, f in functions.items() if not _is_visible(f[0], default)}
         elif not solves and path.stem not in assignment.config.support:
             everything = [line for _, statements, _ in functions.values() for line in statements]
-            if _length(everything) >= 2 * _LONG_WORDS and path.stem != "practice":
+            if _length(everything) >= 3 * _LONG_WORDS and path.stem != "practice":
                 yield Secret(f"most of {file}", everything)
         for name, (function, statements, shape) in functions.items():
             what, header = f"{name} from {file}", f" def {function.name} "

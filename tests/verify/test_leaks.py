@@ -1,0 +1,93 @@
+import io
+import json
+import textwrap
+import zipfile
+
+import pytest
+
+from grader.course.loading import load_assignment
+from grader.verify.leaks import check_files
+from tests.verify.courses import ALTERNATIVE, HIDDEN, MISCONCEPTIONS, REFERENCE, STUB, course_with
+
+ANSWERS = "patient,diagnosis\n1,ill\n2,healthy\n"
+BODY = "share_above from solutions/stats/stats.py"
+
+
+def leaks(course):
+    findings = list(check_files(load_assignment(course, "stats")))
+    assert all(finding.severity == "error" for finding in findings)
+    return "\n".join(finding.message for finding in findings)
+
+
+def zipped(text):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("old/work.py", text)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "contents", "secret"),
+    [
+        ("stats/backup.py", REFERENCE, BODY),
+        ("stats/.stats.py.bak", REFERENCE.replace("\n", "\r\n").encode("utf-16"), BODY),
+        ("stats/stats.py", STUB + textwrap.indent(REFERENCE, "# "), BODY),
+        ("stats/README.md", "Try `return np.max( values )-np.min( values )`.", "spread from"),
+        ("stats/a.py", REFERENCE.replace("above ", "n ").replace("values", "xs"), BODY),
+        ("stats/a.ipynb", json.dumps({"cells": [{"source": REFERENCE.splitlines(True)}]}), BODY),
+        ("stats/a.html", f"<pre>{REFERENCE.replace('>', '&gt;').replace('np', '<b>np</b>')}", BODY),
+        ("stats/deep/er/old.zip", zipped(REFERENCE), BODY),
+        ("notes.txt", REFERENCE, BODY),
+        ("stats/other.py", ALTERNATIVE, "alternatives/loops.py"),
+        ("stats/test_more.py", HIDDEN, "test_spread_generated from solutions/stats/test_hidden.py"),
+        ("stats/wrong.txt", MISCONCEPTIONS, "largest_only from solutions/stats/misconceptions.py"),
+        ("stats/README.md", "Graded with walnut-58-ferry-31.", "the course's seed"),
+        ("stats/x.csv", ANSWERS.replace("\n", "\r\n"), "a copy of solutions/stats/answers.csv"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 25 else "",
+)
+def test_a_secret_is_found(tmp_path, name, contents, secret):
+    changes = {f"assignments/{name}": contents, "solutions/stats/answers.csv": ANSWERS}
+    said = leaks(course_with(tmp_path, changes))
+    assert f"assignments/{name}" in said
+    assert secret in said
+
+
+@pytest.mark.parametrize("target", ["solutions/stats/cases.py", "solutions/stats", "."])
+def test_a_link_to_the_solutions_is_found(tmp_path, target):
+    (course_with(tmp_path) / "assignments/stats/more").symlink_to(tmp_path / target)
+    assert (
+        leaks(tmp_path) == "assignments/stats/more is a link that leads to solutions/. Remove it."
+    )
+
+
+def test_another_assignments_solution_is_found_unless_it_is_given_on_purpose(tmp_path):
+    solution = "def mode(items):\n    return max(sorted(set(items)), key=items.count)\n"
+    changes = {
+        "assignments/early/assignment.yaml": "title: Early\npoints: 1\n",
+        "assignments/early/early.py": "def mode(items): ...\n",
+        "solutions/early/early.py": solution,
+        "assignments/stats/gift.py": solution,
+    }
+    assert "mode from solutions/early/early.py" in leaks(course_with(tmp_path, changes))
+    changes["assignments/stats/assignment.yaml"] = "title: S\npoints: 10\nsupport: [gift]\n"
+    assert not leaks(course_with(tmp_path, changes))
+
+
+def test_what_is_meant_to_be_public_raises_no_alarm(tmp_path):
+    given = "\ndef load(path):\n    return np.loadtxt(path, delimiter=',', skiprows=1)[:, 1:] / 2\n"
+    documented = STUB.replace("raise NotImplementedError", "return np.ptp(values)")
+    changes = {
+        "assignments/stats/assignment.yaml": "title: S\npoints: 10\ndata: ['*.csv']\n",
+        "assignments/stats/stats.py": STUB + given,
+        "solutions/stats/stats.py": documented + given,
+        "assignments/stats/README.md": f"{STUB}\nUse np.ptp. In spring, return values in time.",
+        "assignments/stats/train.csv": ANSWERS,
+        "solutions/stats/train.csv": ANSWERS,
+        "assignments/stats/empty.txt": "",
+        "solutions/stats/empty.txt": "",
+        "assignments/stats/broken.zip": b"PK\3\4 not really",
+        "solutions/course.yaml": "seed: spring\n",
+    }
+    (course_with(tmp_path, changes) / "assignments/stats/loop").symlink_to(".")
+    assert not leaks(tmp_path)
