@@ -46,8 +46,8 @@ def models(rng):
 
 
 def rare_values(rng, n_classes):
-    """Half of the values have probabilities near 1e-9."""
-    return _model(rng, n_classes, 8, rng.permutation([1, 1e-9] * 4))
+    """Half of the values have probabilities near 1e-9 or 1e-20."""
+    return _model(rng, n_classes, 8, rng.permutation([1, 1e-9, 1, 1e-20] * 2))
 
 
 def zeros(rng, n_classes):

@@ -18,6 +18,7 @@ MODELS = [
     ([0.0, 1.0], [[0.6, 0.4], [1.0, 0.0]]),
     ([0.1, 0.9], [[1.0], [1.0]]),
     ([0.6, 0.4], [[1 - 1e-9, 1e-9], [1 - 3e-9, 3e-9]]),
+    ([0.6, 0.4], [[1.0, 1e-20], [1.0, 3e-20]]),
 ]
 
 
@@ -64,6 +65,7 @@ def sequences(rng):
         (8, [2]),
         (11, [1]),
         (7, [1] + [0] * 60),
+        (7, [0] * 150 + [1]),
     ]:
         prior, likelihood = MODELS[index]
         yield np.array(prior), np.array(likelihood), np.array(values, dtype=int)

@@ -46,6 +46,7 @@ def choices(rng):
         yield np.array([[0.9, 0.4, 0.1], [0.1, 0.35, 0.1], [0.0, 0.25, 0.8]]), np.array(loss)
     yield np.array([[1.0, 0.25], [0.0, 0.75]]), np.array([[0.0, 4.0], [2.0, 1.0], [2.0, 1.0]])
     yield np.array([[0.5, 0.0], [0.5, 0.0]]), np.array([[1, 5], [2, 1]])
+    yield np.array([[0.499, 0.501], [0.501, 0.499]]), np.array([[0.0, 1.0], [1.0, 0.0]])
     yield from cases.choices(rng, [(3, 3, 6), (4, 2, 1), (1, 3, 2), (4, 3, 8)], lowest=-10)
     yield cases.rare_choices(rng)[1]
 
