@@ -62,7 +62,8 @@ def _check(suite: "Suite", place: Path, only: tuple[str, ...], out: Path | None)
     if out:
         files.write_reports(result, out, course=course)
         click.echo(f"\nReport: {out / 'report.html'}")
-    return all(test.status in ("passed", "skipped") for test in view.tests)
+    started = all(found.kind != "not_started" for found in view.diagnoses)
+    return started and all(test.status in ("passed", "skipped") for test in view.tests)
 
 
 def _saves(place: Path, assignment: "Assignment") -> Iterator[None]:

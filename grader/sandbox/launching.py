@@ -27,7 +27,9 @@ def command_for(module: str, *arguments: str) -> list[str]:
     A student's folder may well hold a `random.py`.
     """
     home = str(Path(__file__).resolve().parents[2])
-    ours = [path for path in sys.path[1:] if os.path.isabs(path)]
+    # Python puts the working or the script's folder first, unless it is told not to.
+    first = 0 if sys.flags.isolated or getattr(sys.flags, "safe_path", False) else 1
+    ours = [path for path in sys.path[first:] if os.path.isabs(path)]
     paths = ours if home in ours else [*ours, home]
     program = f"import sys; sys.path[:] = {paths!a}; import {module} as m; m.main()"
     return [sys.executable, "-c", program, *arguments]

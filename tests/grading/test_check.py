@@ -83,3 +83,11 @@ def test_help_loads_neither_numpy_nor_pytest():
     assert run.returncode == 0
     assert "click" in loaded
     assert not loaded & {"numpy", "pytest"}
+
+
+def test_a_students_own_files_shadow_nothing_with_a_safe_path(folder):
+    solve(folder)
+    (folder / "json.py").write_text("raise SystemExit('shadowed')")
+    command = [sys.executable, "-I", "-m", "grader", "check"]
+    run = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", timeout=120)
+    assert (run.returncode, run.stderr) == (0, "")
