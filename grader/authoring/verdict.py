@@ -16,6 +16,11 @@ def about_the_tests(result: Result, found: Findings, submitted: Sequence[str]) -
         "Give the mock a return_value, or patch a name in the student's module."
         for test, target in found.stranded.items()
     }
+    problems |= {
+        test: f"uses {name}, of which the student's code has its own copy. Keep that state in an "
+        "object, and pass it as an argument."
+        for test, name in found.shared.items()
+    }
     problems |= dict.fromkeys(
         found.reads,
         f"reads {file} as text, or runs it by its path. Tests cannot do that here. Import it and "

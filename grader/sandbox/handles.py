@@ -139,6 +139,9 @@ class MirrorClass(abc.ABCMeta):
         else:
             _ask(cls, "setattr", name, value)
 
+    def __delattr__(cls, name: str) -> None:
+        _ask(cls, "delattr", name)  # how mock.patch undoes itself
+
     def __instancecheck__(cls, instance: object) -> bool:
         kind = type(instance)  # a named tuple crosses as a copy, without its class
         is_copy = issubclass(kind, tuple) and kind.__name__ == cls.__name__

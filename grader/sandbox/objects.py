@@ -141,6 +141,8 @@ class SharedObjects:
         if package_of(kind) in self.support and name_of(kind):
             if isinstance(value, enum.Enum) and value.name in kind.__members__:
                 return ["member", name_of(kind), value.name]
+            if issubclass(kind, tuple) and hasattr(kind, "_fields"):
+                return ["record", name_of(kind), codec.encode_each(value)]
             if self._can_be_twin(kind):
                 return self._export_twin(value, codec)
         return self.export_other(value, codec)
@@ -175,6 +177,7 @@ class SharedObjects:
     def _can_be_twin(self, kind: type) -> bool:
         return all(
             base in _NEUTRAL_BASES
+            or (base in (list, dict) and base is not kind)
             or (package_of(base) in self.support and "__slots__" not in vars(base))
             for base in kind.__mro__
         )
@@ -208,6 +211,8 @@ class SharedObjects:
                 return self.find_common(key)
             case ["member", str(key), str(name)]:
                 return self.find_common(key).__members__[name]
+            case ["record", str(key), items] if key.split(":")[0].split(".")[0] in self.support:
+                return tuple.__new__(self.find_common(key), codec.decode_each(items))
             case ["class", key, *description]:
                 if key not in self.mirrors:
                     self.mirrors[key] = self._mirror(key, codec, *description)
@@ -237,7 +242,9 @@ class SharedObjects:
         usable = [
             base
             for base in codec.decode_each(bases)
-            if origin_of(base) or issubclass(base, BaseException) or self._can_be_twin(base)
+            if origin_of(base)
+            or issubclass(base, BaseException)
+            or (self._can_be_twin(base) and not issubclass(base, list | dict))
         ]
         origin = Origin(key, self.ask, self._released)
         return mirror_class(name, usable, methods, origin, self.operators_of(module, name))
@@ -247,7 +254,8 @@ class SharedObjects:
             raise Garbled
         twin = self.twins.get(key)
         if twin is None:
-            self._pair(key, twin := object.__new__(kind))
+            base: Any = next(b for b in (list, dict, object) if issubclass(kind, b))
+            self._pair(key, twin := base.__new__(kind))
         codec.remember(twin)
         if contents is not None:
             refill(twin, codec.decode_contents(twin, contents))

@@ -245,8 +245,37 @@ def _checked(shape: Any) -> Any:
 def _items(value: Any) -> Any:
     if type(value) in _SEQUENCES.values():
         return value
+    if _is_container_twin(value):
+        attributes = _items(vars(value))
+        held = list.copy(value) if isinstance(value, list) else _items(dict(dict.items(value)))
+        return [len(attributes), *attributes, *held]
     mapping = value if isinstance(value, dict) else vars(value)
     return [part for pair in mapping.items() for part in pair]
+
+
+def _is_container_twin(value: Any) -> bool:
+    """Say whether `value` is of a support module's class that inherits from list or dict."""
+    return type(value).__module__ not in ("builtins", "collections") and isinstance(
+        value, list | dict
+    )
+
+
+def _refill_container_twin(value: Any, contents: Any) -> None:
+    attributes, held = contents[1 : 1 + contents[0]], contents[1 + contents[0] :]
+    _refill_mapping(vars(value), attributes, type(value))
+    if isinstance(value, list):
+        list.__init__(value, held)
+    else:
+        dict.clear(value)
+        dict.update(value, zip(held[::2], held[1::2], strict=True))
+
+
+def _refill_mapping(mapping: Any, contents: Any, owner: type | None) -> None:
+    mapping.clear()
+    for key, item in zip(contents[::2], contents[1::2], strict=True):
+        # An attribute may not hide a method: tests must run the course's code.
+        if owner is None or not callable(getattr(owner, key, None)):
+            mapping[key] = item
 
 
 def refill(value: Any, contents: Any) -> None:
@@ -254,6 +283,8 @@ def refill(value: Any, contents: Any) -> None:
     if isinstance(value, np.ndarray):
         if value.flags.writeable and value.size == contents.size:
             value[...] = contents.reshape(value.shape)
+    elif _is_container_twin(value):
+        _refill_container_twin(value, contents)
     elif isinstance(value, list | collections.deque | bytearray):
         value.clear()
         value.extend(contents)
@@ -261,13 +292,10 @@ def refill(value: Any, contents: Any) -> None:
         value.clear()
         for item in contents:
             value.add(item)
+    elif isinstance(value, dict):
+        _refill_mapping(value, contents, None)
     else:
-        mapping = value if isinstance(value, dict) else vars(value)
-        mapping.clear()
-        for key, item in zip(contents[::2], contents[1::2], strict=True):
-            # An attribute may not hide a method: tests must run the course's code.
-            if mapping is value or not callable(getattr(type(value), key, None)):
-                mapping[key] = item
+        _refill_mapping(vars(value), contents, type(value))
 
 
 def snapshot(value: Any) -> Any:

@@ -134,6 +134,8 @@ class Worker(Peer):
         self.operations = OPERATIONS | {"load": self._load, "plain": _plain_form}
         self.operations |= {"enter": self._scene.enter, "leave": self._scene.leave}
         self.operations |= {"reload": self._reload, "parameters": parameters_of}
+        self._replaced: dict[tuple[type, str], list[Any]] = {}
+        self.operations |= {"setattr": self._set, "delattr": self._delete}
         tethers = WorkerTethers(self.operations)
         self.operations |= {"tethered": tethers.tethered, "settle": tethers.settle}
 
@@ -226,6 +228,18 @@ class Worker(Peer):
         self._scene.student_builtins = importer.builtins
         importer.may_run = lambda file, line, _: (file, line) not in job["skipped"]
         return names, importer.definitions, importer.problems
+
+    def _set(self, target: Any, name: str, value: object) -> None:
+        if isinstance(target, type) and name in vars(target):
+            self._replaced.setdefault((target, name), []).append(vars(target)[name])
+        setattr(target, name, value)
+
+    def _delete(self, target: Any, name: str) -> None:
+        """mock.patch cannot see into a class from afar, so it undoes itself by deleting."""
+        if isinstance(target, type) and self._replaced.get((target, name)):
+            setattr(target, name, self._replaced[target, name].pop())
+        else:
+            delattr(target, name)
 
     def _reload(self, module: types.ModuleType) -> None:
         importlib.reload(module)

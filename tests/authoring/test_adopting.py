@@ -35,7 +35,7 @@ PLAIN = {
 AS_A_PROGRAM = suite_file("""
     import importlib.util, inspect, os, runpy, subprocess, sys
     from unittest import mock
-    import twice
+    import meter, twice
 
     BESIDE = os.path.join(os.path.dirname(__file__), "..", "twice.py")
 
@@ -78,6 +78,11 @@ AS_A_PROGRAM = suite_file("""
                 twice.double(1)
 
         @weight(1)
+        def test_counter(self):
+            twice.counted()
+            self.assertLess(meter.calls, 5)
+
+        @weight(1)
         def test_subclass(self):
             class Mine(twice.Base):
                 pass
@@ -91,6 +96,10 @@ def leaves_a_mark(mark):
 class Base:
     pass
 
+def counted():
+    import meter
+    meter.calls += 1
+
 if __name__ != "twice":
     open({str(mark)!r}, "w").close()
     print(double(4))
@@ -100,7 +109,9 @@ if __name__ != "twice":
 def test_tests_that_need_the_file_itself_are_named_and_never_run_it(tmp_path):
     mark = tmp_path / "ran"
     solution = {"twice.py": leaves_a_mark(mark)}
-    adoption = adopt(tmp_path, {"tests/test_it.py": AS_A_PROGRAM}, solution)
+    adoption = adopt(
+        tmp_path, {"tests/test_it.py": AS_A_PROGRAM, "meter.py": "calls = 0"}, solution
+    )
     named = {
         line.partition("::Test::test_")[2].split()[0].rstrip("."): line
         for line in adoption.run.stdout.splitlines()
@@ -113,6 +124,7 @@ def test_tests_that_need_the_file_itself_are_named_and_never_run_it(tmp_path):
     for test in ("runpy", "by_location", "text", "source"):
         assert "reads twice.py as text, or runs it by its path" in named[test]
     assert "replaces os.listdir" in named["spy"]
+    assert "uses meter.calls" in named["counter"]
     assert "cannot inherit" in named["subclass"]
     with Suite(adoption.assignment) as suite:
         result = suite.grade(as_submission({"twice.py": f"open({str(mark)!r}, 'w')\n{DOUBLE}"}))
