@@ -94,13 +94,11 @@ def check_decision(problem, tp, fn, fp, tn):
         state = scenario.condition if ill > well else scenario.no_condition
         assert right == f"the {scenario.one.split(' ', 1)[1]} {state[0]}."
     else:
-        miss = int(
-            re.search(rf"{scenario.condition[0]}, it costs (\d+) units? to {scenario.wait}", text)[
-                1
-            ]
+        errors = [(scenario.condition, scenario.wait), (scenario.no_condition, scenario.act)]
+        miss, alarm = (
+            int(re.search(rf"{state[0]}, it costs (\d+) units? to {action}", text)[1])
+            for state, action in errors
         )
-        cost = rf"{scenario.no_condition[0]}, it costs (\d+) units? to {scenario.act}"
-        alarm = int(re.search(cost, text)[1])
         assert right == f"{scenario.act if miss * ill > alarm * well else scenario.wait}."
 
 
