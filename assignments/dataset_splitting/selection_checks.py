@@ -26,9 +26,15 @@ class Spy:
             self.test_calls.append((numbers[numbers >= self.n_dev] - self.n_dev).tolist())
         return self.answers[numbers]
 
-    def __repr__(self):
+    def as_function(self):
+        """Return a plain function, since the code under test could read a spy's attributes."""
+
+        def classifier(rows):
+            return self(rows)
+
         dev, test = self.n_dev, len(self.answers) - self.n_dev
-        return f"<right on {self.dev_right}/{dev} dev, {self.test_right}/{test} test>"
+        classifier.__doc__ = f"right on {self.dev_right}/{dev} dev, {self.test_right}/{test} test"
+        return classifier
 
 
 def check_choice(select, dev_right, test_right, winner, n_dev=10, n_test=20):
@@ -69,9 +75,10 @@ def _run(select, dev_right, test_right, n_dev, n_test):
     rows, labels = np.column_stack([numbers, numbers % 5]), numbers // 2 % 3
     spies = [Spy(labels, n_dev, *right) for right in zip(dev_right, test_right, strict=True)]
     data = rows[:n_dev], labels[:n_dev], rows[n_dev:], labels[n_dev:]
-    classifiers, given = list(spies), [array.copy() for array in data]
+    functions = [spy.as_function() for spy in spies]
+    classifiers, given = list(functions), [array.copy() for array in data]
     result = select(classifiers, *given)
-    if classifiers != spies or not all(map(np.array_equal, given, data)):
+    if classifiers != functions or not all(map(np.array_equal, given, data)):
         raise Mistake(
             "arguments_changed",
             "An argument had changed after the call.",

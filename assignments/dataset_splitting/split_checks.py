@@ -24,7 +24,9 @@ def check_complete(split, data, dev_fraction, test_fraction, seed):
             "The caller's labels are now out of step with their rows. What could you reorder "
             "instead of the data?",
         )
-    _read_parts(result, data)
+    parts = _read_parts(result, data)
+    if not np.ndim(data):
+        _require_a_split(parts, data, dev_fraction, test_fraction, "sample")
 
 
 def check_sizes(split, n, dev_fraction, test_fraction, seed):
@@ -52,7 +54,8 @@ def check_stratified(split, labels, dev_fraction, test_fraction, seed):
 
 def check_groups_whole(split, groups, dev_fraction, test_fraction, seed):
     """No group has samples in two parts."""
-    _by_group(_call(split, groups, dev_fraction, test_fraction, seed), groups)
+    parts = _by_group(_call(split, groups, dev_fraction, test_fraction, seed), groups)
+    _require_a_split(parts, len(set(groups)), dev_fraction, test_fraction, "group")
 
 
 def check_group_sizes(split, groups, dev_fraction, test_fraction, seed):
@@ -218,6 +221,12 @@ def _require_sizes(parts, size, dev_fraction, test_fraction, item, slack=1):
             "parts come back as train, dev, test, and does train absorb the rounding?",
             _picture(parts, size, item),
         )
+
+
+def _require_a_split(parts, size, dev_fraction, test_fraction, item):
+    """Putting everything in train keeps most rules, but earns nothing."""
+    if not parts["dev"] and not parts["test"]:
+        _require_sizes(parts, size, dev_fraction, test_fraction, item)
 
 
 def _require_irregular(parts, size, item):

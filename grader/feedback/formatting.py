@@ -40,8 +40,11 @@ def format_call(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str
 
 def _format(value: Any, digits: int, budget: list[int]) -> str:
     kind: Any = type(value)
-    if origin_of(value) or inspect.isroutine(value):
+    if origin_of(value):
         return "<function>" if callable(value) else f"<{kind.__name__} object>"
+    if inspect.isroutine(value):
+        summary = (value.__doc__ or "").strip().partition("\n")[0]
+        return f"<function: {summary}>" if summary else "<function>"
     if isinstance(value, np.generic):
         return _format(value.item(), digits, budget)
     if isinstance(value, np.ndarray):

@@ -116,7 +116,7 @@ class Suite:
     def _grade_part(self, host: Host, submission: Submission, only: tuple[str, ...]) -> Result:
         try:
             result: Result = host.ask(Grade(submission, only, True))
-            failed = {test.id for test in result.tests if test.status == "failed" and test.failure}
+            failed = {test.id for test in result.tests if test.status == "failed"}
             if result.status != "graded" or not failed or not host.job.assignment.solutions:
                 return result
             broken = [t for t in self._failed_by_reference(host, only).values() if t.id in failed]
@@ -130,14 +130,17 @@ class Suite:
         if (assignment.name, only) not in self._reference_failures:
             result = host.ask(Grade(reference_submission(assignment), only, False))
             self._reference_failures[assignment.name, only] = {
-                test.id: test for test in result.tests if test.status == "failed" and test.failure
+                test.id: test
+                for test in result.tests
+                # Some partial credit may be all that anyone can earn; none is a broken test.
+                if test.status == "failed" and (test.failure or not test.score)
             }
         return self._reference_failures[assignment.name, only]
 
 
 def _with_broken_tests(result: Result, broken: list[TestResult], assignment: Assignment) -> Result:
     ids, functions = {test.id for test in broken}, {test.function for test in broken}
-    lines = [f"  {test.id}: {test.failure.message}" for test in broken[:5] if test.failure]
+    lines = [f"  {t.id}: {t.failure.message if t.failure else 'no credit'}" for t in broken[:5]]
     count = "1 test" if len(broken) == 1 else f"{len(broken)} tests"
     fault = "\n".join(
         [

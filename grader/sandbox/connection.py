@@ -72,7 +72,7 @@ class Connection(Peer):
     def _too_slow(self) -> str:
         return (
             f"went over the time limit of {self._cpu_limit:g} s of computing. "
-            "Look for a loop that never ends."
+            "Look for a loop that never ends, or for a quicker method."
         )
 
     def send(self, frame: bytes) -> None:

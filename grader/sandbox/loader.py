@@ -4,6 +4,7 @@ import __future__
 
 import ast
 import builtins
+import contextlib
 import importlib.abc
 import importlib.machinery
 import os
@@ -16,8 +17,7 @@ from grader.sandbox.imports import is_standard, refusal, student_importer
 from grader.sandbox.objects import text_of
 from grader.sandbox.statements import Unparsed, parse_statements
 
-# Unevaluated annotations cannot fail, whatever package they mention.
-_FLAGS = __future__.annotations.compiler_flag
+_POSTPONED = __future__.annotations.compiler_flag
 
 
 class SubmissionImporter(importlib.abc.MetaPathFinder, importlib.abc.Loader):
@@ -65,16 +65,41 @@ class SubmissionImporter(importlib.abc.MetaPathFinder, importlib.abc.Loader):
             parsed = parse_statements(source.read())
         statements = self._statements[file] = [s for s in parsed if isinstance(s, ast.stmt)]
         defined: dict[str, Any] = {}
-        for statement in parsed:
+        for previous, statement in zip([None, *parsed], parsed, strict=False):
+            known = len(self.problems)
             if isinstance(statement, Unparsed):
                 self.problems.append(("syntax", file, *statement))
-                for name in statement.names:  # an earlier draft of it is not what they meant
-                    vars(module).pop(name, None)
-                    defined.pop(name, None)
             elif not self.cautious or outline.is_needed_by_definitions(statement, statements):
-                for single in outline.one_import_each(statement):
-                    self._run(single, file, module, defined)
-                    self._restore(defined, module, file, single.lineno)
+                self._run_statement(statement, file, module, defined)
+            for kind, _, _, _, names in self.problems[known:][-1:]:
+                if kind == "syntax":
+                    if not names and (name := outline.bodiless_function(previous)):
+                        names.append(name)  # the broken lines are its body, at the wrong depth
+                    self._undefine(names, module, defined)
+        self._uncover_builtins(statements, module, file)
+
+    def _undefine(
+        self, names: list[str], module: types.ModuleType, defined: dict[str, Any]
+    ) -> None:
+        for name in names:  # an earlier draft of it is not what they meant
+            vars(module).pop(name, None)
+            defined.pop(name, None)
+            self.definitions.pop(f"{module.__name__}:{name}", None)
+
+    def _run_statement(
+        self, statement: ast.stmt, file: str, module: types.ModuleType, defined: dict[str, Any]
+    ) -> None:
+        for single in outline.one_import_each(statement):
+            self._run(single, file, module, defined)
+        # A refused package in a `try` must not take the imports after it along.
+        for single in outline.guarded_imports(statement):
+            if outline.bound_name(single) not in vars(module):
+                with contextlib.suppress(Exception):
+                    exec(compile(ast.Module([single], []), file, "exec"), vars(module))
+        for name, value in defined.items():  # undo script code such as `recall = recall(matrix)`
+            if callable(value) and not callable(vars(module).get(name, value)):
+                vars(module)[name] = value
+                self.problems.append(("rebound", file, statement.lineno, name, []))
 
     def _run(
         self, statement: ast.stmt, file: str, module: types.ModuleType, defined: dict[str, Any]
@@ -83,19 +108,21 @@ class SubmissionImporter(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         is_import = isinstance(statement, ast.Import | ast.ImportFrom)
         if not _is_inert(statement) and not self.may_run(file, statement.lineno, is_import):
             return
+        flags = _POSTPONED if vars(module).get("annotations") is __future__.annotations else 0
         try:
-            code = compile(ast.Module([statement], []), file, "exec", _FLAGS, dont_inherit=True)
+            code = compile(ast.Module([statement], []), file, "exec", flags, dont_inherit=True)
         except (SyntaxError, RecursionError) as error:
             line = getattr(error, "lineno", None) or statement.lineno
             message = f"SyntaxError: {getattr(error, 'msg', 'too deeply nested')}"
             self.problems.append(("syntax", file, line, message, names))
             return
-        try:
-            exec(code, vars(module))
-        except MemoryError:
-            raise  # what it allocated may still be held, so only a fresh worker is fair
-        except BaseException as error:
-            message = f"{type(error).__name__}: {text_of(error)[:500]}".removesuffix(": ")
+        message = _execute(code, module)
+        if message and not flags and (names or isinstance(statement, ast.AnnAssign)):
+            # An annotation that mentions a refused package is no use of it.
+            message = _execute(
+                compile(ast.Module([statement], []), file, "exec", _POSTPONED), module
+            )
+        if message:
             self.problems.append(("raised", file, statement.lineno, message, names))
             return
         for name in names:
@@ -104,14 +131,26 @@ class SubmissionImporter(importlib.abc.MetaPathFinder, importlib.abc.Loader):
             found = (statement.lineno, outline.is_untouched(statement), used)
             self.definitions[f"{module.__name__}:{name}"] = found
 
-    def _restore(
-        self, defined: dict[str, Any], module: types.ModuleType, file: str, line: int
+    def _uncover_builtins(
+        self, statements: list[ast.stmt], module: types.ModuleType, file: str
     ) -> None:
-        """Undo script code such as `recall = recall(matrix)`."""
-        for name, value in defined.items():
-            if callable(value) and not callable(vars(module).get(name, value)):
-                vars(module)[name] = value
+        """Undo script code such as `sum = 0`, where a function calls `sum`."""
+        for name in vars(module).keys() & self.builtins.keys():
+            hides = callable(self.builtins[name]) and not callable(vars(module)[name])
+            if hides and name[0] != "_" and (line := outline.hiding_line(name, statements)):
+                del vars(module)[name]
                 self.problems.append(("rebound", file, line, name, []))
+
+
+def _execute(code: types.CodeType, module: types.ModuleType) -> str:
+    """Run one statement, and return what it raised, if anything."""
+    try:
+        exec(code, vars(module))
+    except MemoryError:
+        raise  # what it allocated may still be held, so only a fresh worker is fair
+    except BaseException as error:
+        return f"{type(error).__name__}: {text_of(error)[:500]}".removesuffix(": ")
+    return ""
 
 
 def _is_inert(statement: ast.stmt) -> bool:

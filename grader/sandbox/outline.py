@@ -69,3 +69,37 @@ def is_within_try(line: int, statements: list[ast.stmt]) -> bool:
         if statement.lineno <= line <= (statement.end_lineno or line)
         for node in ast.walk(statement)
     )
+
+
+def bodiless_function(statement: object) -> str | None:
+    """Return the name of a function that has a docstring and nothing else."""
+    match statement:
+        case ast.FunctionDef(name, body=[ast.Expr(ast.Constant(str()))]):
+            return name
+    return None
+
+
+def guarded_imports(statement: ast.stmt) -> list[ast.Import | ast.ImportFrom]:
+    """Return the imports at the top of a `try`, one for each name."""
+    body = statement.body if isinstance(statement, ast.Try) else []
+    singles = (single for part in body for single in one_import_each(part))
+    return [single for single in singles if isinstance(single, ast.Import | ast.ImportFrom)]
+
+
+def bound_name(single: ast.Import | ast.ImportFrom) -> str:
+    """Return the name that an import of one thing defines."""
+    return single.names[0].asname or single.names[0].name.partition(".")[0]
+
+
+def hiding_line(name: str, statements: list[ast.stmt]) -> int | None:
+    """Return where script code assigns `name`, provided that some function calls `name`."""
+    called, line = False, None
+    for statement in statements:
+        is_definition = isinstance(statement, ast.FunctionDef | ast.ClassDef)
+        for node in ast.walk(statement):
+            match node:
+                case ast.Call(ast.Name(found)) if found == name and is_definition:
+                    called = True
+                case ast.Name(found, ast.Store()) if found == name and not is_definition:
+                    line = line or node.lineno
+    return line if called else None

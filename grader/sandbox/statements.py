@@ -6,7 +6,7 @@ import warnings
 from typing import NamedTuple
 
 _DEFINITION = re.compile(r"(?:async\s+)?(?:def|class)\s+(\w+)")
-_FRESH_START = re.compile(r"(?:async\s+def|def|class|import|from)\s|@|[A-Za-z_]\w*\s*=[^=]")
+_FRESH_START = re.compile(r"(?:async\s+def|def|class|import|from)\s|@|try:|[A-Za-z_]\w*\s*=[^=]")
 _CONTINUATION = re.compile(r"(?:else|elif|except|finally)\b|[\s#)\]}]|$")
 _STILL_OPEN = ("never closed", "unterminated triple", "unexpected EOF", "expected 'except'")
 _QUOTES = ("'''", '"""')
@@ -79,6 +79,10 @@ def _starts_afresh(lines: list[str], start: int, index: int) -> bool:
     return bool(_FRESH_START.match(lines[index]))
 
 
+def _has_body(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.FunctionDef | ast.ClassDef)
+
+
 def _salvage(lines: list[str], start: int) -> tuple[list[ast.stmt | Unparsed], int]:
     quotes, end = lines[start][:3], start
     if quotes in _QUOTES and lines[start].count(quotes) == 1:
@@ -91,12 +95,11 @@ def _salvage(lines: list[str], start: int) -> tuple[list[ast.stmt | Unparsed], i
         return [*error], end
     line = min(max(error.lineno or 0, start + 1), end)
     message = f"{type(error).__name__}: {error.msg}"
-    # A stray indent before `def` makes the next function look like part of this one.
-    stray = re.match(r"\s+(?=(?:def|class)\s)", lines[line - 1])
-    if stray and isinstance(error, IndentationError) and line - 1 > start:
+    # A stray indent makes a statement look like part of the sound one above it.
+    if isinstance(error, IndentationError) and line - 1 > start:
         earlier = _parse("\n".join(lines[start : line - 1]), start)
-        if isinstance(earlier, list):
-            names = _DEFINITION.findall(lines[line - 1])
-            return [*earlier, Unparsed(line, message, names)], end
+        stray = _DEFINITION.match(lines[line - 1].lstrip())
+        if isinstance(earlier, list) and (stray or not any(map(_has_body, earlier))):
+            return [*earlier, Unparsed(line, message, [stray[1]] if stray else [])], end
     names = [found[1] for text in lines[start:end] if (found := _DEFINITION.match(text))]
     return [Unparsed(line, message, names)], end

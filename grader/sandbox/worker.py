@@ -7,6 +7,7 @@ import os
 import pickle
 import random
 import sys
+import threading
 import types
 import warnings
 from collections.abc import Callable, Collection, Mapping
@@ -128,6 +129,7 @@ class Worker(Peer):
         self._incoming, self._outgoing, self._reachable = incoming, outgoing, reachable
         self._files: set[str] = set()
         self._prints = _Prints()
+        self._turn = threading.RLock()
         self.busy: Callable[[bool], None] = lambda working: None
         self.objects = _WorkerObjects(self._ask, ())
         self._scene = Scene(lambda: self._remarks([])[0], lambda: _text_stream(_Prints()))
@@ -170,7 +172,8 @@ class Worker(Peer):
         return b"".join(parts)
 
     def _ask(self, operation: str, *payload: object) -> Any:
-        return self.exchange(operation, *payload).finish()
+        with self._turn:  # the student's threads share one pipe
+            return self.exchange(operation, *payload).finish()
 
     def remarks(self, error: BaseException | None) -> Any:
         if isinstance(error, MemoryError):

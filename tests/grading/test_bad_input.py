@@ -37,6 +37,7 @@ HIDDEN = "solutions/toy/test_hidden.py"
         ({HIDDEN: "import pytest\npytest.importorskip('nosuch')"}, "the whole file is skipped"),
         ({HIDDEN: "def test_it(): 0\ntest_it.__visibility__ = 'hiden'"}, "Did you mean 'hidden'?"),
         ({HIDDEN: "def test_it():\n  typo"}, "the reference fails 1 test too"),
+        ({HIDDEN: "def test_it(): test_it.__score__ = 0\ntest_it.__weight__ = 9"}, "no credit"),
         ({HIDDEN: "def test_it(no_fixture): 0"}, "no_fixture"),
         ({"solutions/toy/conftest.py": "1 / 0", HIDDEN: "def test_it(): 0"}, "ZeroDivisionError"),
         ({"solutions/toy/practice.py": "1 / 0"}, "practice.py, line 1: ZeroDivisionError"),

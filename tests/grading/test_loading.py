@@ -127,3 +127,40 @@ def test_several_modules_import_each_other_and_a_missing_one_costs_only_its_test
     assert "other.py" in graded.terminal
     (tmp_path / "work/other.py").write_text("from toy import *\ntriple = lambda x: double(x) + x")
     assert grade_toy(course, source).score == 2
+
+
+def test_slips_beside_a_function_leave_it_as_python_would_run_it(tmp_path):
+    source = '''
+        import math
+         print("a stray indent")
+        try:
+            import matplotlib.pyplot as plt
+            import numpy as np
+        except ImportError:
+            print("no pictures")
+        import dataclasses
+
+        def uses_imports(x) -> plt.Figure | None:
+            return np.asarray(x) * math.floor(2.5)
+
+        def uses_sum(x):
+            return sum([x, x])
+
+        @dataclasses.dataclass
+        class Factor:
+            value: float = 2
+
+        def reads_annotations(x):
+            return x * dataclasses.fields(Factor)[0].type("2")
+
+        def unindented(x):
+            """Written, but at the wrong depth."""
+        return 2 * x
+
+        sum = 0
+    '''
+    names = ["uses_imports", "uses_sum", "reads_annotations", "unindented"]
+    graded = grade_toy(toy_course(tmp_path, names), source)
+    assert [test["score"] for test in graded.results["tests"]] == [1, 1, 1, 0]
+    assert "not started" not in graded.terminal
+    assert "unindented could not be loaded" in " ".join(graded.terminal.split())

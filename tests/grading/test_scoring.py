@@ -73,6 +73,7 @@ def test_every_decorator_counts(course):
         *[(0, 5), (0, 6), (7, 7), (0, 8)],
     ]
     assert graded.score == 14
+    assert "tests worth 5 points were skipped" in graded.warnings
     assert graded.results["leaderboard"] == [{"name": "best", "value": 4, "order": "asc"}]
     failed = graded.test("test_shared [5]")
     assert (failed["number"], failed["tags"]) == ("1.1", ["double", "easy"])
@@ -107,3 +108,18 @@ def test_the_seed_alone_decides_the_inputs_and_the_score(tmp_path):
     ]
     assert outputs[0] == outputs[1] != outputs[2]
     assert "a value < 99" in outputs[0]
+
+
+def test_threads_may_call_back_at_once(tmp_path):
+    public = """
+        @weight(1)
+        def test_double():
+            assert toy.double(lambda i: 2 * i) == list(range(0, 400, 2))
+    """
+    source = """
+        from concurrent.futures import ThreadPoolExecutor
+        def double(f):
+            return list(ThreadPoolExecutor(4).map(f, range(200)))
+    """
+    course = toy_course(tmp_path, public=public, files={"solutions/toy/toy.py": source})
+    assert grade_toy(course, source).score == 1

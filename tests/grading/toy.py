@@ -52,6 +52,7 @@ def grade_toy(course, source, *options, env=None):
         results=results,
         score=results["score"],
         terminal=run.stdout,
+        warnings=run.stderr,
         views="\n".join([run.stdout, results["output"], *views]),
         test=lambda title: next(t for t in results["tests"] if t["name"].endswith(title)),
     )
