@@ -27,6 +27,9 @@ from grader.testing.markers import Misconception
 from grader.verify.findings import place
 from grader.verify.sources import functions_in, parse, solution_file
 
+# One false example often spoils those after it, so only a docstring's first is reported.
+_FLAGS = doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS | doctest.REPORT_ONLY_FIRST_FAILURE
+
 
 class Facts(Struct, frozen=True):
     """What running the reference and importing the misconceptions showed."""
@@ -88,7 +91,7 @@ def _facts(assignment: Assignment) -> Facts:
     names = {f: name for name, f in namespace.items() if isinstance(f, types.FunctionType)}
     labels = {n: vars(f)["__misconception__"] for f, n in names.items() if _is_labelled(f)}
     sys.path[:0] = [str(assignment.solutions), str(assignment.folder)]
-    runner = _Examples(verbose=False, optionflags=doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS)
+    runner = _Examples(verbose=False, optionflags=_FLAGS)
     runner.false = []
     for module in assignment.modules:
         _run_examples(assignment, module, runner, answers)

@@ -1,7 +1,6 @@
 """Read the course's Python files without running them."""
 
 import ast
-import copy
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -44,14 +43,18 @@ def body_of(function: Function) -> list[ast.stmt]:
 
 def shape_of(function: Function) -> str:
     """Return text that two functions share if they differ only in local names and in layout."""
-    body = ast.Module(copy.deepcopy(body_of(function)), [])
+    nodes = [node for statement in body_of(function) for node in ast.walk(statement)]
     arguments = [node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)]
-    names = [node for node in ast.walk(body) if isinstance(node, ast.Name)]
-    own = list(dict.fromkeys([*arguments, *(n.id for n in names if type(n.ctx) is ast.Store)]))
-    for name in names:
-        if name.id in own:
-            name.id = f"local{own.index(name.id)}"
-    return ast.dump(body)
+    assigned = [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
+    own = {name: number for number, name in enumerate(dict.fromkeys(arguments + assigned))}
+
+    def outline(node: ast.AST) -> object:
+        if isinstance(node, ast.Name):
+            return own.get(node.id, node.id)
+        fields = (value for _, value in ast.iter_fields(node) if not isinstance(value, ast.AST))
+        return type(node).__name__, [len(v) if isinstance(v, list) else v for v in fields]
+
+    return repr([outline(node) for node in nodes])
 
 
 def given_functions(assignment: Assignment, module: str) -> dict[str, Function]:
