@@ -21,6 +21,7 @@ from grader.authoring.sources import (
     imported_paths,
     python_files,
     read_solution,
+    strings_in,
     words_in,
 )
 from grader.authoring.stubs import derive_stub
@@ -41,7 +42,8 @@ def draft_from_gradescope(name: str, path: Path, paths: Sequence[Path], course: 
     solutions, beside = _read_solutions(paths, autograder)
     adopted = replace(autograder.discovery, aliases=_aliases(autograder, solutions))
     copies = {f"{alias.replace('.', '/')}.py" for alias in adopted.aliases}
-    copies |= {f"{folder}{m}.py" for m in solutions for folder in ("", f"{adopted.start}/")}
+    folders = (".", adopted.start, *autograder.copied_to)
+    copies |= {Path(folder, f"{m}.py").as_posix() for m in solutions for folder in folders}
     files = {
         file: data
         for file, data in (beside | autograder.files).items()
@@ -129,7 +131,9 @@ def _read_solutions(
 
 def _aliases(autograder: Autograder, modules: Collection[str]) -> dict[str, str]:
     """Tell `from src.hw import f`, which means the student's file, from a copy of the reference."""
-    imported = imported_paths(python_files(autograder.files).values())
+    code = python_files(autograder.files).values()
+    # A name in quotes may be handed to importlib.
+    imported = imported_paths(code) | {m for m in modules for c in code if m in strings_in(c.tree)}
     found = {}
     for dotted in sorted(imported):
         folder, _, module = dotted.replace(".", "/").rpartition("/")
@@ -159,6 +163,11 @@ def _check_is_tested(solution: Path, code: Mapping[str, Source]) -> None:
 
 
 def _check_trial(path: Path, found: Findings) -> None:
+    for name in sorted(found.impostors):
+        raise InputError(
+            f"{path}: the tests import {name} under the name of the student's file. If it is a "
+            "reference, give it another name; if it is left over, delete it."
+        )
     if found.broken:
         advice = "Get the tests to run with your solution"
         if "No module named" in found.broken:

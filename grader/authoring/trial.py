@@ -42,6 +42,7 @@ class Findings(Struct):
     checked: set[str] = set()  # by check_submitted_files
     patched: set[str] = set()
     starts: set[str] = set()  # tests that start the student's file as a program
+    impostors: set[str] = set()  # other files imported under the name of the student's
     reads: set[str] = set()  # tests that read it as text
     stranded: dict[str, str] = {}  # test: a patch that cannot reach the student's code
     shared: dict[str, str] = {}  # test: a support module's variable that it uses, and that changed

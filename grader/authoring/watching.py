@@ -59,7 +59,11 @@ class _Watcher:
         by_solution = any(map(self._is_solution, frames))
         if name.endswith(".py"):
             callers = [frame.f_globals.get("__name__", "") for frame in frames]
-            imports = any(frame.f_code.co_name in _IMPORTERS for frame in frames[:4])
+            imports = [
+                f.f_locals["spec"].name for f in frames[:4] if f.f_code.co_name in _IMPORTERS
+            ]
+            if imports and imports[0] in self.plan.modules and name != f"{imports[0]}.py":
+                self.found.impostors.add(name)
             harmless = imports or by_solution or any(caller in _QUOTERS for caller in callers)
             if os.path.join(self.folder, name) in self.solution and not harmless:
                 self.found.reads.add(self.test)
@@ -105,7 +109,9 @@ class _Watcher:
         """Return the variables of support modules and their classes that `test` mentions."""
         method = inspect.unwrap(getattr(test, test._testMethodName))
         mentioned = getattr(getattr(method, "__code__", None), "co_names", ())
-        modules = [sys.modules[name] for name in self.plan.support if name in sys.modules]
+        modules: list[Any] = [
+            sys.modules[name] for name in self.plan.support if name in sys.modules
+        ]
         classes = [kind for m in modules for kind in vars(m).values() if isinstance(kind, type)]
         return {
             f"{owner.__name__}.{name}": repr(value)

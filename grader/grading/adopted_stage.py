@@ -81,8 +81,10 @@ class AdoptedStage:
 
     def plugin(self, proxies: Proxies, public_only: bool) -> Discovery:
         """Route imports of the student's modules, and return the plugin that finds the tests."""
-        modules = StudentModules(proxies, self._assignment.modules, self._adopted.aliases)
-        sys.meta_path.append(modules)  # last, so that the grader can still import the reference
+        modules = StudentModules(
+            proxies, self._assignment.modules, self._adopted.aliases, self._solutions
+        )
+        sys.meta_path.insert(0, modules)  # before any copy of the reference on sys.path
         public = [] if public_only else suite_files(self._assignment.folder)
         return Discovery(self.test_modules, public)
 

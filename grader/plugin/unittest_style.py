@@ -70,13 +70,22 @@ def _is_reported(item: pytest.Function) -> bool:
 class StudentModules(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     """Answers each import of a student's module with its proxy; a repeated one runs it again."""
 
-    def __init__(self, proxies: Proxies, modules: Collection[str], aliases: Mapping[str, str]):
+    def __init__(
+        self,
+        proxies: Proxies,
+        modules: Collection[str],
+        aliases: Mapping[str, str],
+        solutions: Path,
+    ) -> None:
+        self._solutions = str(solutions)
         self._proxies, self._names = proxies, {name: name for name in modules} | dict(aliases)
         self._modules = {name: sys.modules.pop(name) for name in modules}
         self._imported: set[str] = set()
         self._again = False
 
     def find_spec(self, fullname: str, path: Any, target: Any = None) -> ModuleSpec | None:
+        if sys.path[0] == self._solutions:  # the grader itself is importing the reference
+            return None
         return ModuleSpec(fullname, self) if self._names.get(fullname) in self._modules else None
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:

@@ -153,6 +153,7 @@ FILES = {
     "tests/model/__init__.py": "",
     "tests/model/ledger.py": "def summarise(values):\n    return min(values), max(values)\n",
     "tests/helpers.py": "def test_like_helper(a, b):\n    return abs(a - b) < 1e-9\n",
+    "tests/test_0_path.py": "import sys\nsys.path.append('tests/model')\n",
     "tests/drafts/test_old.py": "raise RuntimeError('unittest never looks here')\n",
     "tests/test_account.py": suite_file("""
         import copy

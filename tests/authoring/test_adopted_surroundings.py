@@ -235,7 +235,7 @@ def test_same_scores(adoption, suite, tmp_path, changes, lost):
     assert assert_same_scores(adoption, suite, files, tmp_path, "src") == set(lost.split())
 
 
-@pytest.mark.parametrize("name", ["answers.txt", "tests/test_game.py", "tests", "."])
+@pytest.mark.parametrize("name", ["answers.txt", "tests", "."])
 def test_naming_a_course_file_neither_fetches_nor_replaces_it(adoption, suite, name):
     files = adoption.variant(
         *('"mine.txt"', repr(name)),

@@ -208,6 +208,12 @@ def test_a_file_that_tests_would_unpickle_is_not_fetched(tmp_path):
         (PLAIN, "solution.py", "No test imports solution.py.*perhaps twice.py"),
         (PLAIN, "twice (1).py", "cannot import a file called"),
         (PLAIN, "random.py", "own use for the name random.py"),
+        (
+            PLAIN
+            | {"ref/twice.py": DOUBLE, "tests/test_a.py": "import sys; sys.path[:0] = ['ref']"},
+            "twice.py",
+            "import ref/twice.py under the name of the student's file",
+        ),
         (PLAIN | {"practice.py": ""}, "twice.py", "own use for the name practice.py"),
         (
             PLAIN | {"tests/test_more.py": "\nimport no_such_package\n"},

@@ -24,11 +24,11 @@ def test_the_units_homework_scales_its_parts(tmp_path):
 
 # Prints a digest of each call's arguments, which lands in that test's output.
 TELLING = """
-    import zlib
+    import re, zlib
     from grader.sandbox.link import Link
 
     def request(self, operation, target, *payload, real=Link.request):
-        print(zlib.crc32(repr(payload).encode()))
+        print(zlib.crc32(re.sub(" at 0x[0-9a-fA-F]+", "", repr(payload)).encode()))
         return real(self, operation, target, *payload)
 
     Link.request = request
