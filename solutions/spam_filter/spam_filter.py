@@ -4,8 +4,7 @@ import numpy as np
 
 
 def remove_duplicates(rows: np.ndarray) -> np.ndarray:
-    # Adding 0 turns -0.0 into 0.0, so that equal rows have equal bytes.
-    return np.array(list({row.tobytes(): row for row in rows + 0}.values()))
+    return np.array(list({tuple(row.tolist()): row for row in rows}.values()))
 
 
 def split_emails(rows: np.ndarray, dev_every: int) -> tuple[np.ndarray, np.ndarray]:
