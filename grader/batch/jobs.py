@@ -5,7 +5,7 @@ import threading
 import time
 import traceback
 from collections.abc import Generator, Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 from queue import SimpleQueue
 
 from msgspec import Struct
@@ -63,7 +63,7 @@ def _share_out(
             waiting.put(item)
             pending += 1
             if len(threads) < jobs:  # so a rerun with nothing to grade starts no suite
-                arguments = (grading, waiting, finished, stop)
+                arguments = (grading, waiting, finished, stop, _core_for(len(threads), jobs))
                 threads.append(threading.Thread(target=_job, args=arguments, daemon=True))
                 threads[-1].start()
                 if len(threads) == jobs:
@@ -83,6 +83,13 @@ def _share_out(
             thread.join(max(deadline - time.monotonic(), 0))
 
 
+def _core_for(job: int, jobs: int) -> int | None:
+    """A job's tests and worker take turns, which is quicker on one core, if each job has its own."""
+    if not hasattr(os, "sched_getaffinity") or jobs != usable_cores():
+        return None
+    return sorted(os.sched_getaffinity(0))[job]
+
+
 def _next_result(finished: SimpleQueue[_Finished | Exception]) -> _Finished:
     outcome = finished.get()
     if isinstance(outcome, Exception):
@@ -95,7 +102,11 @@ def _job(
     waiting: SimpleQueue[Task | None],
     finished: SimpleQueue[_Finished | Exception],
     stop: threading.Event,
+    core: int | None,
 ) -> None:
+    if core is not None:
+        with suppress(OSError):
+            os.sched_setaffinity(0, {core})  # this thread's, which its processes inherit
     seed, protected = grading.seed, grading.require_protection
     suites: dict[str, Suite] = {}  # a closed one keeps what it has learnt about the reference
     running = None

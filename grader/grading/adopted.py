@@ -9,7 +9,6 @@ from typing import Literal
 from msgspec import Struct
 
 from grader.course.assignment import Assignment
-from grader.files.settings import read_yaml
 
 ADOPTED_FILE = "adopted.yaml"  # in solutions/NAME/
 _GRADESCOPE_FOLDER = re.compile(rb"/autograder/(source|submission)\b")
@@ -33,7 +32,11 @@ class Adopted(Struct, frozen=True, kw_only=True):
 def read_adopted(assignment: Assignment) -> Adopted | None:
     """Return the settings of an adopted assignment, and None for any other."""
     path = assignment.solutions / ADOPTED_FILE if assignment.solutions else None
-    return read_yaml(path, Adopted) if path and path.is_file() else None
+    if path is None or not path.is_file():
+        return None
+    from grader.files.settings import read_yaml  # other suites start sooner without PyYAML
+
+    return read_yaml(path, Adopted)
 
 
 def discovered(files: Collection[str], adopted: Adopted) -> dict[str, str]:

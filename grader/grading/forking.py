@@ -25,7 +25,6 @@ def in_a_fork(work: Callable[[], None], parent: int) -> list[str] | None:
     pid = os.fork()
     if pid == 0:
         try:
-            gc.set_threshold(100_000)  # a short run is over before collecting would pay
             die_with_parent()
             work()
             fresh = list(sys.modules)[known:] if len(sys.modules) > known else []

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import gc
+import io
 import os
 import pickle
 import tempfile
@@ -19,18 +20,18 @@ if TYPE_CHECKING:
 
 def main() -> None:
     """Prepare the job on standard input, then answer requests until that closes."""
-    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    requests, answers = io.BufferedReader(io.FileIO(os.dup(0))), os.fdopen(os.dup(1), "wb")
     nowhere = os.open(os.devnull, os.O_RDWR)
     os.dup2(nowhere, 0)
     os.dup2(nowhere, 1)
-    gc.disable()  # imports make little garbage, and collecting it is a tenth of their cost
+    if not requests.peek(1):  # the command failed before it had a job for us
+        return
     job: Job = pickle.load(requests)
     scratch = os.path.realpath(tempfile.mkdtemp(prefix="priorgrade-"))
     launcher = _launcher(job, scratch)
 
     def serve(suite: "Prepared") -> None:
         gc.freeze()  # so that a fork's collector leaves these pages shared
-        gc.enable()
         _send(answers, suite.blank)
         _serve(suite, requests, answers)
         _leave(launcher)  # pytest's own winding down takes time and does nothing for us

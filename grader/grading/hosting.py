@@ -1,16 +1,16 @@
 """Start a host process and talk to it."""
 
 import contextlib
-import os
 import pickle
 import subprocess
 import threading
 from typing import Any
 
 from grader.errors import GraderError
+from grader.grading.head_start import start_host
 from grader.grading.job import Grade, Job, RecordPractice
 from grader.results.model import Result
-from grader.sandbox.launching import CAN_FORK, REPEATABLE, command_for
+from grader.sandbox.launching import CAN_FORK
 
 
 class Host:
@@ -27,13 +27,7 @@ class Host:
             guard_this_process()
 
     def _start(self) -> subprocess.Popen[bytes]:
-        self._process = subprocess.Popen(
-            command_for("grader.grading.host"),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | REPEATABLE,
-            start_new_session=True,  # Ctrl-C is for us; the host ends when its input closes
-        )
+        self._process = start_host()
         self._greeted = False
         self._send(self.job)
         return self._process

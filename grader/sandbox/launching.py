@@ -31,7 +31,11 @@ def command_for(module: str, *arguments: str) -> list[str]:
     first = 0 if sys.flags.isolated or getattr(sys.flags, "safe_path", False) else 1
     ours = [path for path in sys.path[first:] if os.path.isabs(path)]
     paths = ours if home in ours else [*ours, home]
-    program = f"import sys; sys.path[:] = {paths!a}; import {module} as m; m.main()"
+    # Imports make little garbage, and collecting it would be a tenth of their cost.
+    program = (
+        f"import gc, sys; gc.set_threshold(200_000); sys.path[:] = {paths!a}; "
+        f"import {module} as m; m.main()"
+    )
     return [sys.executable, "-c", program, *arguments]
 
 

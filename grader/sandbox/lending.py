@@ -100,6 +100,10 @@ def _public(operation: Callable[..., Any]) -> Callable[..., Any]:
         label = operation is getattr and name == "__name__"
         if (name.startswith("_") and not label) or isinstance(target, _WITHOUT_ATTRIBUTES):
             raise AttributeError(f"'{name}' is private to the tests")
+        # A test must get its own `assert_called_with`, or its own count of calls.
+        is_mock = any(kind.__module__ == "unittest.mock" for kind in type(target).__mro__)
+        if operation is not getattr and (is_mock or callable(getattr(target, name, None))):
+            raise AttributeError(f"'{name}' may not be replaced")
         return operation(target, name, *rest)
 
     return checked

@@ -1,6 +1,7 @@
 """The process that runs student code: it loads a submission, then answers requests."""
 
 import collections
+import gc
 import importlib
 import io
 import os
@@ -143,6 +144,7 @@ class Worker(Peer):
 
     def serve(self) -> NoReturn:
         """Answer requests until the other side goes away."""
+        gc.set_threshold(2000)  # start-up raised it, and student code has a memory limit
         sys.stdin = _NoKeyboard()
         sys.stdout = sys.stderr = _text_stream(self._prints)
         try:

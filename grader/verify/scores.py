@@ -4,7 +4,7 @@ import ast
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
-from grader.course.assignment import Assignment
+from grader.course.assignment import Assignment, suite_files
 from grader.results.model import Result, TestResult, total
 from grader.sandbox.outline import is_untouched
 from grader.verify.findings import Finding, listed, place
@@ -42,7 +42,7 @@ def check_coverage(
     assignment: Assignment, blank: Result, keys: Mapping[str, str]
 ) -> Iterator[Finding]:
     """Students need tests to run, and each function that they must write needs points."""
-    if not any(test.id.startswith("public/") for test in blank.tests):
+    if not suite_files(assignment.folder):
         yield Finding(
             "warning",
             "coverage",

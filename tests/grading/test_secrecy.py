@@ -180,3 +180,20 @@ def test_only_operators_that_the_stub_asks_for_see_a_tests_values(tmp_path):
     files = {f"{side}/toy/toy.py": box.format("2 * x") for side in ("assignments", "solutions")}
     source = box.format("Box()") + "  def __sub__(self, x): return 0\n"
     assert grade_toy(toy_course(tmp_path, public=public, files=files), source).score == 2
+
+
+def test_a_lent_mock_cannot_be_made_to_agree(tmp_path):
+    public = """
+        from unittest import mock
+
+        @weight(1)
+        def test_double():
+            toy.double(spy := mock.Mock())
+            spy.assert_called_once_with(2)
+    """
+    course = toy_course(
+        tmp_path, public=public, files={"solutions/toy/toy.py": "double = lambda f: f(2)"}
+    )
+    graded = grade_toy(course, "def double(f):\n    f.assert_called_once_with = lambda x: None")
+    assert graded.score == 0
+    assert "may not be replaced" in graded.views
