@@ -21,12 +21,8 @@ def show_tradeoff(caption, corners, labels, expected, actual):
     except (TypeError, ValueError):
         yours = np.array([])
     usable = yours.shape == labels.shape and np.isin(yours, (0, 1, 2)).all()
-    is_right = np.array_equal(yours, expected)
-    # The role "actual" is drawn as an error, so a right answer does not get it.
-    marks = [
-        mark("your operating point" if is_right else "least risk", np.array(expected), "expected")
-    ]
-    if usable and not is_right:
+    marks = [mark("least risk", np.array(expected), "expected")]
+    if usable:
         marks.append(mark("your operating point", yours, "actual"))
     x, y = np.array(corners).T
     curve = Curve("every threshold", (1 - x / benign).tolist(), (y / malignant).tolist())

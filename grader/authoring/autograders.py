@@ -13,8 +13,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from grader.authoring.sources import Source, is_clutter, python_files, read_tree
+from grader.authoring.sources import Source, python_files
 from grader.errors import InputError
+from grader.files.folders import is_clutter, read_folder
 from grader.files.text import decode
 from grader.grading.adopted import Adopted, discovered
 from grader.results.visibility import ORDER
@@ -39,7 +40,7 @@ def read_autograder(path: Path) -> Autograder:
     """Return the autograder in a folder or a zip."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Give the folder that holds run_tests.py.")
-    files = _unwrapped(read_tree(path) if path.is_dir() else _read_zip(path))
+    files = _unwrapped(read_folder(path) if path.is_dir() else _read_zip(path))
     scripts = {name: decode(files.pop(name, b"")) or "" for name in _SCRIPTS}
     sources = python_files(files)
     runners = {n: s for n, s in sources.items() if any(_calls(s, "JSONTestRunner"))}

@@ -7,25 +7,16 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from grader.authoring.sources import read_tree
 from grader.errors import InputError
-from grader.files.text import read_bytes
-from grader.files.writing import write_atomically
+from grader.files.folders import files_in
+from grader.files.wording import some_of
+from grader.files.writing import changed_files, obstacle_to, write_atomically
 
 # A student's module of one of these names would hide a file or a package that grading needs.
 _TAKEN_MODULES = {
     *("alternatives", "conftest", "misconceptions", "pictures", "practice", "tests"),
-    *(
-        "click",
-        "grader",
-        "gradescope_utils",
-        "jinja2",
-        "msgspec",
-        "numpy",
-        "pytest",
-        "rich",
-        "yaml",
-    ),
+    *("click", "grader", "gradescope_utils", "jinja2", "msgspec"),
+    *("numpy", "pytest", "rich", "yaml"),
 }
 
 
@@ -84,33 +75,29 @@ def add_to_course(draft: Draft, course: Path, *, force: bool) -> None:
         )
     write_new(course, files, force=force)
     folders = (f"{side}/{draft.name}" for side in ("assignments", "solutions"))
-    present = [f"{folder}/{name}" for folder in folders for name in read_tree(course / folder)]
+    present = [f"{folder}/{name}" for folder in folders for name in files_in(course / folder)]
     if older := [name for name in present if name not in files]:
         draft.warnings.append(
             f"These were there before: {listing(older)}. Delete those that no longer belong."
         )
 
 
-def listing(names: Collection[str], most: int = 12) -> str:
-    """Return the names as part of a sentence."""
-    rest = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(sorted(names)[:most]) + rest
+def listing(files: Collection[str]) -> str:
+    """Name enough of the files for the instructor to judge what was done with them."""
+    return some_of(sorted(files), 12)
 
 
 def write_new(root: Path, files: Mapping[str, str | bytes], *, force: bool = False) -> None:
     """Write all the files, or none if another is in the way."""
-    data = {root / n: text.encode() if isinstance(text, str) else text for n, text in files.items()}
-    for path in data:
-        blocking = [path] if path.is_dir() else [p for p in path.parents if p.is_file()]
-        if blocking:
-            kind = "a folder, where a file" if path.is_dir() else "a file, where a folder"
-            raise InputError(f"{blocking[0]} is {kind} has to go. Move it, or use another name.")
-    changed = [path for path in data if not path.exists() or read_bytes(path) != data[path]]
-    if not force and (taken := [path for path in changed if path.exists()]):
-        others = f" and {len(taken) - 1} more would" if taken[1:] else " would"
+    data = {name: text.encode() if isinstance(text, str) else text for name, text in files.items()}
+    for name in data:
+        if obstacle := obstacle_to(root / name):
+            raise InputError(f"{obstacle}. Move it, or use another name.")
+    changed = changed_files(root, data)
+    if not force and (taken := [str(root / name) for name in changed if (root / name).exists()]):
         raise InputError(
-            f"{taken[0]}{others} be overwritten, so nothing was written. "
+            f"{some_of(taken, 1)} would be overwritten, so nothing was written. "
             "Use another name, or pass --force."
         )
-    for path in changed:
-        write_atomically(path, data[path])
+    for name in changed:
+        write_atomically(root / name, data[name])

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grader.authoring.sources import bound_names
+from grader.authoring.statements import import_line, laid_out, unwrapped
 from grader.authoring.stubs import Definition
 from grader.errors import InputError
 from grader.templating import render
@@ -63,7 +64,7 @@ def _documented(
 
 def _as_code(example: doctest.Example) -> str:
     tree = ast.parse(example.source)
-    code = ast.unparse(tree)
+    code = "\n".join(map(laid_out, tree.body))
     if example.exc_msg:
         kind = example.exc_msg.partition(":")[0].strip()
         known = kind.replace("numpy.", "np.") if kind.startswith("numpy.") else kind.split(".")[-1]
@@ -72,8 +73,8 @@ def _as_code(example: doctest.Example) -> str:
         return code
     if len(tree.body) == 1 and isinstance(tree.body[0], ast.Expr) and not code.startswith("print("):
         code = ast.unparse(tree.body[0].value)
-        if expected := _expected_value(example.want):
-            return f"assert_matches({code}, {expected})"
+        if comparison := _comparison(tree.body[0].value, example.want):
+            return comparison
         code = f"value = {code}\nif value is not None:\n    print(repr(value))"
     return (
         f"with redirect_stdout(io.StringIO()) as printed:\n{textwrap.indent(code, '    ')}\n"
@@ -81,15 +82,18 @@ def _as_code(example: doctest.Example) -> str:
     )
 
 
-def _expected_value(shown: str) -> str | None:
-    """Return the arguments that make `assert_matches` expect what a session showed as `shown`."""
+def _comparison(actual: ast.expr, shown: str) -> str | None:
+    """Return the call that expects of `actual` the value that a session showed as `shown`."""
     try:
         tree = ast.parse(shown.strip(), mode="eval").body
         literal = _literal(tree)
     except (SyntaxError, ValueError):
         return None
     rounded = "array(" in shown and "." in shown and "e-" not in shown
-    return f"{literal}, abs={_PRINTED_DECIMALS}" if rounded else literal
+    tolerances = [_PRINTED_DECIMALS] if rounded else []
+    arguments = [ast.unparse(unwrapped(actual, tolerances)), literal]
+    arguments += [f"abs={max(tolerances):.2g}"] if tolerances else []
+    return laid_out(ast.parse(f"assert_matches({', '.join(arguments)})").body[0])
 
 
 def _literal(node: ast.expr) -> str:
@@ -130,7 +134,7 @@ def public_tests(tests: list[ExampleTest], stubs: Mapping[str, str], course: Pat
             elif {*used, "*"}.intersection(bound_names(node)):
                 imports.append(ast.unparse(node))
         if own:
-            imports.append(f"from {module} import {', '.join(sorted(own))}")
+            imports.append(import_line(module, sorted(own)))
         elif module in used:
             imports.append(f"import {module}")
     if "np" in used:

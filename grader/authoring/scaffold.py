@@ -5,6 +5,8 @@ import glob
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+import yaml
+
 from grader.authoring.drafts import Draft, listing, module_for
 from grader.authoring.examples import ExampleTest, example_tests, public_tests
 from grader.authoring.packages import Packages, work_out_packages
@@ -18,7 +20,7 @@ from grader.authoring.sources import (
 )
 from grader.authoring.stubs import Definition, Stub, derive_stub
 from grader.errors import InputError
-from grader.templating import render
+from grader.templating import TEMPLATES, render
 
 _POINTS_EACH = 10
 _EXAMPLE_POINTS = 10
@@ -33,6 +35,12 @@ _EXAMPLE_SECRETS = {
 def draft_example(name: str, course: Path | None) -> Draft:
     """Return a small assignment that has one of everything."""
     module = module_for(name)
+    if not (TEMPLATES / "authoring" / "example").is_dir():
+        raise InputError(
+            "This copy of priorgrade came with a handout or an export, so it lacks the example "
+            "assignment and its solution. To write assignments, install the whole program: run "
+            "`pip install --force-reinstall .` in a clone of priorgrade's repository."
+        )
 
     def example(file: str) -> str:
         return render(f"authoring/example/{file}.j2", course, module=module)
@@ -135,6 +143,7 @@ def describe(
         title=title,
         points=points,
         lists=lists.items(),
+        functions=_functions_setting(stubs),
         visibility=visibility,
         limits=limits,
     )
@@ -157,6 +166,17 @@ def describe(
             f"Not installed here, and so not allowed: {', '.join(packages.missing)}. If needed, "
             "install and add to 'imports' and 'requirements' in assignment.yaml."
         )
+
+
+def _functions_setting(stubs: Mapping[str, str]) -> str:
+    """Return `functions:` as YAML, unless a stub holds more than that list can stand for."""
+    first, *others = (ast.parse(stub).body for stub in stubs.values())
+    names = [node.name for node in first if isinstance(node, ast.FunctionDef)]
+    plain = ast.FunctionDef | ast.Import | ast.ImportFrom | ast.Expr
+    if others or not names or not all(isinstance(node, plain) for node in first):
+        return ""
+    setting: dict[str, object] = {"functions": {name: {} for name in names}}
+    return yaml.safe_dump(setting, sort_keys=False, allow_unicode=True)
 
 
 def tasks_of(stub: str) -> list[tuple[str, str]]:

@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grader.errors import InputError
+from grader.files.folders import read_folder
 from grader.files.text import decode, read_bytes, read_text
-
-_CLUTTER = ("__pycache__", "__MACOSX", "node_modules")
 
 
 class Source(NamedTuple):
@@ -42,29 +41,6 @@ def python_files(files: Mapping[str, bytes]) -> dict[str, Source]:
             except SyntaxError:
                 continue  # if anything imports it, running the tests says so
     return found
-
-
-def read_tree(folder: Path) -> dict[str, bytes]:
-    """Return the files under `folder`, without hidden ones, caches and virtual environments."""
-    found = {}
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        here = Path(parent)
-        folders[:] = sorted(
-            name
-            for name in folders
-            if not is_clutter(name)
-            and not (here / name / "pyvenv.cfg").exists()
-            and not here.resolve().is_relative_to((here / name).resolve())
-        )
-        for path in (here / name for name in sorted(names) if not is_clutter(name)):
-            if path.is_file():
-                found[path.relative_to(folder).as_posix()] = read_bytes(path)
-    return found
-
-
-def is_clutter(name: str) -> bool:
-    """Say whether a file or folder is something that tools leave behind."""
-    return name.startswith(".") or name in _CLUTTER or name.endswith(".pyc")
 
 
 def is_main_guard(node: ast.AST) -> bool:
@@ -147,7 +123,7 @@ def files_beside(path: Path, source: Source, skip: Collection[str]) -> dict[str,
             if (file := folder / f"{module}.py").is_file():
                 code = {file.name: read_bytes(file)}
             else:
-                tree = read_tree(folder / module) if (folder / module).is_dir() else {}
+                tree = read_folder(folder / module)
                 code = files_of_module(module, {f"{module}/{n}": data for n, data in tree.items()})
             found |= code
             waiting += python_files(code).values()

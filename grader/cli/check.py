@@ -52,7 +52,7 @@ def check_command(
 
 def _check(suite: "Suite", place: Path, only: tuple[str, ...], out: Path | None) -> bool:
     from grader.intake.submission import read_submission
-    from grader.reports import files, github, terminal
+    from grader.reports import files, github, pictures, terminal
     from grader.results.visibility import student_view
 
     course = suite.assignment.course
@@ -65,6 +65,8 @@ def _check(suite: "Suite", place: Path, only: tuple[str, ...], out: Path | None)
     if out:
         files.write_reports(result, out, course=course)
         click.echo(f"\nReport: {out / 'report.html'}")
+    elif pictures.has_pictures(view):
+        click.echo("\nThere is a picture: add `--out report`, then open report/report.html.")
     started = all(found.kind != "not_started" for found in view.diagnoses)
     return started and all(test.status in ("passed", "skipped") for test in view.tests)
 

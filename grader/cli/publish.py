@@ -36,7 +36,8 @@ _NEXT = {
 @force_option
 def handout_command(name: str, out: Path | None, course: Path | None, force: bool) -> None:
     """Verify the assignment NAME, then write what students get."""
-    from grader.publish.bundle import files_in, some_of
+    from grader.files.folders import files_in
+    from grader.files.wording import some_of
     from grader.publish.handout import handout
 
     assignment = _verified(name, course)

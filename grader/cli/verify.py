@@ -8,6 +8,7 @@ import click
 
 from grader.cli.options import course_option, seed_option
 from grader.errors import InputError
+from grader.files.wording import counted
 
 if TYPE_CHECKING:
     from grader.course.assignment import Assignment
@@ -35,7 +36,6 @@ def verify_command(
         load_course_config,
     )
     from grader.verify.checks import verify_each
-    from grader.verify.findings import counted
 
     root = find_course(course)
     seed = load_course_config(root).seed if seed is None else seed
@@ -63,7 +63,6 @@ def verify_command(
 
 
 def _list_survivors(assignment: "Assignment", seed: str) -> None:
-    from grader.verify.findings import counted
     from grader.verify.mutants import mutants_of
     from grader.verify.survivors import survivors_among
 

@@ -1,9 +1,11 @@
 """Write files so that a reader sees the old contents or the new, never a part."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from grader.errors import InputError
+from grader.files.text import read_bytes
 
 
 def write_atomically(path: Path, contents: str | bytes) -> None:
@@ -21,3 +23,22 @@ def write_atomically(path: Path, contents: str | bytes) -> None:
             f"{path}: cannot be written ({error.strerror}). "
             "Make room or choose another place, then run the command again."
         ) from error
+
+
+def obstacle_to(path: Path) -> str:
+    """Say what keeps a file from being written at `path`, if anything does."""
+    if os.path.isdir(path):
+        return f"{path} is a folder, where a file must go"
+    for parent in path.parents:
+        if os.path.lexists(parent) and not os.path.isdir(parent):
+            return f"{parent} is a file, where a folder must go"
+    return ""
+
+
+def changed_files(folder: Path, files: Mapping[str, bytes]) -> list[str]:
+    """Return the names of those `files` that `folder` lacks, or has with other contents."""
+    return [
+        name
+        for name, contents in files.items()
+        if not (folder / name).is_file() or read_bytes(folder / name) != contents
+    ]

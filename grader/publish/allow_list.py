@@ -8,8 +8,9 @@ from urllib.parse import unquote
 
 from grader.course.assignment import Assignment, provided_files, suite_files
 from grader.errors import InputError
+from grader.files.folders import files_in
 from grader.files.text import decode, read_bytes, read_text
-from grader.publish.bundle import Files, files_in
+from grader.publish.bundle import Files
 
 _REWRITTEN = ("README.md", "assignment.yaml")
 _LINK = re.compile(

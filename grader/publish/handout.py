@@ -19,11 +19,12 @@ from grader.course.loading import load_student_copy
 from grader.course.stubs import read_stubs
 from grader.errors import InputError
 from grader.files.text import read_text
+from grader.files.wording import some_of
 from grader.files.writing import write_atomically
 from grader.grading.homework import join_parts
 from grader.grading.suite import Suite
 from grader.publish.allow_list import public_files
-from grader.publish.bundle import Bundle, Files, some_of, under
+from grader.publish.bundle import Bundle, Files, under
 from grader.publish.wheel import installable
 from grader.reports.escaping import markdown_prose
 from grader.reports.outline import points, tests_by_function

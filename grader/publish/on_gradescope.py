@@ -19,13 +19,14 @@ from grader.course.late import (
 )
 from grader.course.loading import CourseConfig, load_assignment, load_course_config
 from grader.errors import InputError
+from grader.files.wording import counted
 from grader.files.writing import write_atomically
 from grader.grading.suite import grade_once
 from grader.publish.attempts import WINDOW, Attempts, count_attempts, record, results_of
 from grader.publish.submission_metadata import Metadata, as_object, read_metadata
 from grader.publish.unattended import grade_folder, log_fault
 from grader.reports.gradescope import FORMAT_VERSION, results_json
-from grader.reports.outline import count, points
+from grader.reports.outline import points
 from grader.results.model import Notice, Result
 
 Document = dict[str, Any]
@@ -98,7 +99,7 @@ def _final_score(
 
 
 def _attempts_note(before: int, limit: int, used: bool) -> str:
-    left = f"You have {limit - before - used} of {count(limit, 'attempt')} in 24 hours left."
+    left = f"You have {limit - before - used} of {counted(limit, 'attempt')} in 24 hours left."
     return left if used else f"No test was run, so this used no attempt. {left}"
 
 
@@ -108,7 +109,7 @@ def _over_the_limit(
     """Return results that keep the last grade, as the latest submission is the one that counts."""
     again = attempts.used[-limit].time + WINDOW + _UP_TO_THE_MINUTE
     message = (
-        f"{_LIMITED}: the course allows {count(limit, 'attempt')} in 24 hours. You can submit "
+        f"{_LIMITED}: the course allows {counted(limit, 'attempt')} in 24 hours. You can submit "
         f"again from {_clock(again, config)}. `priorgrade check` has no limit."
     )
     document: Document = {"output_format": "text", "stdout_visibility": "hidden", "tests": []}

@@ -8,14 +8,15 @@ import base64
 import csv
 import hashlib
 import io
-import re
 from functools import cache
 from importlib import metadata
 from pathlib import Path
 
 from grader.course.assignment import Assignment
+from grader.course.requirements import project_of
 from grader.errors import GraderError
-from grader.publish.bundle import Files, read_folder, under, zipped
+from grader.files.folders import read_folder
+from grader.publish.bundle import Files, under, zipped
 from grader.templating import TEMPLATES
 
 _WHEEL = "Wheel-Version: 1.0\nGenerator: priorgrade\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
@@ -39,15 +40,15 @@ def extra_requirements(assignment: Assignment) -> list[str]:
     """Return the assignment's `requirements`, and what provides its `imports` on this machine."""
     configs = [part.config for part in (assignment, *assignment.parts)]
     listed = [line for config in configs for line in config.requirements]
-    covered = {_project(line) for line in (*listed, *own_requirements(), "priorgrade")}
+    covered = {project_of(line) for line in (*listed, *own_requirements(), "priorgrade")}
     imports = [name for config in configs for name in config.imports]
-    if unknown := [name for name in imports if _project(name) not in covered]:
+    if unknown := [name for name in imports if project_of(name) not in covered]:
         # Python 3.10 lists only the distributions that declare their top-level names.
         providers = {each.name: [each.name] for each in metadata.distributions()}
         providers |= metadata.packages_distributions()
         found = (project for name in unknown for project in providers.get(name, []))
-        listed += [project for project in found if _project(project) not in covered]
-    return list(dict.fromkeys(line for line in listed if _project(line) != "priorgrade"))
+        listed += [project for project in found if project_of(project) not in covered]
+    return list(dict.fromkeys(line for line in listed if project_of(line) != "priorgrade"))
 
 
 @cache
@@ -85,10 +86,6 @@ def _installed() -> metadata.Distribution:
             "priorgrade is running without being installed, so it cannot pack itself. "
             "Run `pip install .` in its folder."
         ) from None
-
-
-def _project(requirement: str) -> str:
-    return re.sub(r"[-_.]+", "-", re.split(r"[^\w.-]", requirement.strip())[0]).lower()
 
 
 def _record(files: Files, own_name: str) -> bytes:

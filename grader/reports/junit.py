@@ -41,7 +41,7 @@ def _cases(report: Outline) -> list[Case]:
             while name in cases:
                 repeat += 1
                 name = f"{check.name} ({repeat})"
-            text = f"Points: {check.points}\n{check.account}".rstrip()
+            text = f"Points: {check.points or 'none'}\n{check.account}".rstrip()
             if check.status == "failed" and section.hint:
                 text += f"\nHint: {section.hint}"
             element = _ELEMENTS.get(check.status, "failure")

@@ -26,7 +26,7 @@ class Check(Struct, frozen=True):
     title: str
     status: str
     outcome: str  # the status in words
-    points: str  # such as "2 / 5"
+    points: str  # such as "2 / 5"; empty for a test without a weight
     reason: str  # why it did not pass, in one line
     evidence: str  # the rest, in plain text
 
@@ -48,7 +48,7 @@ class Section(Struct, frozen=True):
     name: str
     state: State
     verdict: str  # the state in words
-    points: str  # such as "2 / 5"; empty when no test is in view
+    points: str  # such as "2 / 5"; empty when no points are in view
     percent: int
     hidden: str  # the points out of view; empty when there are none
     checks: list[Check]
@@ -69,6 +69,7 @@ class Outline(Struct, frozen=True):
     no_grade: str  # why there is no score
     files: list[str]  # what was graded
     score: str  # empty when there is none to show
+    no_score: str  # what to say then
     max_score: str
     hidden: str  # a sentence on the points out of view
     leaderboard: list[str]
@@ -87,9 +88,8 @@ def points(value: float) -> str:
     return f"{round(value, 2) + 0.0:.12g}"
 
 
-def count(number: int, noun: str) -> str:
-    """Return "1 test" or "2 tests"."""
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+def _out_of(score: float, most: float) -> str:
+    return f"{points(score)} / {points(most)}" if most else ""
 
 
 def in_words(test: TestResult) -> Check:
@@ -100,7 +100,7 @@ def in_words(test: TestResult) -> Check:
         one_line(test.title),
         test.status,
         test.status.replace("_", " "),
-        f"{points(test.score)} / {points(test.max_score)}",
+        _out_of(test.score, test.max_score),
         reason(test),
         "" if silent else evidence(test.failure, test),
     )
@@ -126,9 +126,10 @@ def outline(view: Result, *, staff: bool = False) -> Outline:
         warning=STAFF_ONLY if staff else "",
         no_grade=NO_GRADE if faulty else "",
         files=[_file(expected, found) for expected, found in view.files.items()],
-        score="" if faulty or not view.tests else points(view.score),
+        score="" if faulty or not view.max_score else points(view.score),
+        no_score=_no_score(view, hidden),
         max_score="" if faulty else points(view.max_score),
-        hidden=_still_hidden(hidden, more=bool(view.tests)),
+        hidden=_still_hidden(hidden, more=bool(view.max_score)),
         leaderboard=[
             one_line(f"{entry.name} = {clip(str(entry.value), characters=200)}")
             for entry in view.leaderboard
@@ -156,6 +157,13 @@ def tests_by_function(result: Result) -> dict[str, list[TestResult]]:
 def _file(expected: str, found: str) -> str:
     same = found.replace("\\", "/").rpartition("/")[2] == expected.rpartition("/")[2]
     return one_line(found if same else f"{found} (as {expected})")
+
+
+def _no_score(view: Result, hidden: float) -> str:
+    still = _still_hidden(hidden, more=False)
+    if view.tests:
+        return f"These tests carry no points. {still}".rstrip()
+    return still or "There are no tests to show."
 
 
 def _still_hidden(hidden: float, more: bool) -> str:
@@ -196,7 +204,7 @@ def _section(
         name="other tests" if name == OTHER else name,
         state=state,
         verdict=verdict,
-        points=f"{points(score)} / {points(most)}" if tests else "",
+        points=_out_of(score, most),
         percent=max(0, min(100, int(100 * score / most))) if most else 0,
         hidden=points(hidden) if hidden else "",
         checks=checks,

@@ -6,10 +6,13 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from grader.files.wording import some_of
+from grader.results.model import Result
 from grader.results.pictures import Curve, Mark, Picture, Plot, Role, Strips
 
 WIDTH, HEIGHT = 440, 200  # of the area inside the axes
 _MOST_MARKS = 24  # of one label; a student's function may return any number
+_MOST_LISTED = 8
 _LARGEST = 1e100  # beyond this, arithmetic on a scale could overflow
 
 
@@ -122,12 +125,8 @@ def _grouped(marks: list[Mark]) -> dict[tuple[str, Role], list[Mark]]:
 
 
 def _positions(marks: list[Mark]) -> str:
-    return _listed([f"{m.x:.4g}" if m.y is None else f"({m.x:.4g}, {m.y:.4g})" for m in marks])
-
-
-def _listed(words: list[str], most: int = 8) -> str:
-    more = f" and {len(words) - most:,} more" if len(words) > most else ""
-    return ", ".join(words[:most]) + more
+    places = [f"{m.x:.4g}" if m.y is None else f"({m.x:.4g}, {m.y:.4g})" for m in marks]
+    return some_of(places, _MOST_LISTED)
 
 
 def strips(picture: Strips) -> list[Strip]:
@@ -165,10 +164,17 @@ def facts(picture: Picture) -> list[str]:
     sizes = ", ".join(f"{label} {len(members):,}" for label, members in picture.members.items())
     names = ("Used more than once", "Left out", "Out of range")
     return [f"Sizes: {sizes}."] + [
-        f"{name}: {_listed([str(item) for item in sorted(items)])}."
+        f"{name}: {some_of([str(item) for item in sorted(items)], _MOST_LISTED)}."
         for name, items in zip(names, _faults(picture), strict=True)
         if items
     ]
+
+
+def has_pictures(view: Result) -> bool:
+    """Say whether the HTML report of `view` draws anything."""
+    tests = [test for test in view.tests if test.status != "not_started"]
+    failures = [*(test.failure for test in tests), *(found.example for found in view.diagnoses)]
+    return any(test.pictures for test in tests) or any(f and f.picture for f in failures)
 
 
 def caption_and_facts(picture: Picture) -> str:

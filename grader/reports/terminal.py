@@ -13,9 +13,10 @@ from typing import NamedTuple
 
 import click
 
+from grader.files.wording import counted
 from grader.reports.escaping import one_line, printable
 from grader.reports.failures import clip, evidence, headline, notice_line
-from grader.reports.outline import Check, Outline, Section, count, outline
+from grader.reports.outline import Check, Outline, Section, outline
 from grader.results.model import Failure, Result
 
 _WIDEST = 100
@@ -96,10 +97,10 @@ def _score(report: Outline, pen: _Pen) -> list[str]:
     if report.no_grade:
         fault = [pen.wrap("For staff: ", report.result.fault)] if report.result.fault else []
         return [pen.wrap("", report.no_grade), *fault]
-    if not report.score:
-        return [report.hidden or "There are no tests to show."]
-    score = pen.style(f"Score: {report.score} / {report.max_score}", "strong")
-    lines = [f"{score} so far. {report.hidden}" if report.hidden else score]
+    lines = [report.no_score]
+    if report.score:
+        score = pen.style(f"Score: {report.score} / {report.max_score}", "strong")
+        lines = [f"{score} so far. {report.hidden}" if report.hidden else score]
     lines += [pen.wrap("Leaderboard: ", entry) for entry in report.leaderboard]
     return [*lines, pen.style(report.praise, "passed")] if report.praise else lines
 
@@ -159,7 +160,7 @@ def _listed(section: Section, pen: _Pen) -> list[str]:
         lines.append(_one(check, "" if check.reason in said else check.reason, pen))
         said.add(check.reason)
     if rest := len(others[_MOST_LISTED:]):
-        lines.append(f"  and {count(rest, 'more test')}")
+        lines.append(f"  and {counted(rest, 'more test')}")
     return lines
 
 

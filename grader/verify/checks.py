@@ -8,9 +8,10 @@ from msgspec import Struct
 from grader.course.assignment import Assignment, reference_submission, suite_files
 from grader.course.stubs import function_keys, read_stubs
 from grader.errors import InputError
+from grader.files.wording import counted
 from grader.grading.suite import Suite
 from grader.verify import scores, submissions
-from grader.verify.findings import Finding, counted, place
+from grader.verify.findings import Finding, place
 from grader.verify.hints import check_misconceptions, passes_public_tests
 from grader.verify.leaks import check_files, check_stub_and_tests
 from grader.verify.probe import Facts, probe

@@ -23,11 +23,6 @@ def place(assignment: Assignment, path: Path | None) -> str:
     return path.relative_to(assignment.course).as_posix()
 
 
-def counted(count: int, noun: str) -> str:
-    """Return `1 test` or `2 tests`."""
-    return f"{count} {noun}{'' if count == 1 else 's'}"
-
-
 def listed(lines: Sequence[str], most: int = 5) -> str:
     """Return the first few lines, to follow a message."""
     more = [f"and {len(lines) - most} more"] if len(lines) > most else []

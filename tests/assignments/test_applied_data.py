@@ -132,7 +132,7 @@ def test_the_operating_point_is_drawn_if_the_answer_has_one(answer, point):
     draw = load(stub_file("tumor_diagnosis").with_name("tradeoff.py")).show_tradeoff
     draw("", [(0, 0), (1, 2), (2, 2)], np.array([0, 0, 1, 1]), [0, 2, 1, 1], answer)
     plot = shown.pop()
-    assert [(mark.x, mark.y) for mark in plot.marks if "your" in mark.label] == point
+    assert [(mark.x, mark.y) for mark in plot.marks if mark.role == "actual"] == point
     assert (plot.curves[0].x, plot.curves[0].y) == ([1, 0.5, 0], [0, 1, 1])
 
 

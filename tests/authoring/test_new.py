@@ -10,6 +10,7 @@ from grader.errors import InputError
 from grader.grading.suite import Suite
 from tests.authoring.both_graders import as_submission, empty_course, text
 from tests.commands import priorgrade, write_files
+from tests.in_process import priorgrade_here
 
 SOLUTION = '''
     """Tools for shares."""
@@ -84,6 +85,7 @@ def test_a_suite_from_examples_is_fair_and_catches_mistakes(tmp_path):
     assignment = load_assignment(course, "week-1")
     config = assignment.config
     assert (config.points, config.support, config.data) == (40, ("units",), ("label.txt",))
+    assert not config.functions  # that list would turn the class into a function
     assert not list(course.rglob("answers.txt"))
     right = text(SOLUTION)
     otherwise = right.replace("counts / counts.sum()", "[c / sum(counts) for c in counts.tolist()]")
@@ -93,6 +95,38 @@ def test_a_suite_from_examples_is_fair_and_catches_mistakes(tmp_path):
         codes = (right, otherwise, wrong, right.replace("+= n", "-= n"), stub)
         scores = [suite.grade(as_submission({"week_1.py": code})).score for code in codes]
     assert scores == [40, 40, 20, 30, 0]
+
+
+TIDIED = f'''
+    import numpy as np
+
+    def thirds(x):
+        """
+        >>> thirds(np.array([3, 6])).tolist()
+        [1.0, 2.0]
+        >>> float(thirds(np.array([9]))[0])
+        3.0
+        >>> thirds(np.array([1, 2])).round(2).tolist()
+        [0.33, 0.67]
+        >>> [round(float(third), 1) for third in thirds(np.array([1, 2]))]
+        [0.3, 0.7]
+        >>> thirds(np.array({list(range(3, 60, 3))})).tolist()
+        {[float(n) for n in range(1, 20)]}
+        """
+        return x / 3
+'''
+
+
+def test_what_only_tidies_an_example_is_not_asked_of_students(tmp_path):
+    draft = draft_from_solution("hw", write_files(tmp_path, {"a.py": TIDIED}) / "a.py", tmp_path)
+    add_to_course(draft, tmp_path, force=False)
+    assert max(map(len, draft.public["test_public.py"].splitlines())) <= 100
+    assignment = load_assignment(tmp_path, "hw")
+    assert list(assignment.config.functions) == ["thirds"]
+    answers = ("[n / 3 for n in x.tolist()]", "x // 3")
+    with Suite(assignment) as suite:
+        works = (as_submission({"hw.py": f"def thirds(x):\n    return {a}\n"}) for a in answers)
+        assert [suite.grade(work).score for work in works] == [10, 0]
 
 
 def test_a_false_example_is_named(tmp_path):
@@ -133,7 +167,7 @@ def test_bad_solutions(tmp_path, name, contents, message):
     ],
 )
 def test_bad_calls_write_nothing(tmp_path, words, message):
-    run = priorgrade("new", *words, cwd=empty_course(tmp_path))
+    run = priorgrade_here("new", *words, cwd=empty_course(tmp_path))
     assert run.returncode == 2
     assert message in run.stderr
     assert len(list(tmp_path.rglob("*"))) == 2
@@ -141,7 +175,7 @@ def test_bad_calls_write_nothing(tmp_path, words, message):
 
 def test_a_new_assignment_passes_strict_verification(tmp_path):
     start_course(tmp_path)
-    assert priorgrade("new", "fresh", cwd=tmp_path).returncode == 0
+    assert priorgrade_here("new", "fresh", cwd=tmp_path).returncode == 0
     run = priorgrade("verify", "fresh", "--strict", cwd=tmp_path)
     assert run.returncode == 0, run.stdout
 

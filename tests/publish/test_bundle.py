@@ -3,7 +3,8 @@
 import pytest
 
 from grader.errors import InputError
-from grader.publish.bundle import Bundle, read_folder, write_folder, write_zip
+from grader.files.folders import read_folder
+from grader.publish.bundle import Bundle, write_folder, write_zip
 from tests.commands import write_files
 
 BUNDLE = Bundle({"run.sh": b"#!/bin/sh\n", "course/test_new.py": b"new"}, exact=("course",))

@@ -91,6 +91,10 @@ def test_the_student_guide_works_with_the_grader_that_pip_installs(made, tmp_pat
     assert "Fix next: net (adds the tare)" in run.stdout
     assert "Should a heavier box make the contents heavier?" in run.stdout
 
+    run = shell("priorgrade init course", folder, PATH=path)
+    assert run.returncode == 2 and "install the whole program" in run.stderr
+    assert not (folder / "course").exists()
+
 
 def test_a_homework_is_checked_whole_by_both_commands(homework_zip, course, tmp_path):
     folder = unzip(homework_zip, tmp_path / "week")

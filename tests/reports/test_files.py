@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from grader.errors import InputError
 from grader.reports.files import warm_up, write_reports
 from grader.results import model
-from grader.results.model import Diagnosis, Notice
+from grader.results.model import Diagnosis, Notice, Shown
 from tests.commands import write_files
 from tests.reports.samples import (
     FAULT,
@@ -228,3 +228,19 @@ def test_a_broken_page_template_is_named_and_the_grade_is_kept(tmp_path):
     with pytest.raises(InputError, match=r"report\.html\.j2, line 1"):
         write_reports(PARTLY_RIGHT, tmp_path / "out", course=course)
     assert json.loads((tmp_path / "out/results.json").read_bytes())["score"] == 25.5
+
+
+def test_a_test_without_a_weight_shows_no_points(views):
+    free = check("entry", "Enters the leaderboard.", 0, 0)
+    for result in (result_of(free), result_of(free, check("f", "Adds.", 1, 1))):
+        shown = views(result)
+        assert "Passed: Enters the leaderboard." in shown["report.md"]
+        assert not any("0 / 0" in text for text in shown.values())
+        assert ("These tests carry no points." in shown["terminal"]) == (not result.max_score)
+
+
+def test_boxes_are_mentioned_only_where_some_are_drawn(views):
+    long = replace(TRANSPOSED, expected=Shown("[0, ..., 9]"), actual=Shown("[1, ..., 9]"))
+    for failure in (long, TRANSPOSED):
+        page = views(result_of(check("f", "Counts.", 0, 1, failure=failure)))["report.html"]
+        assert ("Boxed cells differ." in page) == ("<mark>" in page) == (failure is TRANSPOSED)
