@@ -105,8 +105,9 @@ def _check_suite(assignment: Assignment, seed: str, quick: bool, findings: list[
             Trial(place(assignment, path), submission)
             for path, submission in submissions.alternatives(assignment).items()
         ]
-        constants = list(_constant_trials(assignment, facts or Facts()))
-        tested = {function: keys[function] for function in blank.functions if function in keys}
+        every = {function: keys.get(function, "") for function in blank.functions}
+        constants = list(_constant_trials(assignment, facts or Facts(), every))
+        tested = {function: key for function, key in every.items() if key}
         wrong = _misconception_trials(assignment, facts or Facts(), tested)
         trials = [reference, stub, *others, *(trial for _, trial in constants), *wrong.values()]
         if quick:
@@ -136,12 +137,16 @@ def _check_suite(assignment: Assignment, seed: str, quick: bool, findings: list[
 
 
 def _constant_trials(
-    assignment: Assignment, facts: Facts
+    assignment: Assignment, facts: Facts, keys: dict[str, str]
 ) -> Iterator[tuple[dict[str, str], Trial]]:
-    made = submissions.constant_submissions(assignment, facts.likely_answers)
+    made = list(submissions.constant_submissions(assignment, facts.likely_answers))
     for turn, (answers, submission) in enumerate(made):
-        trial = Trial("A constant answer", submission, repeats=int(turn < _CONSTANTS_REPEATED))
-        if not trial.repeats:
+        spent = made[0][0].keys() - answers.keys()
+        only = tuple(function for function, key in keys.items() if key not in spent)
+        trial = Trial(
+            "A constant answer", submission, only, repeats=int(turn < _CONSTANTS_REPEATED)
+        )
+        if not repeats:
             trial.needs_more_seeds = lambda first: first.score > 0
         yield answers, trial
 

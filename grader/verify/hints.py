@@ -1,15 +1,20 @@
 """Every misconception must lose points, and be recognised as itself."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
 from grader.course.assignment import Assignment
 from grader.errors import did_you_mean
 from grader.results.model import Result
-from grader.testing.markers import Misconception
 from grader.verify.findings import Finding, place
 from grader.verify.probe import Facts
 from grader.verify.sources import solution_file
 from grader.verify.trials import Trial
+
+if TYPE_CHECKING:
+    from grader.testing.markers import Misconception
 
 
 def check_misconceptions(

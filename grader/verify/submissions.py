@@ -125,7 +125,10 @@ def _helper_copies(assignment: Assignment) -> dict[str, bytes]:
 def constant_submissions(
     assignment: Assignment, likely: Mapping[str, list[str]]
 ) -> Iterator[tuple[dict[str, str], Submission]]:
-    """Yield submissions whose functions ignore their input, each with what its keys answer."""
+    """Yield submissions whose functions ignore their input, each with what its keys answer.
+
+    A key that has run out of answers is left out, and returns the last constant again.
+    """
     choices = {}
     for module in assignment.modules:
         given = given_functions(assignment, module)
@@ -142,8 +145,9 @@ def constant_submissions(
             tree = parse(solution_file(assignment, f"{module}.py"))
             for name, function in functions_in(tree).items():
                 if options := choices.get((module, name)):
-                    answer = options[turn % len(options)]
-                    answers[f"{module}:{name.partition('.')[0]}"] = answer
+                    answer = options[turn] if turn < len(options) else _CONSTANTS[-1]
+                    if turn < len(options):
+                        answers[f"{module}:{name.partition('.')[0]}"] = answer
                     if answer in (_ZEROS, _FIRST_ANSWER):
                         function.args = _ANY_ARGUMENTS
                     function.body = ast.parse(_answering(answer, module, name)).body

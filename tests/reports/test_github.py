@@ -123,7 +123,7 @@ def test_grade_under_actions(tmp_path):
     variables = {"ACTIONS": "true", "WORKSPACE": str(ROOT), "STEP_SUMMARY": str(summary)}
     env = {f"GITHUB_{name}": value for name, value in variables.items()}
     run, _ = grade("confusion_metrics", example, tmp_path, env=env)
-    assert run.stdout.startswith("::stop-commands::")
+    assert re.search(r"(?ms)^::stop-commands::(\w+)\n.*^Fix next: .*^::\1::$", run.stdout)
     pattern = r"(?m)^::error file=examples/confusion_metrics.py,line=(\d+),title=confusion_matrix"
     line = int(re.search(pattern, run.stdout)[1])
     source = example.read_text(encoding="utf-8").splitlines()

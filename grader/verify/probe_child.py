@@ -1,0 +1,63 @@
+"""The process that `probe` starts, in which the course's own code runs."""
+
+import os
+import pickle
+import sys
+import types
+from collections import Counter
+
+from grader.course.assignment import Assignment
+from grader.course.importing import import_with_reference
+from grader.course.stubs import function_keys, read_stubs
+from grader.course.submission import Submission
+from grader.errors import InputError
+from grader.feedback.diagnosis import agrees_throughout
+from grader.feedback.formatting import format_value
+from grader.feedback.practice import Table, load_tables
+from grader.grading.stage import Stage
+from grader.testing.markers import Misconception
+from grader.verify.examples import run_examples
+from grader.verify.probe import Facts
+from grader.verify.sources import solution_file
+
+
+def main() -> None:
+    """Answer `probe`."""
+    assignment, scratch = pickle.load(sys.stdin.buffer)
+    with os.fdopen(os.dup(1), "wb") as answers:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        Stage(assignment, scratch).enter(Submission({}))
+        try:
+            pickle.dump(_facts(assignment), answers)
+        except InputError as error:
+            pickle.dump(error, answers)
+
+
+def _facts(assignment: Assignment) -> Facts:
+    keys = function_keys(read_stubs(assignment))
+    tables = load_tables(assignment, keys)
+    answers = {}
+    for function, table in tables.items():
+        texts = Counter(format_value(o.value, 17) for o in table.right if not o.raised)
+        answers[keys[function]] = [text for text, _ in texts.most_common(2)]
+    path = solution_file(assignment, "misconceptions.py")
+    namespace = vars(import_with_reference(assignment, [path])[0]) if path.is_file() else {}
+    names = {f: name for name, f in namespace.items() if isinstance(f, types.FunctionType)}
+    labels = {n: vars(f)["__misconception__"] for f, n in names.items() if _is_labelled(f)}
+    sys.path[:0] = [str(assignment.solutions), str(assignment.folder)]
+    count, false = run_examples(assignment, answers)
+    return Facts(count, false, labels, tuple(tables), _lookalikes(tables), answers)
+
+
+def _lookalikes(tables: dict[str, Table]) -> dict[Misconception, str]:
+    found = {}
+    for function, table in tables.items():
+        for name, hint, answers in table.wrong:
+            for other, _, theirs in [*table.wrong, ("the reference", "", table.right)]:
+                if other != name and agrees_throughout(answers, theirs, table.tolerance):
+                    found[Misconception(function, name, hint, False)] = other
+    return found
+
+
+def _is_labelled(function: types.FunctionType) -> bool:
+    return "__misconception__" in vars(function)
