@@ -143,9 +143,8 @@ def _constant_trials(
     for turn, (answers, submission) in enumerate(made):
         spent = made[0][0].keys() - answers.keys()
         only = tuple(function for function, key in keys.items() if key not in spent)
-        trial = Trial(
-            "A constant answer", submission, only, repeats=int(turn < _CONSTANTS_REPEATED)
-        )
+        repeats = int(turn < _CONSTANTS_REPEATED)
+        trial = Trial("A constant answer", submission, only, repeats=repeats)
         if not repeats:
             trial.needs_more_seeds = lambda first: first.score > 0
         yield answers, trial
