@@ -8,8 +8,10 @@ import sysconfig
 import textwrap
 import zipfile
 from pathlib import Path
+from unittest import mock
 
-from tests.commands import priorgrade
+from grader.verify.checks import require_sound
+from tests.in_process import priorgrade_here
 
 DECORATORS = "from gradescope_utils.autograder_utils.decorators import visibility, weight"
 
@@ -148,11 +150,21 @@ FILES = {
 }
 
 
-def publish(course, *arguments):
-    """Run `handout` or `export`, which must succeed, and return what it printed."""
-    run = priorgrade(*arguments, "--course", course)
-    assert run.returncode == 0, run.stdout + run.stderr
-    return run.stdout
+_sound = []
+
+
+def _verify_once(assignment, seed):
+    if (assignment, seed) not in _sound:
+        require_sound(assignment, seed)
+        _sound.append((assignment, seed))
+
+
+def publish(course, *arguments, status=0):
+    """Run `handout` or `export` on a course that no test changes, and return what it printed."""
+    with mock.patch("grader.verify.checks.require_sound", _verify_once):
+        run = priorgrade_here(*arguments, "--course", course)
+    assert run.returncode == status, run.stdout + run.stderr
+    return run.stderr if status else run.stdout
 
 
 def unzip(archive, folder):

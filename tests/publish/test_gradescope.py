@@ -12,7 +12,8 @@ import pytest
 from grader.course.loading import load_assignment
 from grader.publish import exports
 from grader.publish.bundle import write_zip
-from tests.commands import priorgrade, write_files
+from tests.commands import write_files
+from tests.in_process import priorgrade_here
 from tests.publish.course import ADDS_THE_TARE, RIGHT, prying, publish, shell, strict_json, unzip
 
 DUE = datetime.fromisoformat("2026-03-04T23:59:00-08:00")
@@ -175,8 +176,8 @@ def test_a_burst_of_uploads_does_not_get_past_the_limit(site):
 
 def test_a_file_in_the_way_is_kept(course, tmp_path):
     out = write_files(tmp_path, {"mine.zip": "mine"}) / "mine.zip"
-    run = priorgrade("export", "gradescope", "tally", "--out", out, "--course", course)
-    assert run.returncode == 2 and "pass --force" in run.stderr and out.read_bytes() == b"mine"
+    said = publish(course, "export", "gradescope", "weigh", "--out", out, status=2)
+    assert "pass --force" in said and out.read_bytes() == b"mine"
 
 
 def assert_no_grade(results):
@@ -208,6 +209,6 @@ def test_student_code_is_not_run_where_it_could_read_the_solutions(site):
 )
 def test_an_assignment_with_errors_is_refused(own_course, tmp_path, command):
     (own_course / "solutions/tally/tally.py").unlink()
-    run = priorgrade(*command, "tally", "--out", tmp_path / "out", "--course", own_course)
+    run = priorgrade_here(*command, "tally", "--out", tmp_path / "out", "--course", own_course)
     assert run.returncode == 2 and "does not pass `verify`" in run.stderr
     assert not (tmp_path / "out").exists()

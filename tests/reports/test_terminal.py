@@ -1,4 +1,5 @@
 import io
+import shutil
 import subprocess
 import sys
 
@@ -8,7 +9,7 @@ import pytest
 from grader.reports.terminal import print_report
 from grader.results.model import Failure
 from grader.results.visibility import student_view
-from tests.commands import ROOT
+from tests.commands import ROOT, priorgrade
 from tests.reports.samples import PARTLY_RIGHT, check, result_of
 
 MANY = [check("f", f"Case {n}.", 0, 1, failure=Failure("Wrong.", f"f({n})")) for n in range(9)]
@@ -61,3 +62,11 @@ def test_printing_loads_no_heavy_library():
     )
     run = subprocess.run([sys.executable, "-c", program], cwd=ROOT, capture_output=True)
     assert (run.returncode, run.stderr) == (0, b"")
+
+
+def test_check_says_how_to_see_a_picture_once_there_is_one(tmp_path):
+    folder = shutil.copytree(ROOT / "assignments/risk", tmp_path / "risk")
+    assert "picture" not in priorgrade("check", cwd=folder).stdout
+    with (folder / "risk.py").open("a", encoding="utf-8") as stub:
+        stub.write("\ndef decision_threshold(*costs):\n    return 0.9\n")
+    assert "There is a picture: add `--out report`" in priorgrade("check", cwd=folder).stdout
