@@ -84,7 +84,7 @@ def _share_out(
 
 
 def _core_for(job: int, jobs: int) -> int | None:
-    """A job's tests and worker take turns, which is quicker on one core, if each job has its own."""
+    """Give each job a core if they match: tests and worker take turns quicker on one."""
     if not hasattr(os, "sched_getaffinity") or jobs != usable_cores():
         return None
     return sorted(os.sched_getaffinity(0))[job]

@@ -13,3 +13,4 @@ class Submission(Struct, frozen=True):
     cells: dict[str, list[tuple[int, int]]] = {}  # of notebooks: (first line, cell number)
     problems: dict[str, str] = {}  # an expected file that is not in `files`: why, and what next
     status: Literal["readable", "missing", "unreadable"] = "readable"  # readable: any module is
+    parts: dict[str, "Submission"] = {}  # as a homework's part sees it, if its helpers differ

@@ -12,7 +12,7 @@ from grader.feedback.practice import Outcome, Table, agree
 from grader.results.model import Diagnosis, TestResult
 from grader.sandbox.connection import WorkerEnded
 from grader.sandbox.link import Call, Link, Refused, call_behind
-from grader.sandbox.values import plain_copy
+from grader.sandbox.mutables import plain_copy
 from grader.testing.assertions import ChangedArguments, Mismatch, Mistake
 from grader.testing.comparison import Tolerance, as_numbers, difference
 

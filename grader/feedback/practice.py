@@ -12,7 +12,8 @@ import numpy as np
 from grader.course.assignment import HANDOUT_PRACTICE, Assignment
 from grader.course.importing import describe_course_error, import_with_reference, seed_for
 from grader.errors import InputError, did_you_mean
-from grader.sandbox.values import Codec, plain_copy
+from grader.sandbox.mutables import plain_copy
+from grader.sandbox.values import Codec
 from grader.sandbox.wire import Unsendable
 from grader.testing.comparison import Tolerance, difference
 

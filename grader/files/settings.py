@@ -23,6 +23,9 @@ _MOST_NODES = 1_000_000  # aliases can make a small file expand without end
 _WORDS = {"`int`": "a whole number", "`float`": "a number", "`str`": "text", "`array`": "a list"}
 
 
+_EMPTY = yaml.MappingNode("map", [], yaml.Mark("", 0, 0, 0, None, 0))
+
+
 class _Misfit(Exception):
     def __init__(self, node: yaml.Node, problem: str) -> None:
         super().__init__(f"line {node.start_mark.line + 1}: {problem}")
@@ -38,7 +41,7 @@ def read_yaml(path: Path, kind: type[T]) -> T:
         documents = [d for d in yaml.compose_all(text, yaml.SafeLoader) if not _is_blank(d)]
         if len(documents) > 1:
             raise _Misfit(documents[1], "a second document starts here. Remove the '---' above it.")
-        root = documents[0] if documents else yaml.compose("{}", yaml.SafeLoader)
+        root = documents[0] if documents else _EMPTY
         _check_size(root)
         value: T = _convert(root, kind, "the file")
     except _Misfit as error:

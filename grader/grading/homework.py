@@ -11,6 +11,7 @@ from grader.results.model import Protections, Result
 
 def submission_for(part: Assignment, submission: Submission) -> Submission:
     """Return the submission as one part sees it. Other parts' files stay, to be imported."""
+    submission = submission.parts.get(part.name, submission)
     problems = {n: why for n, why in submission.problems.items() if n in part.expected_files}
     status = submission.status
     if status == "readable" and not any(f"{m}.py" in submission.files for m in part.modules):

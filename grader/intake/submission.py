@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.course.assignment import Assignment, stub_path
 from grader.course.submission import Submission
@@ -90,18 +91,32 @@ def read_entries(
             except Unreadable as error:
                 problems[expected] = str(error)
                 unreadable |= expected in modules and not isinstance(error, _Missing)
-    read = [sources[module] for module in modules if module in sources]
-    sources = sources | {
-        place: helper
-        for place, helper in find_helpers(read, entries, _course_modules(assignment)).items()
-        if place not in sources
+
+    def helpers_of(user: Assignment) -> dict[str, Source]:
+        read = [sources[file] for name in user.modules if (file := f"{name}.py") in sources]
+        found = find_helpers(read, entries, _course_modules(assignment))
+        return {place: helper for place, helper in found.items() if place not in sources}
+
+    readable, shared = any(module in sources for module in modules), helpers_of(assignment)
+    empty = Submission(
+        {},
+        problems=problems,
+        status="readable" if readable else "unreadable" if unreadable else "missing",
+    )
+    parts = {
+        part.name: _holding(empty, sources | shared | own)
+        for part in assignment.parts
+        if shared | (own := helpers_of(part)) != shared
     }
-    return Submission(
+    return replace(_holding(empty, sources | shared), parts=parts)
+
+
+def _holding(submission: Submission, sources: dict[str, Source]) -> Submission:
+    return replace(
+        submission,
         files={name: source.data for name, source in sources.items()},
         origins={name: source.origin for name, source in sources.items()},
         cells={name: source.cells for name, source in sources.items() if source.cells},
-        problems=problems,
-        status="readable" if read else "unreadable" if unreadable else "missing",
     )
 
 

@@ -13,7 +13,7 @@ from grader.course.importing import import_with_reference, seed_for
 from grader.errors import InputError, did_you_mean
 from grader.plugin.proxy import Proxies
 from grader.sandbox.link import call_behind
-from grader.sandbox.values import plain_copy
+from grader.sandbox.mutables import plain_copy
 from grader.testing.assertions import ChangedArguments, assert_matches
 from grader.testing.comparison import DEFAULT, Tolerance, difference
 

@@ -43,7 +43,7 @@ class _Listener(unittest.TestResult):
         self._note(unittest.SkipTest(reason))
 
     def addExpectedFailure(self, test: unittest.TestCase, err: Any) -> None:
-        self._note(unittest.SkipTest())
+        self._note(unittest.SkipTest("expected to fail"))
 
     def addUnexpectedSuccess(self, test: unittest.TestCase) -> None:
         self._note(AssertionError("Unexpected success"))

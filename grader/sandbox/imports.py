@@ -104,6 +104,8 @@ def student_importer(
     def guarded(
         name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
     ) -> Any:
+        if level and (globals or {}).get("__package__"):  # within the student's own package
+            name = importlib.util.resolve_name("." * level + name, globals["__package__"])
         package = name.partition(".")[0]
         caller = sys._getframe(1)
         # NumPy's C code imports its own parts through the __import__ of whoever called it.

@@ -30,10 +30,10 @@ def command_for(module: str, *arguments: str) -> list[str]:
     # Python puts the working or the script's folder first, unless it is told not to.
     first = 0 if sys.flags.isolated or getattr(sys.flags, "safe_path", False) else 1
     ours = [path for path in sys.path[first:] if os.path.isabs(path)]
-    paths = ours if home in ours else [*ours, home]
     # Imports make little garbage, and collecting it would be a tenth of their cost.
     program = (
-        f"import gc, sys; gc.set_threshold(200_000); sys.path[:] = {paths!a}; "
+        "import gc, sys; gc.set_threshold(200_000); "
+        f"sys.path[:] = [{home!a}]; import grader; sys.path[:] = {ours!a}; "
         f"import {module} as m; m.main()"
     )
     return [sys.executable, "-c", program, *arguments]

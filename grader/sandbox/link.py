@@ -18,9 +18,9 @@ from grader.sandbox.imports import is_standard
 from grader.sandbox.launching import Launcher
 from grader.sandbox.lending import COMMON_PACKAGES, LentObjects
 from grader.sandbox.loading import Loaded, load
+from grader.sandbox.mutables import plain_copy
 from grader.sandbox.objects import LostObject
 from grader.sandbox.tethers import Tethers
-from grader.sandbox.values import plain_copy
 from grader.sandbox.wire import Garbled, Unsendable
 
 if TYPE_CHECKING:
@@ -99,7 +99,7 @@ class Link:
         self._own = [
             name[:-3]
             for name in submission.files
-            if name.endswith(".py") and self._may_be_own(name[:-3])
+            if name.endswith(".py") and self._may_be_own(name[:-3].partition("/")[0])
         ]
 
     def _may_be_own(self, module: str) -> bool:

@@ -42,7 +42,8 @@ class SubmissionImporter(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         self.problems: list[tuple[str, str, int, str, list[str]]] = []
         self.definitions: dict[str, tuple[int, bool, list[str]]] = {}
         self._statements: dict[str, list[ast.stmt]] = {}
-        importer = student_importer(imports, {*own, *support}, self._has_fallback)
+        local = {*(path.partition("/")[0] for path in own), *support}
+        importer = student_importer(imports, local, self._has_fallback)
         self.builtins = vars(builtins) | {"__import__": importer}
 
     def _has_fallback(self, file: str, line: int) -> bool:
@@ -51,14 +52,20 @@ class SubmissionImporter(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def find_spec(
         self, fullname: str, path: Sequence[str] | None, target: types.ModuleType | None = None
     ) -> importlib.machinery.ModuleSpec | None:
-        if fullname in self.own:
+        place = fullname.replace(".", "/")
+        if place in self.own:
             return importlib.machinery.ModuleSpec(fullname, self)
+        if any(other.startswith(f"{place}/") for other in self.own):
+            return importlib.machinery.ModuleSpec(fullname, self, is_package=True)
         if path is None and not is_standard(fullname) and fullname not in self.reachable:
             raise refusal(fullname, self.imports)
         return None
 
     def exec_module(self, module: types.ModuleType) -> None:
-        file = f"{module.__name__}.py"
+        place = module.__name__.replace(".", "/")
+        file = f"{place}.py" if place in self.own else f"{place}/__init__.py"
+        if file[:-3] not in self.own:
+            return  # a package needs no __init__.py
         module.__file__ = os.path.join(self.folder, file)
         vars(module)["__builtins__"] = self.builtins
         with open(module.__file__, encoding="utf-8", errors="replace") as source:

@@ -22,7 +22,8 @@ from grader.sandbox.handles import (
     origin_of,
     special_methods_of,
 )
-from grader.sandbox.values import Codec, refill
+from grader.sandbox.mutables import refill
+from grader.sandbox.values import Codec
 from grader.sandbox.wire import Garbled
 
 _NEUTRAL_BASES: tuple[object, ...] = (object, abc.ABC, typing.Generic)

@@ -6,14 +6,9 @@ from typing import Any, NamedTuple
 
 from grader.sandbox import wire
 from grader.sandbox.handles import SPECIAL_METHODS
+from grader.sandbox.mutables import check_unfolded_size, has_changed, refill, snapshot
 from grader.sandbox.objects import SharedObjects, text_of
-from grader.sandbox.values import (
-    Codec,
-    check_unfolded_size,
-    has_changed,
-    refill,
-    snapshot,
-)
+from grader.sandbox.values import Codec
 from grader.sandbox.wire import Garbled, Unsendable
 
 OPERATIONS: dict[str, Callable[..., Any]] = {

@@ -15,8 +15,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from grader.sandbox.mutables import has_changed, refill, snapshot
 from grader.sandbox.peer import Peer, Reply
-from grader.sandbox.values import has_changed, refill, snapshot
 from grader.sandbox.wire import Garbled
 
 _MOST_VALUES = 32

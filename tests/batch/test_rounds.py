@@ -59,3 +59,17 @@ def test_a_round_ends_at_each_of_its_limits(course, monkeypatch, limit, value, o
     work = enumerate([Submission({"sums.py": b"pass"})] * 3)
     tasks = rounds.tasks(work, load_assignment(course, "both"))
     assert " ".join(f"{task.part.name[0]}{task.number}" for task in tasks) == order
+
+
+def test_each_part_has_its_own_helpers_and_packages(course, tmp_path):
+    work = {
+        "sums/sums.py": "from tools import double\nfrom pack.deep.inner import mean\n",
+        "sums/tools.py": RIGHT,
+        "sums/pack/deep/inner.py": "from ..code import mean\n",
+        "sums/pack/__init__.py": "from . import code\n",
+        "sums/pack/code.py": RIGHT,
+        "more/more.py": "from tools import twice as double, mean\n",
+        "more/tools.py": RIGHT.replace("double", "twice"),
+    }
+    _, results = grade("both", write_files(tmp_path / "ada", work), tmp_path / "out", course=course)
+    assert results["score"] == 100

@@ -12,7 +12,8 @@ import numpy as np
 import pytest
 
 from grader.sandbox import wire
-from grader.sandbox.values import Codec, has_changed, refill, snapshot
+from grader.sandbox.mutables import has_changed, refill, snapshot
+from grader.sandbox.values import Codec
 
 Point = collections.namedtuple("Point", "x y")
 HASHABLE = [
