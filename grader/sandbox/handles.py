@@ -15,7 +15,7 @@ _ARITHMETIC = "add sub mul matmul truediv floordiv mod pow and or xor lshift rsh
 
 
 def _method(name: str) -> Callable[..., Any]:
-    return lambda target, *args: getattr(type(target), name)(target, *args)
+    return lambda target, *args: getattr(target, name)(*args)
 
 
 # These take a second value, so they would let a student's object claim to be near anything.

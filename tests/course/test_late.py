@@ -109,7 +109,7 @@ def test_an_extension_keeps_the_hour_when_the_clocks_go_back(tmp_path):
     [
         ("due: {risk: 2026-03-04 23:59}", "has no time zone"),
         ("due: {risk: 03/04/2026}", "year first"),
-        ("due: {risk: 2026-02-30 10:00Z}", "out of range"),
+        ("due: {risk: 2026-02-30 10:00Z}", "is not a time .*day"),
         ("timezone: Mars/Olympus", "Europe/Berlin"),
         ("late: {percent: 120}", "line 1: 'percent' cannot be"),
     ],
