@@ -2,10 +2,9 @@
 
 import importlib.util
 from collections.abc import Collection, Iterable
-from importlib import metadata
 from typing import NamedTuple
 
-from grader.course.requirements import project_of
+from grader.course.requirements import project_of, providers
 from grader.sandbox.imports import is_standard
 
 _FOR_TESTS_ONLY = {"grader", "gradescope_utils", "pytest"}
@@ -28,13 +27,13 @@ def work_out_packages(imported: Collection[str], listed: Iterable[str] = ()) -> 
     lines = {
         project_of(line): line for line in listed if project_of(line) not in _OURS | _INSTALLERS
     }
-    providers = metadata.packages_distributions() if names or lines else {}
-    for name, projects in providers.items():  # students could import whatever was installed
+    provided = providers() if names or lines else {}
+    for name, projects in provided.items():  # students could import whatever was installed
         if name.isidentifier() and name[0] != "_" and project_of(projects[0]) in lines:
             names.add(name)
     installed = sorted(name for name in names - {"tests"} if importlib.util.find_spec(name))
     for name in installed:
-        project = providers.get(name, [name])[0]
+        project = provided.get(name, [name])[0]
         if project_of(project) not in _OURS:
             lines.setdefault(project_of(project), project)
     return Packages(["numpy", *installed], list(lines.values()), sorted(names - {*installed}))

@@ -16,6 +16,7 @@ from grader.errors import InputError
 from grader.grading.suite import Suite
 from grader.reports.files import warm_up
 from grader.results.model import Result
+from grader.sandbox.launching import usable_cores
 
 _Finished = tuple[Task, Result]
 
@@ -26,11 +27,6 @@ class Grading(Struct, frozen=True):
     assignment: Assignment
     seed: str
     require_protection: bool
-
-
-def usable_cores() -> int:
-    """Return how many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def fault(assignment: Assignment, error: BaseException) -> Result:

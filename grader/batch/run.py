@@ -15,7 +15,7 @@ from grader.batch.cluster import grade_on_cluster
 from grader.batch.downloads import Download, Site, recognise
 from grader.batch.gradebooks import Gradebook
 from grader.batch.grades import Change, Grade, Terms, changes_since, grade_rows, number
-from grader.batch.jobs import Grading, grade_here, usable_cores
+from grader.batch.jobs import Grading, grade_here
 from grader.batch.listing import opened
 from grader.batch.results import Grader, collect
 from grader.batch.returns import REPORTS_ZIP, write_reports_zip
@@ -30,6 +30,7 @@ from grader.files.tables import csv_text
 from grader.files.text import read_bytes
 from grader.files.writing import write_atomically
 from grader.results.model import Visibility
+from grader.sandbox.launching import usable_cores
 
 GRADES, CHANGES = "grades.csv", "changes.csv"
 _OUR_FILES = (GRADES, CHANGES, CLASS_REPORT, REPORTS_ZIP, *gradebooks.FILE_NAMES.values())

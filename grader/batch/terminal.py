@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from grader.batch.class_report import CLASS_REPORT
 from grader.batch.grades import number
 from grader.batch.run import CHANGES, GRADES, Outcome
+from grader.files.wording import counted
 from grader.intake.entries import printable
 
 _MOST_LISTED = 15
@@ -36,7 +37,7 @@ def summary(outcome: Outcome) -> str:
     counts = Counter(grade.status.replace("_", " ") for grade in grades)
     source = "" if outcome.site == "folders" else f" ({outcome.site} download)"
     lines = [
-        f"{len(grades)} student{'s' * (len(grades) != 1)}{source}: "
+        f"{counted(len(grades), 'student')}{source}: "
         + ", ".join(f"{count} {status}" for status, count in counts.most_common())
         + "."
     ]

@@ -68,7 +68,10 @@ def _check(suite: "Suite", place: Path, only: tuple[str, ...], out: Path | None)
     elif pictures.has_pictures(view):
         click.echo("\nThere is a picture: add `--out report`, then open report/report.html.")
     started = all(found.kind != "not_started" for found in view.diagnoses)
-    return started and all(test.status in ("passed", "skipped") for test in view.tests)
+    passed = started and all(test.status in ("passed", "skipped") for test in view.tests)
+    if passed:
+        click.echo("These are the public tests. Grading also tries inputs that you cannot see.")
+    return passed
 
 
 def _saves(place: Path, assignment: "Assignment") -> Iterator[None]:

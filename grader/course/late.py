@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 from msgspec import Meta, Struct
 
 from grader.files.settings import read_yaml
+from grader.files.wording import counted
 
 Percent = Annotated[float, Meta(ge=0, le=100)]
 NotNegative = Annotated[float, Meta(ge=0)]
@@ -173,7 +174,7 @@ def _after_lateness(
     if policy is None:
         return raw, "nothing is taken off"
     if policy.zero_after_days is not None and seconds > 86400 * policy.zero_after_days:
-        return 0, f"work over {_count(policy.zero_after_days, 'day')} late scores 0"
+        return 0, f"work over {counted(policy.zero_after_days, 'day')} late scores 0"
     periods = math.ceil(seconds / (86400 if policy.per == "day" else 3600))
     percent = min(policy.percent * periods, policy.at_most_percent)
     base = maximum if policy.of == "maximum" else raw
@@ -183,8 +184,4 @@ def _after_lateness(
 def _duration(seconds: float) -> str:
     hours, minutes = divmod(math.ceil(seconds / 60), 60)
     amounts = zip((*divmod(hours, 24), minutes), ("day", "hour", "minute"), strict=True)
-    return " ".join(_count(amount, unit) for amount, unit in amounts if amount)
-
-
-def _count(amount: float, unit: str) -> str:
-    return f"{amount:g} {unit}{'' if amount == 1 else 's'}"
+    return " ".join(counted(amount, unit) for amount, unit in amounts if amount)

@@ -58,7 +58,8 @@ def find_course(given: Path | None) -> Path:
     if course is None:
         raise InputError(
             f"{Path.cwd()} is not inside a course (a folder with assignments/ and solutions/). "
-            "Pass --course DIR, or start one with `priorgrade init DIR`."
+            "Pass --course DIR, or start one with `priorgrade init DIR`. "
+            "To test your own work in a handout, run `priorgrade check`."
         )
     if not is_course(course):
         raise InputError(

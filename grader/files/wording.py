@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: float, noun: str) -> str:
     """Return `1 test` or `2 tests`."""
-    return f"{count} {noun}{'' if count == 1 else 's'}"
+    return f"{count:.12g} {noun}{'' if count == 1 else 's'}"
 
 
 def some_of(names: Sequence[str], most: int = 5) -> str:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from grader.course.assignment import Assignment, reference_submission
 from grader.course.submission import Submission
 from grader.errors import GraderError, InputError, did_you_mean
+from grader.files.wording import counted
 from grader.grading.homework import join_parts, submission_for
 from grader.grading.hosting import Host
 from grader.grading.job import Grade, Job, RecordPractice
@@ -141,7 +142,7 @@ class Suite:
 def _with_broken_tests(result: Result, broken: list[TestResult], assignment: Assignment) -> Result:
     ids, functions = {test.id for test in broken}, {test.function for test in broken}
     lines = [f"  {t.id}: {t.failure.message if t.failure else 'no credit'}" for t in broken[:5]]
-    count = "1 test" if len(broken) == 1 else f"{len(broken)} tests"
+    count = counted(len(broken), "test")
     fault = "\n".join(
         [
             f"{assignment.solutions}: the reference fails {count} too, so there is no grade.",

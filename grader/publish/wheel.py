@@ -13,7 +13,7 @@ from importlib import metadata
 from pathlib import Path
 
 from grader.course.assignment import Assignment
-from grader.course.requirements import project_of
+from grader.course.requirements import project_of, providers
 from grader.errors import GraderError
 from grader.files.folders import read_folder
 from grader.publish.bundle import Files, under, zipped
@@ -44,9 +44,9 @@ def extra_requirements(assignment: Assignment) -> list[str]:
     imports = [name for config in configs for name in config.imports]
     if unknown := [name for name in imports if project_of(name) not in covered]:
         # Python 3.10 lists only the distributions that declare their top-level names.
-        providers = {each.name: [each.name] for each in metadata.distributions()}
-        providers |= metadata.packages_distributions()
-        found = (project for name in unknown for project in providers.get(name, []))
+        provided = {each.name: [each.name] for each in metadata.distributions()}
+        provided |= providers()
+        found = (project for name in unknown for project in provided.get(name, []))
         listed += [project for project in found if project_of(project) not in covered]
     return list(dict.fromkeys(line for line in listed if project_of(line) != "priorgrade"))
 

@@ -1,14 +1,16 @@
 """Hold student code to the packages that the assignment allows."""
 
 import builtins
+import contextlib
 import importlib
 import importlib.util
 import os
-import re
 import sys
 import types
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, NoReturn
+
+from grader.course.requirements import project_of, providers
 
 
 def load_allowed(imports: Sequence[str]) -> tuple[set[str], list[str]]:
@@ -39,24 +41,16 @@ def load_allowed(imports: Sequence[str]) -> tuple[set[str], list[str]]:
 def _dependencies(packages: set[str]) -> set[str]:
     from importlib import metadata  # slow, and most assignments never need it
 
-    def normal(name: str) -> str:
-        return re.sub(r"[-_.]+", "-", name).lower()
-
-    providers = {top: set(map(normal, of)) for top, of in metadata.packages_distributions().items()}
-    waiting = [distribution for top in packages for distribution in providers.get(top, [top])]
+    provided = {top: set(map(project_of, projects)) for top, projects in providers().items()}
+    waiting = [project for top in packages for project in provided.get(top, [top])]
     needed = set()
     while waiting:
-        if (distribution := waiting.pop()) in needed:
-            continue
-        needed.add(distribution)
-        try:
-            requirements = metadata.requires(distribution) or []
-        except metadata.PackageNotFoundError:
-            continue
-        waiting += [normal(re.split(r"[^\w.-]", r)[0]) for r in requirements if "extra" not in r]
-    tops = {top for top, of in providers.items() if of & needed}
-    # Python 3.10 lists only distributions that declare their top-level names.
-    tops |= {distribution.replace("-", "_") for distribution in needed}
+        if (project := waiting.pop()) not in needed:
+            needed.add(project)
+            with contextlib.suppress(metadata.PackageNotFoundError):
+                lines = metadata.requires(project) or []
+                waiting += [project_of(line) for line in lines if "extra" not in line]
+    tops = {top for top, projects in provided.items() if projects & needed}
     return {top for top in tops if top.isidentifier() and top != "__pycache__"}
 
 

@@ -39,6 +39,11 @@ def command_for(module: str, *arguments: str) -> list[str]:
     return [sys.executable, "-c", program, *arguments]
 
 
+def usable_cores() -> int:
+    """Return how many cores this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def clean_environment() -> dict[str, str]:
     """Return the environment of student code. Ours may hold a platform's credentials."""
     kept = {

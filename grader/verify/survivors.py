@@ -9,8 +9,9 @@ from grader.course.assignment import Assignment, reference_submission
 from grader.course.stubs import function_keys, read_stubs
 from grader.grading.suite import Suite
 from grader.results.model import Result
+from grader.sandbox.launching import usable_cores
 from grader.verify.mutants import Mutant
-from grader.verify.trials import CORES, SharedWork, in_threads, with_suite
+from grader.verify.trials import SharedWork, in_threads, with_suite
 
 _CPU_SECONDS, _WALL_SECONDS = 0.25, 3.0
 
@@ -33,7 +34,7 @@ def survivors_among(mutants: Sequence[Mutant], assignment: Assignment, seed: str
         return alive
 
     limited = with_tight_limits(assignment, seed)
-    tasks = [lambda: with_suite(limited, seed, work)] * min(CORES, 1 + len(mutants) // 20)
+    tasks = [lambda: with_suite(limited, seed, work)] * min(usable_cores(), 1 + len(mutants) // 20)
     return [mutants[i] for i in sorted(i for alive in in_threads(tasks, stop) for i in alive)]
 
 

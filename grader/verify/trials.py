@@ -1,7 +1,6 @@
 """Grade many submissions under several seeds, on all the machine's cores."""
 
 import itertools
-import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,9 +12,9 @@ from grader.course.assignment import Assignment
 from grader.course.submission import Submission
 from grader.grading.suite import Suite
 from grader.results.model import Result
+from grader.sandbox.launching import usable_cores
 
 T = TypeVar("T")
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 SEED_SUFFIXES = ("", "-1", "-2")
 
 
@@ -89,7 +88,7 @@ def with_suite(assignment: Assignment, seed: str, use: Callable[[Suite], T]) -> 
 
 def in_threads(tasks: Sequence[Callable[[], T]], stop: threading.Event) -> list[T]:
     """Return the tasks' results. On an error or Ctrl-C, `stop` tells them to wind down."""
-    with ThreadPoolExecutor(CORES) as pool:
+    with ThreadPoolExecutor(usable_cores()) as pool:
         futures = [pool.submit(task) for task in tasks]
         try:
             return [future.result() for future in futures]

@@ -101,7 +101,7 @@ def test_the_tumor_report_draws_the_students_operating_point(tmp_path, browser):
     assert (
         results(tmp_path / "out/wrong")["extra_data"]["misconceptions"]["decide"] == "ignores_loss"
     )
-    page = browser.new_page()
+    page, drawings = browser.new_page(), set()
     for who in files:
         page.goto((tmp_path / "out" / who / "report.html").as_uri())
         figure = page.locator("figure", has_text="your operating point").first
@@ -110,8 +110,10 @@ def test_the_tumor_report_draws_the_students_operating_point(tmp_path, browser):
             axis in figure.locator("svg").first.text_content()
             for axis in ("sensitivity", "specificity")
         )
-        assert ("least risk" in figure.text_content()) == (who == "wrong")
+        assert "least risk" in figure.text_content()
+        drawings.add(figure.locator("svg").first.inner_html())
     page.close()
+    assert len(drawings) == 2  # the student's point moves
 
 
 def test_public_tests_pass_under_plain_pytest(tmp_path):

@@ -164,3 +164,9 @@ def test_slips_beside_a_function_leave_it_as_python_would_run_it(tmp_path):
     assert [test["score"] for test in graded.results["tests"]] == [1, 1, 1, 0]
     assert "not started" not in graded.terminal
     assert "unindented could not be loaded" in " ".join(graded.terminal.split())
+
+
+def test_an_allowed_package_brings_all_that_it_needs(tmp_path):
+    files = {"assignments/toy/assignment.yaml": "title: T\npoints: 1\nimports: [numpy, sklearn]"}
+    source = "from sklearn.metrics import f1_score\ndouble = lambda x: 2 * x * f1_score([1], [1])"
+    assert grade_toy(toy_course(tmp_path, files=files), source).score == 1

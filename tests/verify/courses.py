@@ -35,7 +35,10 @@ def spread(values):
     return ordered[-1] - ordered[0]
 
 def share_above(values, limit=0):
-    return sum(1 / len(values) for value in values if value > limit)
+    share = 0
+    for value in values:
+        share += (value > limit) / len(values)
+    return share
 """
 HEADER = """
 import os
