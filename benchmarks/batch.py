@@ -25,6 +25,10 @@ from pathlib import Path
 import psutil
 
 import grader
+from grader.course.loading import load_assignment
+from grader.grading.suite import Suite
+from grader.intake.submission import read_submission
+from grader.reports.files import write_reports
 
 COURSE = Path(__file__).parent / "batch_course"
 JOBS = 2
@@ -101,7 +105,7 @@ def side_by_side(scratch: Path, size: int, rounds: int) -> None:
             seconds(partial(run, ours("grade", student, out))),
             seconds(partial(peer, tests, [student])),
         )
-        for student in students[:10]
+        for student in students[:22]
     ]
     whole = [
         (
@@ -122,6 +126,32 @@ def side_by_side(scratch: Path, size: int, rounds: int) -> None:
     mine, other = map(statistics.median, zip(*cold[1:], strict=True))  # the first fills caches
     print(
         f"grade  {mine:6.2f} s  gradescope-utils {other:6.2f} s  {mine / other:.2f} times its time"
+    )
+    where_time_goes(scratch, students)
+
+
+def where_time_goes(scratch: Path, students: list[Path]) -> None:
+    """Print each kind of process's CPU time for one submission, once the suite is collected."""
+    assignment = load_assignment(COURSE.resolve(), "decisions")
+    with Suite(assignment) as suite:
+
+        def grade_all(folders: list[Path]) -> None:
+            for folder in folders:
+                write_reports(suite.grade(read_submission(folder, assignment)), scratch / "one")
+
+        grade_all(students[:3])
+        (host,) = psutil.Process().children()
+        server = min(host.children(), key=psutil.Process.create_time)
+
+        def clocks() -> list[float]:
+            me, tests, code = (p.cpu_times() for p in (psutil.Process(), host, server))
+            return [sum(tests[2:4]), sum(code[2:4]), sum(tests[:2] + code[:2]), sum(me[:2])]
+
+        before = clocks()
+        grade_all(students)
+        spent = [1000 * (b - a) / len(students) for a, b in zip(before, clocks(), strict=True)]
+    print(
+        "CPU ms each: runner {:.0f}, worker {:.0f}, forking {:.0f}, reports {:.0f}".format(*spent)
     )
 
 

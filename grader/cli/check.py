@@ -29,9 +29,6 @@ def check_command(
     place: Path, only: tuple[str, ...], watch: bool, out: Path | None, course: Path | None
 ) -> None:
     """Run the public tests on your own work. Exit status 1 means that some failed."""
-    from grader.grading.head_start import start_host_early
-
-    start_host_early()
     from grader.course.loading import assignment_at
     from grader.grading.suite import Suite
 

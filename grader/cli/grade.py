@@ -66,9 +66,6 @@ def grade_command(
     require_protection: bool,
 ) -> None:
     """Grade SUBMISSION (a file, folder or zip) on the assignment NAME."""
-    from grader.grading.head_start import start_host_early
-
-    start_host_early()
     from grader.course.loading import find_course, load_assignment, load_course_config
     from grader.grading.suite import Suite, Unprotected
 

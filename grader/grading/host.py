@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import gc
+import importlib
 import io
 import os
 import pickle
@@ -24,6 +25,7 @@ def main() -> None:
     nowhere = os.open(os.devnull, os.O_RDWR)
     os.dup2(nowhere, 0)
     os.dup2(nowhere, 1)
+    importlib.import_module("pytest")  # while the command is still reading the course
     if not requests.peek(1):  # the command failed before it had a job for us
         return
     job: Job = pickle.load(requests)

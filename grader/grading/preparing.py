@@ -1,5 +1,6 @@
 """Do once all that does not depend on the submission."""
 
+import functools
 import random
 import sys
 import warnings
@@ -78,7 +79,10 @@ def prepare(job: Job, launcher: Launcher, scratch: str, use: Callable[[Prepared]
     adopted = _adopted_stage(assignment, scratch)
     files = _test_files(job, adopted)
     warnings.simplefilter("ignore")
-    protections = _protections(job, launcher)
+    # The server is still starting, so wait for it as late as possible.
+    protections = functools.cache(lambda: _protections(job, launcher))
+    if config.imports != ("numpy",):
+        protections()  # a package that is not installed is explained best there
     tables, drawings = load_tables(assignment, keys), _drawings(assignment)
     if adopted:
         has_state = any(stub.classes or stub.values for stub in stubs.values())
@@ -88,7 +92,12 @@ def prepare(job: Job, launcher: Launcher, scratch: str, use: Callable[[Prepared]
     else:
         sys.path.append(str(assignment.folder))  # a student's own files must shadow nothing
     specimen = reference or _own_files(assignment)
-    proxies = Proxies(stubs, lambda: Link(sandbox, specimen, config.limits.submission_seconds))
+
+    def link_to_specimen() -> Link:
+        protections()
+        return Link(sandbox, specimen, config.limits.submission_seconds)
+
+    proxies = Proxies(stubs, link_to_specimen)
     fixtures, runner = Fixtures(assignment, job.seed, keys, proxies), Runner()
     plugins = [fixtures, runner, *([adopted.plugin(proxies, job.public_only)] if adopted else [])]
     stage = adopted or Stage(assignment, scratch)
@@ -121,7 +130,7 @@ def prepare(job: Job, launcher: Launcher, scratch: str, use: Callable[[Prepared]
             title=config.title,
             functions=[name for name in dict.fromkeys((*keys, OTHER)) if name in tested],
             tests=tests,
-            protections=protections,
+            protections=protections(),
         )
         items = {test.id: item for test, item in zip(tests, found.items, strict=True)}
         use(
