@@ -9,6 +9,7 @@ from grader.cli.options import (
     PATH,
     course_option,
     force_option,
+    release_option,
     require_protection_option,
     seed_option,
 )
@@ -26,11 +27,7 @@ from grader.errors import GraderError, InputError
     help="The class as CSV. A Canvas gradebook or Moodle worksheet comes back filled in.",
 )
 @click.option("--column", metavar="TITLE", help="The Canvas gradebook's column to fill in.")
-@click.option(
-    "--release",
-    type=click.Choice(["after_due_date", "after_published"]),
-    help="Write the reports as students may see them from then on.",
-)
+@release_option
 @click.option(
     "--jobs",
     type=click.IntRange(min=1),

@@ -9,6 +9,7 @@ import click
 from grader.cli.options import (
     PATH,
     course_option,
+    release_option,
     require_protection_option,
     seed_option,
 )
@@ -48,11 +49,7 @@ def list_command(course: Path | None) -> None:
 @seed_option
 @click.option("--min-score", type=float, metavar="N", help="Exit with status 1 below this score.")
 @click.option("--staff", is_flag=True, help="Show hidden tests too. Not for students' eyes.")
-@click.option(
-    "--release",
-    type=click.Choice(["after_due_date", "after_published"]),
-    help="Write the reports as students may see them from then on.",
-)
+@release_option
 @require_protection_option
 def grade_command(
     name: str,

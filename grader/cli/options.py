@@ -13,6 +13,11 @@ course_option = click.option(
     help="The course. Default: the nearest one at or above this folder.",
 )
 seed_option = click.option("--seed", help="Seed for the hidden inputs, instead of the course's.")
+release_option = click.option(
+    "--release",
+    type=click.Choice(["after_due_date", "after_published"]),
+    help="Write the reports as students may see them from then on.",
+)
 require_protection_option = click.option(
     "--require-protection",
     is_flag=True,

@@ -26,11 +26,10 @@ class Host:
 
             guard_this_process()
 
-    def _start(self) -> subprocess.Popen[bytes]:
+    def _start(self) -> None:
         self._process = start_host()
         self._greeted = False
         self._send(self.job)
-        return self._process
 
     @property
     def blank(self) -> Result:
@@ -41,8 +40,7 @@ class Host:
         return self._blank
 
     def _greet(self) -> None:
-        if self._process is None:
-            self._start()
+        self.warm_up()
         if not self._greeted:
             self._blank, self._greeted = self._receive(), True
 
