@@ -10,6 +10,7 @@ class Submission(Struct, frozen=True):
 
     files: dict[str, bytes]  # `risk.py`: contents; Python files are UTF-8 with line feeds
     origins: dict[str, str] = {}  # `risk.py`: `hw/risk (1).ipynb`, as handed in
+    passed_over: dict[str, list[str]] = {}  # `risk.py`: the other files that could have been it
     cells: dict[str, list[tuple[int, int]]] = {}  # of notebooks: (first line, cell number)
     problems: dict[str, str] = {}  # an expected file that is not in `files`: why, and what next
     status: Literal["readable", "missing", "unreadable"] = "readable"  # readable: any module is

@@ -39,6 +39,7 @@ def join_parts(homework: Assignment, results: Sequence[Result]) -> Result:
         fault="\n".join(part.fault for part in parts if part.fault),
         course_at_fault=any(part.course_at_fault for part in parts),
         files={name: origin for part in parts for name, origin in part.files.items()},
+        passed_over={name: others for part in parts for name, others in part.passed_over.items()},
         notices=list(dict.fromkeys(notice for part in parts for notice in part.notices)),
         functions=[function for part in parts for function in part.functions],
         tests=[test for part in parts for test in part.tests],

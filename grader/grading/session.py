@@ -30,7 +30,8 @@ def grade(suite: Prepared, request: Grade) -> Result:
     functions = [f for f in suite.blank.functions if not request.only or f in request.only]
     names = [name for name in assignment.expected_files if name in submission.files]
     files = {name: submission.origins.get(name, name) for name in names}
-    result = replace(suite.blank, files=files, functions=functions)
+    passed_over = {name: others for name in names if (others := submission.passed_over.get(name))}
+    result = replace(suite.blank, files=files, passed_over=passed_over, functions=functions)
     if submission.status != "readable":
         failure = Failure("Not run: no file could be graded.")
         return replace(

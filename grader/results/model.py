@@ -115,6 +115,7 @@ class Result(Struct, frozen=True, kw_only=True):
     fault: str = ""
     course_at_fault: bool = False  # rather than the grader itself
     files: dict[str, str] = {}  # expected name: the file that was graded as it
+    passed_over: dict[str, list[str]] = {}  # expected name: other files that could have been it
     notices: list[Notice] = []
     functions: list[str] = []  # all that have tests, in the stub's order
     tests: list[TestResult] = []
