@@ -1,4 +1,4 @@
-"""`priorgrade quiz`: make, solve, practise and mark Bayes problems."""
+"""`priorgrade quiz`: make, solve, ask_problems and mark Bayes problems."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class _Probability(click.ParamType):  # type: ignore[type-arg, unused-ignore]
 
 @click.group("quiz")
 def quiz_command() -> None:
-    """Make, solve, practise and mark Bayes problems."""
+    """Make, solve, ask_problems and mark Bayes problems."""
 
 
 @quiz_command.command()
@@ -80,7 +80,7 @@ def make(
     """Write a quiz and its key, from a YAML spec or as a mix of every kind."""
     from grader.quiz.generate import cautions, make_quiz, version_sizes
     from grader.quiz.output import quiz_files, write_all
-    from grader.quiz.wording import counted
+    from grader.quiz.wording import count_of
 
     if roster and versions:
         raise InputError("--roster sets the number of versions. Leave out --versions.")
@@ -89,7 +89,7 @@ def make(
             f"--format {form} cannot give a version to a named student. Use --versions N instead "
             "of --roster, or choose html, latex, md or json."
         )
-    gc.set_threshold(200_000)  # nearly all that is made is kept, so frequent sweeps are wasted
+    gc.set_threshold(200_000)  # nearly all that is made is kept, so collect garbage rarely
     spec, templates = _spec(spec_file, kinds), _course(course)
     usual = _PAGE_COUNT if form in ("html", "latex") else _DEFAULT_COUNT
     size = len(spec.questions) if spec_file else usual
@@ -107,8 +107,8 @@ def make(
     write_all(files, force=force)
     total = sum(len(version.problems) for version in quiz.versions)
     click.echo(
-        f"Made {counted(total, 'problem', 'problems')} in "
-        f"{counted(len(quiz.versions), 'version', 'versions')} with seed {quiz.seed}."
+        f"Made {count_of(total, 'problem', 'problems')} in "
+        f"{count_of(len(quiz.versions), 'version', 'versions')} with seed {quiz.seed}."
     )
     _list_files(form, list(files))
     for caution in [*cautions(quiz), *advice]:
@@ -118,11 +118,11 @@ def make(
 def _class_quiz(spec: Spec, seed: str | None, size: int, roster: Path) -> tuple[Quiz, list[str]]:
     """Return a version for each student, and advice. Only a seed that we chose is replaced."""
     from grader.files.roster import read_roster
-    from grader.quiz.generate import make_class_quiz, without_twins
+    from grader.quiz.generate import make_class_quiz, without_shared_versions
 
     names = {student.id: student.name for student in read_roster(roster)}
     quiz = make_class_quiz(spec, _seed(seed, spec), size, names)
-    better = without_twins(spec, quiz, names) or quiz
+    better = without_shared_versions(spec, quiz, names) or quiz
     if better is quiz or not (seed or spec.seed):
         return better, []
     return quiz, [
@@ -166,15 +166,18 @@ def solve(
 
     from grader.quiz import solution
     from grader.quiz.output import write_all
-    from grader.quiz.pages import page
+    from grader.quiz.pages import render_page
     from grader.quiz.rates import Rates
     from grader.quiz.terminal import solution_text
 
-    worked, templates = solution.solve(prevalence, sensitivity, specificity), _course(course)
+    worked, templates = (
+        solution.after_positive_test(prevalence, sensitivity, specificity),
+        _course(course),
+    )
     if out:
-        write_all({out: page("solution.html", templates, solution=worked)}, force=force)
+        write_all({out: render_page("solution.html", templates, solution=worked)}, force=force)
     if as_json:
-        numbers = solution.summary(Rates(prevalence, sensitivity, specificity))
+        numbers = solution.measures(Rates(prevalence, sensitivity, specificity))
         click.echo(json.dumps(numbers, indent=2))
     else:
         click.echo(solution_text(worked, templates), nl=False)
@@ -195,11 +198,11 @@ def practice(
 ) -> None:
     """Answer problems in the terminal, and see each mistake and solution."""
     from grader.quiz.generate import make_quiz
-    from grader.quiz.terminal import practise
+    from grader.quiz.terminal import ask_problems
 
     spec = _spec(spec_file, kinds)._replace(seed=None)  # the spec's seed gives the real quiz
     size = count or (len(spec.questions) if spec_file else _DEFAULT_COUNT)
-    practise(make_quiz(spec, _seed(seed, spec), [size]), _course(course))
+    ask_problems(make_quiz(spec, _seed(seed, spec), [size]), _course(course))
 
 
 @quiz_command.command()
@@ -219,9 +222,9 @@ def mark(key_file: Path, answers: Path, out: Path | None, force: bool) -> None:
     from grader.quiz.terminal import columns
 
     key = read_key(key_file)
-    scripts = marking.mark_sheet(key, answers)
-    scores = marking.score_rows(key, scripts)
-    mistakes, review = marking.mistake_rows(scripts), marking.review_rows(scripts)
+    marked = marking.mark_sheet(key, answers)
+    scores = marking.score_rows(key, marked)
+    mistakes, review = marking.mistake_rows(marked), marking.review_rows(marked)
     if out:
         tables = {"scores": scores, "mistakes": mistakes, "review": review}
         write_all(
@@ -233,9 +236,9 @@ def mark(key_file: Path, answers: Path, out: Path | None, force: bool) -> None:
     if review[1:]:
         click.echo(f"\nThese answers earn nothing yet. Settle them in {answers}, then mark again.")
         click.echo(columns(review))
-    if empty := marking.unanswered(scripts):
+    if empty := marking.unanswered(marked):
         click.echo(f"\nBlank in every row: {', '.join(empty)}")
-    if absent := marking.absentees(key, scripts):
+    if absent := marking.absentees(key, marked):
         click.echo(f"\nIn the key, but with no row: {', '.join(absent)}")
 
 
@@ -255,10 +258,10 @@ def _spec(path: Path | None, kinds: tuple[str, ...]) -> Spec:
 def _seed(given: str | None, spec: Spec) -> str:
     import secrets
 
-    from grader.quiz.scenarios import one_line
+    from grader.quiz.scenarios import clean_line
 
     # Students have this program too, so a fixed default would hand them the key.
-    return one_line(given or spec.seed or "") or secrets.token_hex(8)
+    return clean_line(given or spec.seed or "") or secrets.token_hex(8)
 
 
 def _course(given: Path | None) -> Path | None:

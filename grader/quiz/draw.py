@@ -5,7 +5,7 @@ from random import Random
 from typing import NamedTuple, TypeVar
 
 from grader.quiz.model import Kind
-from grader.quiz.numbers import margin
+from grader.quiz.numbers import margin, nearest_whole
 from grader.quiz.rates import Figures, Rates, Ratio
 from grader.quiz.scenarios import Scenario, Span, spans
 from grader.quiz.strategies import Quantity, Strategy
@@ -15,14 +15,22 @@ T = TypeVar("T")
 DISTRACTORS = 3
 _POPULATIONS = [digit * 10**power for power in range(2, 10) for digit in (1, 2, 5)]
 _SMALLEST_ANSWER = 0.0001  # Canvas keeps four decimals, even of a percentage
-_APART = 2 + 1e-6  # tolerances; the excess covers the error of floats
+_APART = 2 + 1e-6  # tolerances between two values; a little over 2, as floats are inexact
 
 
-class Wrong(NamedTuple):
-    """Roughly where a wrong strategy leads."""
+class Candidate(NamedTuple):
+    """A wrong strategy and its value as a float, which may become a distractor."""
 
     value: float
     strategy: Strategy
+
+
+class RoughAnswers(NamedTuple):
+    """The right answer as a float, and the wrong answers that lie far enough from it."""
+
+    right: float
+    wrong: list[Candidate]
+    some_too_close: bool
 
 
 # Only `random()` is promised to give the same numbers in every version of Python.
@@ -45,9 +53,9 @@ def draw_figures(random: Random, kind: Kind, scenario: Scenario, in_counts: bool
     """Return figures within the scenario's ranges, or None if this draw is of no use."""
     ranges: tuple[Span, ...] = spans(scenario)
     if kind == "two_tests":
-        ranges += ranges[1:]
+        ranges += ranges[1:]  # the second test has the ranges of the first
     ratios = [(between(random, span.first, span.last), span.scale) for span in ranges]
-    if kind == "break_even_prevalence":
+    if kind == "break_even_prevalence":  # the prevalence is the answer, so it is not drawn
         (hits, ill), (cleared, well) = ratios[1:]
         alarms = (well - cleared) * ill
         ratios[0] = (alarms, alarms + hits * well)
@@ -88,10 +96,10 @@ def _in_whole_cases(random: Random, ratios: list[Ratio], ranges: Sequence[Span])
     for population in _POPULATIONS:
         if population * ratios[0][0] < fewest:
             continue
-        groups, counts = [population], []
+        groups, counts = [population], []  # `groups` holds the size that each next rate divides
         for (top, bottom), span in zip(ratios, ranges, strict=True):
             group = groups.pop(0)
-            count = (2 * top * group + bottom) // (2 * bottom)
+            count = nearest_whole(top * group, bottom)
             if group < 2 or not span.first * group <= count * span.scale <= span.last * group:
                 break
             counts.append((count, group))
@@ -104,30 +112,31 @@ def _in_whole_cases(random: Random, ratios: list[Ratio], ranges: Sequence[Span])
     return []
 
 
-def wrong_answers(quantity: Quantity, rough: Rates) -> tuple[float, list[Wrong], bool] | None:
-    """Return the answer, the wrong answers that stand clear of it, and whether any does not."""
+def rough_answers(quantity: Quantity, rough: Rates) -> RoughAnswers | None:
+    """Return the right and wrong answers, or None if the right one is too near 0 or 1."""
     try:
         answer = float(quantity.formula(rough))
-        wrong = [Wrong(float(way.formula(rough)), way) for way in quantity.strategies]
+        wrong = [Candidate(float(way.formula(rough)), way) for way in quantity.strategies]
     except ZeroDivisionError:
         return None
     if not _SMALLEST_ANSWER <= answer <= 1 - _SMALLEST_ANSWER:
         return None
     own = margin(answer)
     clear = [way for way in wrong if abs(way.value - answer) > _APART * max(own, margin(way.value))]
-    return answer, [way for way in clear if 0 <= way.value <= 1], len(clear) < len(wrong)
+    possible = [way for way in clear if 0 <= way.value <= 1]
+    return RoughAnswers(answer, possible, some_too_close=len(clear) < len(wrong))
 
 
 def choose_distractors(
-    random: Random, answer: float, wrong: list[Wrong], rank: int
-) -> list[Wrong] | None:
+    random: Random, answer: float, wrong: list[Candidate], rank: int
+) -> list[Candidate] | None:
     """Return distractors, well apart, of which `rank` lie below the answer; None if it cannot."""
     below = [way for way in wrong if way.value < answer]
     above = [way for way in wrong if way.value > answer]
     if len(below) < rank or len(above) < DISTRACTORS - rank:
         return None
     own = margin(answer)
-    chosen: list[Wrong] = []
+    chosen: list[Candidate] = []
     for side, total in ((below, rank), (above, DISTRACTORS)):
         for way in shuffled(random, side):
             if len(chosen) == total:

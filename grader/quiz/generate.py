@@ -7,18 +7,18 @@ from random import Random
 from grader.errors import InputError
 from grader.quiz import problems, wording
 from grader.quiz.draw import DISTRACTORS, between, draw_figures, most_draws, pick
-from grader.quiz.model import Problem, Quiz, Style, Version
-from grader.quiz.scenarios import one_line, words
+from grader.quiz.model import Quiz, QuizProblem, Style, Version
+from grader.quiz.scenarios import clean_line, words
 from grader.quiz.spec import MOST_PROBLEMS, Question, Spec
 
-# The search for one problem lowers its sights in steps, counted in draws.
+# The search for one problem asks for less as it goes on. These are numbers of draws.
 _NEW_SCENARIO = 20  # after this, a scenario may appear twice on a sheet
 _SAME_TARGET = 60  # after each so many, aim for another rank or decision
-_STRICT = 300  # after this, only the distractors need stand clear of the answer
+_STRICT = 300  # after this, only the distractors must lie far from the answer
 _GIVE_UP = 4000
 _MOST_SEEDS = 20  # tried for a class in which two students drew the same
 _MOST_REDRAWN = 10_000  # problems, over all those seeds
-_TELLING = 20  # so many fair problems all but surely show three ranks
+_ENOUGH_TO_JUDGE = 20  # so many fair problems nearly always show three different ranks
 
 
 def make_quiz(spec: Spec, seed: str, sizes: Sequence[int]) -> Quiz:
@@ -36,7 +36,8 @@ def make_class_quiz(spec: Spec, seed: str, size: int, names: Mapping[str, str]) 
     """Return a version for each student id, which depends on nobody else in the class."""
     _check_room(spec, [size] * len(names))
     quiz = _class_quiz(spec, seed, size, names)
-    if _twins(quiz):  # chance, unless the scenarios are too narrow, in which case this raises
+    if _shared_versions(quiz):
+        # That may be chance. If the scenarios are too narrow for the class, this raises an error.
         make_quiz(spec, seed, [size] * len(names))
     return quiz
 
@@ -44,26 +45,26 @@ def make_class_quiz(spec: Spec, seed: str, size: int, names: Mapping[str, str]) 
 def _class_quiz(spec: Spec, seed: str, size: int, names: Mapping[str, str]) -> Quiz:
     versions = [
         Version(
-            one_line(student),
+            clean_line(student),
             _sheet(spec, f"{seed}/student/{student}", size, set()),
-            one_line(name),
+            clean_line(name),
         )
         for student, name in names.items()
     ]
     return Quiz(spec.title, seed, tuple(versions))
 
 
-def without_twins(spec: Spec, quiz: Quiz, names: Mapping[str, str]) -> Quiz | None:
+def without_shared_versions(spec: Spec, quiz: Quiz, names: Mapping[str, str]) -> Quiz | None:
     """Return the class's quiz from a seed like its own by which no two students share a version.
 
     To draw again for one of the two would make that student's version depend on the other.
     """
-    if not _twins(quiz):
+    if not _shared_versions(quiz):
         return quiz
     size = len(quiz.versions[0].problems)
     for attempt in range(min(_MOST_SEEDS, _MOST_REDRAWN // (size * len(names)))):
         other = _class_quiz(spec, f"{quiz.seed}-{attempt + 2}", size, names)
-        if not _twins(other):
+        if not _shared_versions(other):
             return other
     return None
 
@@ -77,9 +78,9 @@ def version_sizes(total: int, size: int) -> list[int]:
 def cautions(quiz: Quiz) -> list[str]:
     """Return what the instructor should know before using the quiz."""
     found = []
-    if twins := _twins(quiz):
+    if shared := _shared_versions(quiz):
         found.append(
-            f"students {'; '.join(' and '.join(labels) for labels in twins)} drew the same "
+            f"students {'; '.join(' and '.join(labels) for labels in shared)} drew the same "
             "version by chance. More questions or wider ranges make that rarer."
         )
     first, last = quiz.versions[0], quiz.versions[-1]
@@ -95,7 +96,7 @@ def cautions(quiz: Quiz) -> list[str]:
                 answer, wrong = problem.blanks[0].answer, problem.blanks[0].mistakes[:DISTRACTORS]
                 ranks[problem.kind][sum(mistake.value < answer for mistake in wrong)] += 1
     for kind, counts in ranks.items():
-        if counts.total() >= _TELLING and len(counts) < 3:
+        if counts.total() >= _ENOUGH_TO_JUDGE and len(counts) < 3:
             found.append(
                 f"the size of a choice gives away the answer to {kind}, because the ranges allow "
                 "too few orders. Widen them, or ask for a numeric answer."
@@ -103,7 +104,7 @@ def cautions(quiz: Quiz) -> list[str]:
     return found
 
 
-def _twins(quiz: Quiz) -> list[list[str]]:
+def _shared_versions(quiz: Quiz) -> list[list[str]]:
     groups = defaultdict(list)
     for version in quiz.versions:
         groups[tuple((p.scenario, p.figures) for p in version.problems)].append(version.label)
@@ -119,7 +120,7 @@ def _check_size(total: int) -> None:
 
 
 def _check_room(spec: Spec, sizes: Sequence[int]) -> None:
-    """Refuse at once what the scenarios cannot hold, before drawing all that they can."""
+    """Raise an error, before any drawing, if the scenarios cannot give so many problems."""
     _check_size(sum(sizes))
     needs = Counter(index % len(spec.questions) for size in sizes for index in range(size))
     so_far: Counter[object] = Counter()
@@ -138,7 +139,7 @@ def _check_room(spec: Spec, sizes: Sequence[int]) -> None:
 
 
 def _different(count: int) -> str:
-    return wording.counted(count, "problem", "different problems")
+    return wording.count_of(count, "problem", "different problems")
 
 
 def _ranges(question: Question, place: int) -> str:
@@ -153,7 +154,7 @@ def _too_few(question: Question, place: int, finding: str) -> str:
     )
 
 
-def _sheet(spec: Spec, seed: str, size: int, seen: set[object]) -> tuple[Problem, ...]:
+def _sheet(spec: Spec, seed: str, size: int, seen: set[object]) -> tuple[QuizProblem, ...]:
     sheet = []
     used: set[str] = set()
     for index in range(size):
@@ -171,7 +172,7 @@ def _sheet(spec: Spec, seed: str, size: int, seen: set[object]) -> tuple[Problem
 
 def _search(
     random: Random, question: Question, used: set[str], seen: set[object]
-) -> Problem | None:
+) -> QuizProblem | None:
     kind = question.kind
     style = _style(random, question)
     names = [name for name in question.scenarios if name not in used]
@@ -194,7 +195,7 @@ def _search(
             continue
         terms = words(scenario)
         if style == "table":
-            parts = problems.table(figures, terms)
+            parts = problems.joint_table(figures, terms)
         elif style == "decision":
             parts = problems.decision(random, kind, figures, terms, act=rank < 2, strict=strict)
         else:
@@ -209,7 +210,7 @@ def _search(
         choices = parts.choices
         if style == "multiple_choice":
             choices = problems.numbered_choices(random, parts.blanks[0])
-        return Problem(
+        return QuizProblem(
             kind=kind,
             style=style,
             points=question.points,

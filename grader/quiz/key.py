@@ -8,7 +8,7 @@ import msgspec
 from grader.errors import InputError
 from grader.files.text import read_text
 from grader.quiz.draw import DISTRACTORS
-from grader.quiz.model import LETTERS, Blank, Choice, Problem, Quiz, Style, Version
+from grader.quiz.model import LETTERS, Blank, Choice, Quiz, QuizProblem, Style, Version
 from grader.quiz.solution import worked
 from grader.quiz.wording import instruction
 
@@ -16,7 +16,7 @@ KEY_FORMAT = 1
 
 
 class WrongValue(msgspec.Struct, frozen=True, gc=False):
-    """A mistake, and the responses that are put down to it."""
+    """A mistake, and the responses that count as it."""
 
     mistake: str
     value: float
@@ -33,7 +33,7 @@ class Cell(msgspec.Struct, frozen=True, gc=False):
     mistakes: tuple[WrongValue, ...]
 
 
-class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+class KeyEntry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """One problem. It has an `answer`, or `cells`, or only `choices`."""
 
     format: int
@@ -59,13 +59,13 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=Fa
     solution: dict[str, str]
 
     def blanks(self) -> tuple[Cell, ...]:
-        """Return the numbers to be found, be they one or four."""
+        """Return the numbers to be found, one or four."""
         if self.answer is None:
             return self.cells
         return (Cell("", self.answer, self.tolerance, self.distractors + self.other_mistakes),)
 
 
-def entries(quiz: Quiz) -> list[Entry]:
+def entries(quiz: Quiz) -> list[KeyEntry]:
     """Return the quiz's problems, version after version."""
     return [
         _entry(quiz, version, number, problem)
@@ -74,9 +74,9 @@ def entries(quiz: Quiz) -> list[Entry]:
     ]
 
 
-def _entry(quiz: Quiz, version: Version, number: int, problem: Problem) -> Entry:
+def _entry(quiz: Quiz, version: Version, number: int, problem: QuizProblem) -> KeyEntry:
     cells = tuple(_cell(blank) for blank in problem.blanks)
-    entry = Entry(
+    entry = KeyEntry(
         format=KEY_FORMAT,
         seed=quiz.seed,
         version=version.label,
@@ -112,7 +112,7 @@ def _cell(blank: Blank) -> Cell:
     return Cell(blank.label, float(blank.answer), float(blank.tolerance), tuple(wrong))
 
 
-def _given(problem: Problem) -> dict[str, float]:
+def _given(problem: QuizProblem) -> dict[str, float]:
     names = ("prevalence", "sensitivity", "specificity", "second_sensitivity", "second_specificity")
     figures = problem.figures
     given = {name: top / bottom for name, (top, bottom) in zip(names, figures.ratios, strict=False)}
@@ -131,7 +131,7 @@ class _Header(msgspec.Struct):
     format: int
 
 
-def read_key(path: Path) -> list[Entry]:
+def read_key(path: Path) -> list[KeyEntry]:
     """Return the key in a file, or in the folder that `quiz make` wrote."""
     path = path / "key.json" if path.is_dir() else path
     text = read_text(path)
@@ -143,7 +143,7 @@ def read_key(path: Path) -> list[Entry]:
                     f"{path}: the key has format {header.format}, and this priorgrade reads format "
                     f"{KEY_FORMAT}. Upgrade priorgrade."
                 )
-        key = msgspec.json.decode(text, type=list[Entry])
+        key = msgspec.json.decode(text, type=list[KeyEntry])
     except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"{path}: this is not a quiz key ({error}). {remedy}") from None
     if not key:
@@ -155,7 +155,10 @@ def read_key(path: Path) -> list[Entry]:
             raise InputError(f"{where} appears twice. {remedy}")
         places.add((entry.version, entry.number))
         rights = [choice for choice in entry.choices if choice.mistake is None]
-        sound = len(rights) == 1 if entry.choices else len(entry.blanks()) in (1, len(LETTERS))
-        if not sound or len(entry.choices) > len(LETTERS):
+        if entry.choices:
+            valid = len(rights) == 1 and len(entry.choices) <= len(LETTERS)
+        else:
+            valid = len(entry.blanks()) in (1, len(LETTERS))
+        if not valid:
             raise InputError(f"{where} has no single right answer. {remedy}")
     return key

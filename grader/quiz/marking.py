@@ -8,31 +8,31 @@ from typing import NamedTuple
 
 from grader.errors import InputError
 from grader.files.tables import csv_text, header_key, read_table
-from grader.quiz.key import Entry
+from grader.quiz.key import KeyEntry
 from grader.quiz.model import LETTERS
-from grader.quiz.responses import Verdict, judge_choice, judge_number
-from grader.quiz.scenarios import one_line
+from grader.quiz.responses import Judgement, judge_choice, judge_number
+from grader.quiz.scenarios import clean_line
 
 _STUDENT = ("student", "studentid", "sid", "id", "email", "emailaddress", "name", "studentname")
 
 
-class Mark(NamedTuple):
+class MarkedAnswer(NamedTuple):
     """One cell of the sheet, judged."""
 
     column: str
-    entry: Entry
+    entry: KeyEntry
     worth: float
     response: str
-    verdict: Verdict
+    verdict: Judgement
 
 
-class Script(NamedTuple):
+class MarkedRow(NamedTuple):
     """One student's row, judged."""
 
     student: str
     version: str
     line: int
-    marks: list[Mark]
+    marks: list[MarkedAnswer]
 
     def points(self, *outcomes: str) -> float:
         """Return what the marks with these outcomes are worth, or all marks if none is named."""
@@ -48,15 +48,15 @@ class Script(NamedTuple):
         return "no_answers" if outcomes == {"blank"} else "marked"
 
 
-def _columns(entry: Entry) -> list[str]:
+def _columns(entry: KeyEntry) -> list[str]:
     return [f"q{entry.number}{letter}" for letter in (LETTERS if entry.cells else [""])]
 
 
-def _all_columns(key: Sequence[Entry]) -> list[str]:
+def _all_columns(key: Sequence[KeyEntry]) -> list[str]:
     return list(dict.fromkeys(column for entry in key for column in _columns(entry)))
 
 
-def blank_sheet(key: Sequence[Entry]) -> str:
+def blank_sheet(key: Sequence[KeyEntry]) -> str:
     """Return a CSV file to type answers into, with a row for each student if they are known."""
     students = {entry.version: entry.student for entry in key if entry.student is not None}
     columns = _all_columns(key)
@@ -64,9 +64,9 @@ def blank_sheet(key: Sequence[Entry]) -> str:
     return csv_text([["student", "name" if students else "version", *columns], *rows])
 
 
-def mark_sheet(key: Sequence[Entry], path: Path) -> list[Script]:
+def mark_sheet(key: Sequence[KeyEntry], path: Path) -> list[MarkedRow]:
     """Return every row of the sheet, judged."""
-    versions: dict[str, list[Entry]] = defaultdict(list)
+    versions: dict[str, list[KeyEntry]] = defaultdict(list)
     for entry in key:
         versions[entry.version].append(entry)
     columns = _all_columns(key)
@@ -80,10 +80,10 @@ def mark_sheet(key: Sequence[Entry], path: Path) -> list[Script]:
         )
     loose = defaultdict(list)
     for label in versions:
-        loose[_loosely(label)].append(label)
-    scripts: dict[str, Script] = {}
-    for row, line in zip(table.rows, table.lines, strict=True):
-        cells = {name: one_line(row[place]) for name, place in places.items()}
+        loose[_plain_label(label)].append(label)
+    marked_rows: dict[str, MarkedRow] = {}
+    for raw, line in zip(table.rows, table.lines, strict=True):
+        cells = {name: clean_line(raw[place]) for name, place in places.items()}
         if not any(cells.values()):
             continue
         where = f"{path}, line {line}"
@@ -92,7 +92,7 @@ def mark_sheet(key: Sequence[Entry], path: Path) -> list[Script]:
             raise InputError(f"{where}: these answers belong to nobody. Fill in the student.")
         only = next(iter(versions)) if len(versions) == 1 and not by_student else ""
         label = cells.get("version") or (student if by_student else only)
-        found = [label] if label in versions else loose.get(_loosely(label), [])
+        found = [label] if label in versions else loose.get(_plain_label(label), [])
         if len(found) != 1:
             some = ", ".join(list(versions)[:5]) + (", …" if len(versions) > 5 else "")
             raise InputError(
@@ -101,19 +101,20 @@ def mark_sheet(key: Sequence[Entry], path: Path) -> list[Script]:
             )
         if by_student and not cells.get("version"):
             student = found[0]
-        if student in scripts:
+        if student in marked_rows:
             raise InputError(
-                f"{where}: '{student}' is also on line {scripts[student].line}. Keep one row, or "
-                "tell the two students apart."
+                f"{where}: '{student}' is also on line {marked_rows[student].line}. Keep one row, "
+                "or tell the two students apart."
             )
-        scripts[student] = Script(student, found[0], line, list(_marks(versions[found[0]], cells)))
-    if not scripts:
+        marks = list(_marks(versions[found[0]], cells))
+        marked_rows[student] = MarkedRow(student, found[0], line, marks)
+    if not marked_rows:
         raise InputError(f"{path}: there are no answers below the header. Add a row per student.")
-    return list(scripts.values())
+    return list(marked_rows.values())
 
 
-def _loosely(label: str) -> str:
-    """Undo what a spreadsheet or a typist does to `0042` or `2`."""
+def _plain_label(label: str) -> str:
+    """Return one spelling for `0042`, `42.0`, `v42` and `Version 42`."""
     return re.sub(r"^(?:version ?|v)?0*(\d+)(?:[.,]0+)?$", r"\1", label.casefold().lstrip("'"))
 
 
@@ -145,7 +146,7 @@ def _places(path: Path, header: Sequence[str], columns: Sequence[str]) -> dict[s
     return places
 
 
-def _marks(problems: Sequence[Entry], cells: dict[str, str]) -> Iterator[Mark]:
+def _marks(problems: Sequence[KeyEntry], cells: dict[str, str]) -> Iterator[MarkedAnswer]:
     for entry in problems:
         columns = _columns(entry)
         for index, column in enumerate(columns):
@@ -154,39 +155,39 @@ def _marks(problems: Sequence[Entry], cells: dict[str, str]) -> Iterator[Mark]:
                 verdict = judge_choice(entry, response)
             else:
                 verdict = judge_number(entry.blanks()[index], response)
-            yield Mark(column, entry, entry.points / len(columns), response, verdict)
+            yield MarkedAnswer(column, entry, entry.points / len(columns), response, verdict)
 
 
-def score_rows(key: Sequence[Entry], scripts: Sequence[Script]) -> list[list[object]]:
+def score_rows(key: Sequence[KeyEntry], marked_rows: Sequence[MarkedRow]) -> list[list[object]]:
     """Return a header, then each student's score and the points for each answer."""
     columns = _all_columns(key)
     rows: list[list[object]] = [
         ["student", "score", "max_score", "status", "points_in_review", "version", *columns]
     ]
-    for script in scripts:
+    for row in marked_rows:
         earned = {
-            mark.column: _short(mark.worth * (mark.verdict.outcome == "right"))
-            for mark in script.marks
+            mark.column: _short(mark.worth) if mark.verdict.outcome == "right" else 0
+            for mark in row.marks
             if mark.verdict.outcome != "unclear"
         }
         score, most, waiting = map(
-            _short, [script.points("right"), script.points(), script.points("unclear")]
+            _short, [row.points("right"), row.points(), row.points("unclear")]
         )
-        row = [script.student, score, most, script.status, waiting, script.version]
-        rows.append([*row, *[earned.get(column, "") for column in columns]])
+        start = [row.student, score, most, row.status, waiting, row.version]
+        rows.append([*start, *[earned.get(column, "") for column in columns]])
     return rows
 
 
-def mistake_rows(scripts: Sequence[Script]) -> list[list[object]]:
+def mistake_rows(marked_rows: Sequence[MarkedRow]) -> list[list[object]]:
     """Return a header, then each mistake with how often it was made, commonest first."""
     answers: Counter[str] = Counter()
     students, questions = defaultdict(set), defaultdict(set)
-    for script in scripts:
-        for mark in script.marks:
+    for row in marked_rows:
+        for mark in row.marks:
             if mark.verdict.outcome == "wrong":
                 name = mark.verdict.mistake or "unrecognised"
                 answers[name] += 1
-                students[name].add(script.student)
+                students[name].add(row.student)
                 questions[name].add(mark.entry.number)
     rows: list[list[object]] = [["mistake", "answers", "students", "questions"]]
     for name, count in sorted(answers.items(), key=lambda item: (-item[1], item[0])):
@@ -195,29 +196,29 @@ def mistake_rows(scripts: Sequence[Script]) -> list[list[object]]:
     return rows
 
 
-def review_rows(scripts: Sequence[Script]) -> list[list[object]]:
+def review_rows(marked_rows: Sequence[MarkedRow]) -> list[list[object]]:
     """Return a header, then each answer that a person must settle."""
     return [
         ["student", "line", "question", "answer", "reason"],
         *[
-            [script.student, script.line, mark.column, mark.response, mark.verdict.feedback]
-            for script in scripts
-            for mark in script.marks
+            [row.student, row.line, mark.column, mark.response, mark.verdict.feedback]
+            for row in marked_rows
+            for mark in row.marks
             if mark.verdict.outcome == "unclear"
         ],
     ]
 
 
-def absentees(key: Sequence[Entry], scripts: Sequence[Script]) -> list[str]:
+def absentees(key: Sequence[KeyEntry], marked_rows: Sequence[MarkedRow]) -> list[str]:
     """Return the students who have a version of their own but no row."""
-    marked = {script.version for script in scripts}
+    marked = {row.version for row in marked_rows}
     named = dict.fromkeys(entry.version for entry in key if entry.student is not None)
     return [student for student in named if student not in marked]
 
 
-def unanswered(scripts: Sequence[Script]) -> list[str]:
+def unanswered(marked_rows: Sequence[MarkedRow]) -> list[str]:
     """Return the columns that are blank in every row, as when one was never typed in."""
-    marks = [mark for script in scripts for mark in script.marks]
+    marks = [mark for row in marked_rows for mark in row.marks]
     answered = {mark.column for mark in marks if mark.verdict.outcome != "blank"}
     return list(dict.fromkeys(mark.column for mark in marks if mark.column not in answered))
 

@@ -28,8 +28,8 @@ LETTERS = "abcd"
 NO_DIAGNOSIS = "No common mistake gives that number. Compare your steps with the solution."
 
 
-class Mistake(msgspec.Struct, frozen=True, gc=False):
-    """A wrong answer. A response within `tolerance` of `value` is put down to it."""
+class WrongAnswer(msgspec.Struct, frozen=True, gc=False):
+    """A wrong answer. A response within `tolerance` of `value` counts as this mistake."""
 
     mistake: str
     value: Fraction | float  # exact if it may be printed as a choice
@@ -43,7 +43,7 @@ class Blank(msgspec.Struct, frozen=True, gc=False):
     label: str
     answer: Fraction
     tolerance: Fraction
-    mistakes: tuple[Mistake, ...]
+    mistakes: tuple[WrongAnswer, ...]
 
 
 class Choice(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -54,7 +54,7 @@ class Choice(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     feedback: str = ""
 
 
-class Problem(msgspec.Struct, frozen=True, gc=False):
+class QuizProblem(msgspec.Struct, frozen=True, gc=False):
     """One question with its figures drawn."""
 
     kind: Kind
@@ -79,7 +79,7 @@ class Version(msgspec.Struct, frozen=True):
     """One sheet. With a roster, `label` is the student's id."""
 
     label: str
-    problems: tuple[Problem, ...]
+    problems: tuple[QuizProblem, ...]
     student: str | None = None
 
     @property
@@ -95,7 +95,7 @@ class Quiz(msgspec.Struct, frozen=True):
     seed: str
     versions: tuple[Version, ...]
 
-    def variants(self) -> list[list[Problem]]:
+    def variants(self) -> list[list[QuizProblem]]:
         """Return, for each question, its problem in every version."""
         return [
             [version.problems[n] for version in self.versions if n < len(version.problems)]

@@ -14,21 +14,21 @@ _PLAIN = re.compile(rf"({_DECIMAL}) ?(%|per ?cent)?")
 _LONGEST = 40
 _FINEST = 10**24
 
-# Half a unit in the second significant figure, so every sound rounding passes. From 0.9 up the
-# second figure says too little: 0.96 and 0.968 are different tests.
-_SIZES = [10.0**power * (1 - 1e-9) for power in range(-11, 0)] + [0.9 - 1e-9]
+# The tolerance is half a unit in the second significant figure, so every correct rounding passes.
+# From 0.9 up it is 0.001, because 0.96 and 0.968 describe quite different tests.
+_THRESHOLDS = [10.0**power * (1 - 1e-9) for power in range(-11, 0)] + [0.9 - 1e-9]
 TOLERANCES = [Fraction(5, 10**places) for places in range(14, 2, -1)] + [Fraction(1, 1000)]
 _MARGINS = [float(allowed) for allowed in TOLERANCES]
 
 
 def tolerance(value: Fraction) -> Fraction:
     """Return how far an answer may lie from `value`."""
-    return TOLERANCES[bisect(_SIZES, float(value))]
+    return TOLERANCES[bisect(_THRESHOLDS, float(value))]
 
 
 def margin(value: float) -> float:
-    """Return the tolerance as a float, for sifting draws quickly."""
-    return _MARGINS[bisect(_SIZES, value)]
+    """Return the tolerance as a float, for trying draws quickly."""
+    return _MARGINS[bisect(_THRESHOLDS, value)]
 
 
 def tidy(text: str) -> str:
@@ -76,10 +76,15 @@ def read_probability(text: str) -> Fraction:
     return values[0]
 
 
+def nearest_whole(top: int, bottom: int) -> int:
+    """Return `top / bottom` as a whole number, rounding a half up."""
+    return (2 * top + bottom) // (2 * bottom)
+
+
 def decimal(value: Fraction | float, places: int) -> str:
     """Return `value` with so many decimal places, rounding a half up as students do."""
     top, bottom = value.as_integer_ratio()
-    scaled = (2 * top * 10**places + bottom) // (2 * bottom)
+    scaled = nearest_whole(top * 10**places, bottom)
     digits = str(scaled).rjust(places + 1, "0")
     return f"{digits[:-places]}.{digits[-places:]}" if places else digits
 

@@ -27,14 +27,14 @@ def quiz_files(
     if form == "json":
         return {out: pages.key_json(entries(quiz), course)}
     if form == "moodle":
-        return {out: platforms.moodle(quiz, course)}
+        return {out: platforms.moodle_xml(quiz, course)}
     if form == "qti":
-        return {out: platforms.canvas(quiz, course)}
+        return {out: platforms.canvas_zip(quiz, course)}
     if form == "prairielearn":
-        return platforms.prairielearn(quiz, out, course)
+        return platforms.prairielearn_files(quiz, out, course)
     if form == "practice":
         path = out if out.suffix.lower() in (".html", ".htm") else out / "practice.html"
-        return {path: pages.practice(quiz, course)}
+        return {path: pages.practice_page(quiz, course)}
     return pages.paper(quiz, form, out, course)
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import msgspec
 
 from grader.quiz import escaping
-from grader.quiz.key import Entry, entries
+from grader.quiz.key import KeyEntry, entries
 from grader.quiz.marking import blank_sheet
-from grader.quiz.model import LETTERS, NO_DIAGNOSIS, Problem, Quiz
+from grader.quiz.model import LETTERS, NO_DIAGNOSIS, Quiz, QuizProblem
 from grader.quiz.numbers import exact, rounded
 from grader.quiz.pictures import icon_array, tree
 from grader.quiz.scenarios import words
@@ -42,15 +42,15 @@ _HELPERS = {
 }
 
 
-def page(name: str, course: Path | None, /, **values: object) -> str:
+def render_page(name: str, course: Path | None, /, **values: object) -> str:
     """Render `templates/quiz/<name>.j2`."""
     return render(f"quiz/{name}.j2", course, **_HELPERS, **values)
 
 
-def key_json(key: list[Entry], course: Path | None) -> str:
+def key_json(key: list[KeyEntry], course: Path | None) -> str:
     """Return the key as JSON, a problem to a line."""
     encode = msgspec.json.Encoder().encode
-    return page("key.json", course, problems=[encode(entry).decode() for entry in key])
+    return render_page("key.json", course, problems=[encode(entry).decode() for entry in key])
 
 
 def paper(quiz: Quiz, form: str, out: Path, course: Path | None) -> dict[Path, str]:
@@ -65,19 +65,21 @@ def paper(quiz: Quiz, form: str, out: Path, course: Path | None) -> dict[Path, s
         sheets, folder, prefix = out / f"quiz{suffix}", out, ""
     key = entries(quiz)
     return {
-        sheets: page(f"quiz{suffix}", course, title=quiz.title, versions=quiz.versions),
-        folder / f"{prefix}key{suffix}": page(f"key{suffix}", course, quiz=quiz),
+        sheets: render_page(f"quiz{suffix}", course, title=quiz.title, versions=quiz.versions),
+        folder / f"{prefix}key{suffix}": render_page(f"key{suffix}", course, quiz=quiz),
         folder / f"{prefix}key.json": key_json(key, course),
         folder / f"{prefix}answers.csv": blank_sheet(key),
     }
 
 
-def practice(quiz: Quiz, course: Path | None) -> str:
+def practice_page(quiz: Quiz, course: Path | None) -> str:
     """Return one page that marks answers to every problem of the quiz."""
-    problems: list[Problem] = [problem for version in quiz.versions for problem in version.problems]
+    problems: list[QuizProblem] = [
+        problem for version in quiz.versions for problem in version.problems
+    ]
     marking = [
         {"blanks": entry.blanks() if not entry.choices else (), "choices": entry.choices}
         for entry in entries(quiz)
     ]
     data = {"problems": msgspec.to_builtins(marking), "no_diagnosis": NO_DIAGNOSIS}
-    return page("practice.html", course, title=quiz.title, problems=problems, data=data)
+    return render_page("practice.html", course, title=quiz.title, problems=problems, data=data)

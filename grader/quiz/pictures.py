@@ -1,6 +1,7 @@
 """Lay out the frequency tree and the icon array. Templates draw them."""
 
 import textwrap
+from math import ceil
 from typing import NamedTuple
 
 from grader.quiz.solution import Solution
@@ -96,7 +97,7 @@ def icon_array(solution: Solution) -> IconArray:
     else:
         caption = f"Each mark stands for about {each} {solution.words['many']}"
     caption += ". The picture shows the first result." if solution.two_tests else "."
-    return IconArray(groups, -(-icons // _ROW), caption)
+    return IconArray(groups, ceil(icons / _ROW), caption)
 
 
 def _runs(start: int, end: int) -> list[tuple[int, int, int]]:

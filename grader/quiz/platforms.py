@@ -13,32 +13,34 @@ from math import ceil, floor
 from pathlib import Path
 
 from grader.quiz.escaping import cloze_feedback
-from grader.quiz.model import LETTERS, NO_DIAGNOSIS, Blank, Problem, Quiz
+from grader.quiz.model import LETTERS, NO_DIAGNOSIS, Blank, Quiz, QuizProblem
 from grader.quiz.numbers import decimal, exact, rounded
-from grader.quiz.pages import page
+from grader.quiz.pages import render_page
 from grader.quiz.wording import instruction, sentence
 
 _CANVAS_STEP = 10**4  # Canvas rounds what a student types to four decimals
 
 
-def _statement(problem: Problem, course: Path | None, gaps: Sequence[str], percent: bool) -> str:
+def _statement(
+    problem: QuizProblem, course: Path | None, gaps: Sequence[str], percent: bool
+) -> str:
     asked = instruction(problem, as_percentage=percent and problem.style == "numeric")
-    return page("platforms/statement.html", course, problem=problem, asked=asked, gaps=gaps)
+    return render_page("platforms/statement.html", course, problem=problem, asked=asked, gaps=gaps)
 
 
-def _solution(problem: Problem, course: Path | None, *, svg: bool = True) -> str:
-    return page("platforms/solution.html", course, problem=problem, svg=svg)
+def _solution(problem: QuizProblem, course: Path | None, *, svg: bool = True) -> str:
+    return render_page("platforms/solution.html", course, problem=problem, svg=svg)
 
 
-def canvas(quiz: Quiz, course: Path | None) -> bytes:
+def canvas_zip(quiz: Quiz, course: Path | None) -> bytes:
     """Return a QTI 1.2 zip with a group for each question."""
     name = "g" + hashlib.sha256(f"{quiz.title}/{quiz.seed}".encode()).hexdigest()[:32]
     gaps = [f"[cell_{letter}]" for letter in LETTERS]
     values = {"quiz": quiz, "name": name}
     files = {
-        "imsmanifest.xml": page("platforms/canvas_manifest.xml", course, **values),
-        f"{name}/assessment_meta.xml": page("platforms/canvas_meta.xml", course, **values),
-        f"{name}/{name}.xml": page(
+        "imsmanifest.xml": render_page("platforms/canvas_manifest.xml", course, **values),
+        f"{name}/assessment_meta.xml": render_page("platforms/canvas_meta.xml", course, **values),
+        f"{name}/{name}.xml": render_page(
             "platforms/canvas_quiz.xml",
             course,
             **values,
@@ -76,14 +78,14 @@ def _spellings(blank: Blank) -> list[str]:
     return list(dict.fromkeys(texts + [text.replace(".", ",") for text in texts]))
 
 
-def moodle(quiz: Quiz, course: Path | None) -> str:
+def moodle_xml(quiz: Quiz, course: Path | None) -> str:
     """Return Moodle XML with a category for each question."""
 
-    def statement(problem: Problem) -> str:
+    def statement(problem: QuizProblem) -> str:
         gaps = [_cloze_gap(blank) for blank in problem.blanks if problem.style == "table"]
         return _statement(problem, course, gaps, percent=False)
 
-    return page(
+    return render_page(
         "platforms/moodle.xml",
         course,
         quiz=quiz,
@@ -107,22 +109,24 @@ def _cloze_gap(blank: Blank) -> str:
     return f"{{1:NUMERICAL:{'~'.join(answers)}}}"
 
 
-def prairielearn(quiz: Quiz, out: Path, course: Path | None) -> dict[Path, str]:
+def prairielearn_files(quiz: Quiz, out: Path, course: Path | None) -> dict[Path, str]:
     """Return a folder for each question, whose `server.py` holds the variants."""
     slug = re.sub(r"[^a-z0-9]+", "_", quiz.title.lower()).strip("_")[:40] or "quiz"
     files = {}
     for number, variants in enumerate(quiz.variants(), 1):
         name = f"{slug}_{number:02}_{variants[0].kind}"
-        files[out / name / "info.json"] = page(
+        files[out / name / "info.json"] = render_page(
             "platforms/prairielearn_info.json",
             course,
             uuid=str(uuid.uuid5(uuid.NAMESPACE_URL, f"priorgrade:{quiz.title}/{name}")),
             title=f"{quiz.title}, question {number}",
             kind=variants[0].kind,
         )
-        files[out / name / "question.html"] = page("platforms/prairielearn_question.html", course)
+        files[out / name / "question.html"] = render_page(
+            "platforms/prairielearn_question.html", course
+        )
         data = [_variant(problem, course) for problem in variants]
-        files[out / name / "server.py"] = page(
+        files[out / name / "server.py"] = render_page(
             "platforms/prairielearn_server.py",
             course,
             variants=pprint.pformat(data, width=100_000, sort_dicts=False),
@@ -131,13 +135,14 @@ def prairielearn(quiz: Quiz, out: Path, course: Path | None) -> dict[Path, str]:
     return files
 
 
-def _variant(problem: Problem, course: Path | None) -> dict[str, object]:
+def _variant(problem: QuizProblem, course: Path | None) -> dict[str, object]:
     blanks = [
         {
             "name": f"answer_{letter}",
             "label": sentence(blank.label) or "Answer",
             "answer": float(blank.answer),
-            "tolerance": exact(blank.tolerance + Fraction(1, 10**12)),  # keeps the edge inside
+            # A little more, so that an answer exactly at the tolerance passes as a float.
+            "tolerance": exact(blank.tolerance + Fraction(1, 10**12)),
             "mistakes": [(float(m.value), m.tolerance, m.feedback) for m in blank.mistakes],
         }
         for letter, blank in zip(LETTERS, () if problem.choices else problem.blanks, strict=False)

@@ -3,14 +3,14 @@
 from random import Random
 from typing import NamedTuple
 
-from grader.quiz.draw import DISTRACTORS, Wrong, choose_distractors, shuffled, wrong_answers
-from grader.quiz.model import Blank, Choice, Kind, Mistake
+from grader.quiz.draw import DISTRACTORS, Candidate, choose_distractors, rough_answers, shuffled
+from grader.quiz.model import Blank, Choice, Kind, WrongAnswer
 from grader.quiz.numbers import margin, rounded, tolerance
 from grader.quiz.rates import Figures, Rates
 from grader.quiz.strategies import CELLS, QUANTITIES, Quantity
 from grader.quiz.wording import Words, sentence
 
-_CLOSE_CALL = 1.1  # a decision must survive a student's rounding
+_CLEAR_LEAD = 1.1  # the better decision wins by this factor, so rounding cannot change it
 
 
 class Parts(NamedTuple):
@@ -29,15 +29,14 @@ def one_number(
     When `strict`, no wrong strategy at all may come near the answer, be it a distractor or not.
     """
     quantity = QUANTITIES[kind]
-    found = wrong_answers(quantity, figures.rough())
-    if found is None or (strict and found[2]):
+    found = rough_answers(quantity, figures.rough())
+    if found is None or (strict and found.some_too_close):
         return None
-    answer, wrong, _ = found
-    chosen = choose_distractors(random, answer, wrong, rank)
+    chosen = choose_distractors(random, found.right, found.wrong, rank)
     if chosen is None:
         return None
     rates = figures.exact()
-    rest = [way for way in wrong if way not in chosen]
+    rest = [way for way in found.wrong if way not in chosen]
     return Parts(rates, (_blank("", quantity, rates, chosen, rest, words),))
 
 
@@ -47,15 +46,15 @@ def numbered_choices(random: Random, blank: Blank) -> tuple[Choice, ...]:
     return tuple(shuffled(random, [Choice(rounded(blank.answer)), *wrong]))
 
 
-def table(figures: Figures, words: Words) -> Parts | None:
+def joint_table(figures: Figures, words: Words) -> Parts | None:
     """Return the four cells of the joint table."""
     rough, rates = figures.rough(), figures.exact()
     blanks = []
     for label, quantity in CELLS.items():
-        found = wrong_answers(quantity, rough)
+        found = rough_answers(quantity, rough)
         if found is None and quantity.formula(rates):
             return None
-        wrong = found[1] if found else []
+        wrong = found.wrong if found else []
         blanks.append(_blank(label.format_map(words), quantity, rates, [], wrong, words))
     return Parts(rates, tuple(blanks))
 
@@ -64,18 +63,20 @@ def _blank(
     label: str,
     quantity: Quantity,
     rates: Rates,
-    chosen: list[Wrong],
-    rest: list[Wrong],
+    chosen: list[Candidate],
+    rest: list[Candidate],
     words: Words,
 ) -> Blank:
     mistakes = []
-    line = [-1, *sorted(way.value for way in chosen + rest), 2]
+    # -1 and 2 lie outside all probabilities, so that every value has two neighbours.
+    ordered = [-1, *sorted(way.value for way in chosen + rest), 2]
     for index, (value, (name, formula, feedback)) in enumerate(chosen + rest):
-        # Where two mistakes lie close, each claims only the responses that are nearer to it.
-        place = line.index(value)
-        reach = min(margin(value), (value - line[place - 1]) / 2, (line[place + 1] - value) / 2)
+        # Where two mistakes lie close, a response counts as the nearer one.
+        place = ordered.index(value)
+        gap = min(value - ordered[place - 1], ordered[place + 1] - value)
+        reach = min(margin(value), gap / 2)
         shown = formula(rates) if index < len(chosen) else round(value, 12)
-        mistakes.append(Mistake(name, shown, round(reach, 12), feedback.format_map(words)))
+        mistakes.append(WrongAnswer(name, shown, round(reach, 12), feedback.format_map(words)))
     answer = quantity.formula(rates)
     return Blank(label, answer, tolerance(answer), tuple(mistakes))
 
@@ -91,7 +92,7 @@ def decision(
     ill, well = (rates.tp, rates.fp) if figures.positive else (rates.fn, rates.tn)
     for_acting, against = ill * (figures.miss_cost or 1), well * (figures.false_alarm_cost or 1)
     winner, loser = (for_acting, against) if act else (against, for_acting)
-    if winner <= loser * _CLOSE_CALL:
+    if winner <= loser * _CLEAR_LEAD:
         return None
     if kind == "map_decision":
         texts = ["The {noun} {ill}.", "The {noun} {well}."]

@@ -2,34 +2,50 @@
 
 from fractions import Fraction
 from math import lcm
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import msgspec
+
+from grader.quiz.numbers import nearest_whole
 
 Ratio = tuple[int, int]
 
 
 class Rates:
-    """Prevalence `b`, sensitivity `h`, specificity `s` and false-positive rate `f`.
+    """A test's rates, and the joint probabilities `tp`, `fn`, `fp` and `tn` that follow from them.
 
-    `tp`, `fn`, `fp` and `tn` are the joint probabilities, and a 2 marks the second test. All are
-    Fractions, except while draws are sifted, when the same formulas run on floats.
+    All are Fractions, except while draws are tried, when the same formulas run on floats.
     """
 
-    __slots__ = ("b", "f", "f2", "fn", "fp", "h", "h2", "healthy", "s", "tn", "tp")
-
-    def __init__(self, b: Any, h: Any, s: Any, h2: Any = 0, s2: Any = 0) -> None:
-        self.b: Fraction = b
-        self.h: Fraction = h
-        self.s: Fraction = s
-        self.f: Fraction = 1 - s
-        self.h2: Fraction = h2
-        self.f2: Fraction = 1 - s2
-        self.healthy: Fraction = 1 - b
-        self.tp: Fraction = b * h
-        self.fn: Fraction = b - self.tp
-        self.tn: Fraction = self.healthy * s
+    def __init__(
+        self,
+        prevalence: Any,
+        sensitivity: Any,
+        specificity: Any,
+        second_sensitivity: Any = 0,
+        second_specificity: Any = 0,
+    ) -> None:
+        self.prevalence: Fraction = prevalence
+        self.healthy: Fraction = 1 - prevalence
+        self.sensitivity: Fraction = sensitivity
+        self.specificity: Fraction = specificity
+        self.miss_rate: Fraction = 1 - sensitivity
+        self.false_positive_rate: Fraction = 1 - specificity
+        self.second_sensitivity: Fraction = second_sensitivity
+        self.second_false_positive_rate: Fraction = 1 - second_specificity
+        self.tp: Fraction = prevalence * sensitivity
+        self.fn: Fraction = prevalence - self.tp
+        self.tn: Fraction = self.healthy * specificity
         self.fp: Fraction = self.healthy - self.tn
+
+    # A course's own templates may use these short names.
+    b = property(attrgetter("prevalence"))
+    h = property(attrgetter("sensitivity"))
+    s = property(attrgetter("specificity"))
+    f = property(attrgetter("false_positive_rate"))
+    h2 = property(attrgetter("second_sensitivity"))
+    f2 = property(attrgetter("second_false_positive_rate"))
 
     def after(self, positive: bool) -> Fraction:
         """Return the probability of the condition after one result."""
@@ -77,9 +93,12 @@ class Counts(NamedTuple):
 
 
 def whole_counts(rates: Rates, population: int | None = None) -> Counts:
-    """Return the rates as counts, in `population` or else in the handiest one."""
+    """Return the rates as counts, in `population` or else in one that gives whole counts."""
     cells = [rates.tp, rates.fn, rates.fp, rates.tn]
-    cells += [rates.tp * rates.h2, rates.fp * rates.f2] if rates.h2 else [rates.tp, rates.fp]
+    if rates.second_sensitivity:
+        cells += [rates.tp * rates.second_sensitivity, rates.fp * rates.second_false_positive_rate]
+    else:
+        cells += [rates.tp, rates.fp]
     ratios = [cell.as_integer_ratio() for cell in cells]
     least = lcm(*[bottom for _, bottom in ratios])
     if population is None:
@@ -91,7 +110,7 @@ def whole_counts(rates: Rates, population: int | None = None) -> Counts:
             while population * rarest < 100:
                 population *= 10
     tp, fn, fp, _, tp_again, fp_again = (
-        (2 * top * population + bottom) // (2 * bottom) for top, bottom in ratios
+        nearest_whole(top * population, bottom) for top, bottom in ratios
     )
     tn = max(0, population - tp - fn - fp)
     return Counts(tp, fn, fp, tn, tp_again, fp_again, exact=population % least == 0)

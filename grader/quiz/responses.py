@@ -3,15 +3,15 @@
 import re
 from typing import Literal, NamedTuple
 
-from grader.quiz.key import Cell, Entry
+from grader.quiz.key import Cell, KeyEntry
 from grader.quiz.model import LETTERS, NO_DIAGNOSIS, Choice
 from grader.quiz.numbers import margin, readings, tidy
 
-_SLACK = 1e-12  # floats must not turn away an answer that lies exactly on the edge
+_SLACK = 1e-12  # floats are inexact, and an answer exactly at the tolerance must pass
 _BLANKS = ("", "-", "–", "—", "n/a")
 
 
-class Verdict(NamedTuple):
+class Judgement(NamedTuple):
     """What a response comes to. An `unclear` one is for a person to settle."""
 
     outcome: Literal["right", "wrong", "blank", "unclear"]
@@ -19,18 +19,18 @@ class Verdict(NamedTuple):
     feedback: str = ""
 
 
-def judge_number(cell: Cell, response: str) -> Verdict:
+def judge_number(cell: Cell, response: str) -> Judgement:
     """Judge a number. It is unclear if only a second reading makes it right."""
     if tidy(response) in _BLANKS:
-        return Verdict("blank")
+        return Judgement("blank")
     values = [float(value) for value in readings(response)]
     if not values:
-        return Verdict("unclear", feedback="That is not one number. Write 0.25, 25% or 1/4.")
+        return Judgement("unclear", feedback="That is not one number. Write 0.25, 25% or 1/4.")
     right = [_near(value, cell.answer, cell.tolerance) for value in values]
     if right[0]:
-        return Verdict("right")
+        return Judgement("right")
     if any(right):
-        return Verdict(
+        return Judgement(
             "unclear",
             feedback="That can be read in two ways. Add a % sign if it is a percentage, and leave "
             "out thousands separators.",
@@ -38,15 +38,15 @@ def judge_number(cell: Cell, response: str) -> Verdict:
     value = next((value for value in values if value <= 1), values[0])
     for wrong in cell.mistakes:
         if _near(value, wrong.value, wrong.tolerance):
-            return Verdict("wrong", wrong.mistake, wrong.feedback)
-    return Verdict("wrong", feedback=NO_DIAGNOSIS)
+            return Judgement("wrong", wrong.mistake, wrong.feedback)
+    return Judgement("wrong", feedback=NO_DIAGNOSIS)
 
 
-def judge_choice(entry: Entry, response: str) -> Verdict:
+def judge_choice(entry: KeyEntry, response: str) -> Judgement:
     """Judge a choice, given by its letter, its words or its value."""
     text = tidy(response)
     if text in _BLANKS:
-        return Verdict("blank")
+        return Judgement("blank")
     chosen = _named(entry.choices, text)
     if lettered := re.fullmatch(r"\(?([a-d])(?:[.):] ?(.*))?", text):
         index = LETTERS.index(lettered[1])
@@ -55,12 +55,12 @@ def judge_choice(entry: Entry, response: str) -> Verdict:
             chosen = []
     if len(chosen) != 1:
         last = LETTERS[len(entry.choices) - 1]
-        return Verdict(
+        return Judgement(
             "unclear", feedback=f"That is not one choice. Give a letter from a to {last}."
         )
     if chosen[0].mistake is None:
-        return Verdict("right")
-    return Verdict("wrong", chosen[0].mistake, chosen[0].feedback)
+        return Judgement("right")
+    return Judgement("wrong", chosen[0].mistake, chosen[0].feedback)
 
 
 def _named(choices: tuple[Choice, ...], text: str) -> list[Choice]:

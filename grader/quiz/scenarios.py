@@ -101,7 +101,7 @@ def built_in() -> dict[str, Scenario]:
     return read_scenarios(Path(__file__).with_name("scenarios.yaml"))
 
 
-def one_line(text: str) -> str:
+def clean_line(text: str) -> str:
     """Return `text` on one line, without the control characters that XML and terminals obey."""
     return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", " ", text).split())
 
@@ -126,7 +126,7 @@ def _span(name: str, texts: tuple[str, ...]) -> Span:
     if low > high:
         raise ValueError(f"'{name}' runs from {texts[0]} down to {texts[1]}. Put the lower first.")
     scale = 100
-    while scale < _FINEST and ((high - low) * scale < 10 if low < high else low * scale % 1):
+    while scale < _FINEST and _too_coarse(scale, low, high):
         scale *= 10
     first, last = ceil(low * scale), floor(high * scale)
     if first > last:
@@ -135,6 +135,13 @@ def _span(name: str, texts: tuple[str, ...]) -> Span:
             "fewer, as in 33.3%."
         )
     return Span(low, high, first, last, scale)
+
+
+def _too_coarse(scale: int, low: Fraction, high: Fraction) -> bool:
+    """A range needs ten steps of `1 / scale`, and a single value must fall on a step."""
+    if low < high:
+        return (high - low) * scale < 10
+    return (low * scale).denominator != 1
 
 
 @cache
@@ -167,9 +174,9 @@ def words(scenario: Scenario) -> dict[str, str]:
 
 
 def _text(name: str, text: str) -> str:
-    if not one_line(text):
+    if not clean_line(text):
         raise ValueError(f"'{name}' is empty. Give it some words.")
-    return unicodedata.normalize("NFC", one_line(text))
+    return unicodedata.normalize("NFC", clean_line(text))
 
 
 def _plural(name: str, phrase: str) -> str:

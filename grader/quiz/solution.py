@@ -4,7 +4,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from grader.errors import InputError
-from grader.quiz.model import LETTERS, Kind, Problem
+from grader.quiz.model import LETTERS, Kind, QuizProblem
 from grader.quiz.numbers import equals, exact, rounded
 from grader.quiz.rates import Counts, Figures, Rates, whole_counts
 from grader.quiz.scenarios import built_in, words
@@ -23,12 +23,14 @@ class Solution(NamedTuple):
     two_tests: bool
 
 
-def worked(problem: Problem) -> Solution:
+def worked(problem: QuizProblem) -> Solution:
     """Return the solution of a problem."""
     return _solution(problem.kind, problem.figures, problem.rates, words(problem.scenario))
 
 
-def solve(prevalence: Fraction, sensitivity: Fraction, specificity: Fraction) -> Solution:
+def after_positive_test(
+    prevalence: Fraction, sensitivity: Fraction, specificity: Fraction
+) -> Solution:
     """Return the solution for one positive test, whatever the numbers."""
     rates = Rates(prevalence, sensitivity, specificity)
     if not rates.tp + rates.fp:
@@ -41,13 +43,13 @@ def solve(prevalence: Fraction, sensitivity: Fraction, specificity: Fraction) ->
     )
 
 
-def summary(rates: Rates) -> dict[str, float | None]:
+def measures(rates: Rates) -> dict[str, float | None]:
     """Return everything that follows from a test's rates; None where a result never occurs."""
     negative = rates.fn + rates.tn
     values = {
-        "prevalence": rates.b,
-        "sensitivity": rates.h,
-        "specificity": rates.s,
+        "prevalence": rates.prevalence,
+        "sensitivity": rates.sensitivity,
+        "specificity": rates.specificity,
         "positive_predictive_value": AFTER_POSITIVE.formula(rates),
         "negative_predictive_value": rates.tn / negative if negative else None,
         "after_negative": rates.fn / negative if negative else None,
@@ -62,7 +64,7 @@ def summary(rates: Rates) -> dict[str, float | None]:
     return {name: None if value is None else float(value) for name, value in values.items()}
 
 
-def answer_text(problem: Problem) -> str:
+def answer_text(problem: QuizProblem) -> str:
     """Return the right answer as a key prints it."""
     if problem.choices:
         return f"({LETTERS[problem.right_choice]}) {problem.choices[problem.right_choice].text}"
@@ -105,9 +107,9 @@ def _term(value: Fraction) -> str:
 
 def _bayes(figures: Figures, r: Rates, positive: bool) -> list[Step]:
     result, joint, other = ("{pos}", r.tp, r.fp) if positive else ("{neg}", r.fn, r.tn)
-    prior, rest, evidence = exact(r.b), exact(r.healthy), joint + other
-    if_ill = _rate(figures, 1, r.h, rest=not positive)
-    if_well = _rate(figures, 2, r.s, rest=positive)
+    prior, rest, evidence = exact(r.prevalence), exact(r.healthy), joint + other
+    if_ill = _rate(figures, 1, r.sensitivity, rest=not positive)
+    if_well = _rate(figures, 2, r.specificity, rest=positive)
     return [
         ("Prior", f"P({{ill}}) = {prior}, so P({{well}}) = {rest}."),
         (
@@ -213,8 +215,11 @@ def _bayes_error(r: Rates, c: Counts) -> list[Step]:
 
 
 def _second_result(figures: Figures, r: Rates, c: Counts) -> list[Step]:
-    ill, well = r.tp * r.h2, r.fp * r.f2
-    hit, alarm = _rate(figures, 3, r.h2), _rate(figures, 4, 1 - r.f2, rest=True)
+    ill, well = r.tp * r.second_sensitivity, r.fp * r.second_false_positive_rate
+    hit, alarm = (
+        _rate(figures, 3, r.second_sensitivity),
+        _rate(figures, 4, 1 - r.second_false_positive_rate, rest=True),
+    )
     return [
         (
             "Second result",
@@ -229,16 +234,17 @@ def _second_result(figures: Figures, r: Rates, c: Counts) -> list[Step]:
 
 def _joint_table(figures: Figures, r: Rates, c: Counts) -> list[Step]:
     prior, likelihood, evidence, posterior = _bayes(figures, r, True)
-    ill, well = exact(r.b), exact(r.healthy)
+    ill, well = exact(r.prevalence), exact(r.healthy)
+    hit, miss = _rate(figures, 1, r.sensitivity), _rate(figures, 1, r.sensitivity, rest=True)
+    clear, alarm = _rate(figures, 2, r.specificity), _rate(figures, 2, r.specificity, rest=True)
     return [
         prior,
         likelihood,
         (
             "Joint",
-            f"Each cell is prior × likelihood: (a) {ill} × {_rate(figures, 1, r.h)} = "
-            f"{exact(r.tp)}; (b) {ill} × {_rate(figures, 1, r.h, rest=True)} = {exact(r.fn)}; "
-            f"(c) {well} × {_rate(figures, 2, r.s, rest=True)} = {exact(r.fp)}; (d) {well} × "
-            f"{_rate(figures, 2, r.s)} = {exact(r.tn)}. They add up to 1.",
+            f"Each cell is prior × likelihood: (a) {ill} × {hit} = {exact(r.tp)}; (b) {ill} × "
+            f"{miss} = {exact(r.fn)}; (c) {well} × {alarm} = {exact(r.fp)}; (d) {well} × {clear} "
+            f"= {exact(r.tn)}. They add up to 1.",
         ),
         (evidence[0], f"A column adds up to the evidence. {evidence[1]}"),
         (posterior[0], f"A cell's share of its column is a posterior. {posterior[1]}"),
@@ -253,8 +259,8 @@ def _joint_table(figures: Figures, r: Rates, c: Counts) -> list[Step]:
 def _metric(kind: Kind, figures: Figures, r: Rates, c: Counts) -> list[Step]:
     part, rest, group, verb, role, value = {
         "precision": (c.tp, c.fp, "pos", "ill", "posterior", r.after(True)),
-        "recall": (c.tp, c.fn, "ill", "pos", "likelihood", r.h),
-        "specificity": (c.tn, c.fp, "well", "neg", "likelihood", r.s),
+        "recall": (c.tp, c.fn, "ill", "pos", "likelihood", r.sensitivity),
+        "specificity": (c.tn, c.fp, "well", "neg", "likelihood", r.specificity),
     }[kind]
     meaning = (
         f"Among the {{many}} {{who}} {{{group}_pl}}, the share {{who}} {{{verb}_pl}}. In Bayes' "
@@ -264,7 +270,7 @@ def _metric(kind: Kind, figures: Figures, r: Rates, c: Counts) -> list[Step]:
 
 
 def _break_even(r: Rates, c: Counts) -> list[Step]:
-    hit, alarm = exact(r.h), exact(r.f)
+    hit, alarm = exact(r.sensitivity), exact(r.false_positive_rate)
     return [
         ("Prior", "Call the prevalence p, so P({ill}) = p and P({well}) = 1 − p."),
         ("Likelihood", f"P({{pos}} | {{ill}}) = {hit}, and P({{pos}} | {{well}}) = {alarm}."),
@@ -272,7 +278,7 @@ def _break_even(r: Rates, c: Counts) -> list[Step]:
         (
             "Posterior",
             f"P({{ill}} | {{pos}}) = {hit} × p ÷ evidence. It passes 0.5 when the two terms of the "
-            f"evidence are equal, at p = {alarm} ÷ ({hit} + {alarm}) {equals(r.b)}.",
+            f"evidence are equal, at p = {alarm} ÷ ({hit} + {alarm}) {equals(r.prevalence)}.",
         ),
         (
             "In counts",

@@ -9,11 +9,18 @@ import msgspec
 from grader.errors import InputError, did_you_mean
 from grader.files.settings import read_yaml
 from grader.quiz.model import KINDS, Kind
-from grader.quiz.scenarios import FORMAT, Scenario, built_in, check_format, one_line, read_scenarios
+from grader.quiz.scenarios import (
+    FORMAT,
+    Scenario,
+    built_in,
+    check_format,
+    clean_line,
+    read_scenarios,
+)
 
 MOST_PROBLEMS = 100_000
 Wording = Literal["percentages", "counts", "mixed"]
-Answer = Literal["numeric", "multiple_choice", "mixed"]
+AnswerStyle = Literal["numeric", "multiple_choice", "mixed"]
 _Count = Annotated[int, msgspec.Meta(ge=1, le=MOST_PROBLEMS)]
 _Points = Annotated[float, msgspec.Meta(gt=0, le=10_000)]
 _TITLE = "Bayes' rule quiz"
@@ -24,7 +31,7 @@ class _Entry(msgspec.Struct, frozen=True):
     count: _Count = 1
     scenarios: tuple[str, ...] = ()
     wording: Wording | None = None
-    answer: Answer | None = None
+    answer: AnswerStyle | None = None
     points: _Points | None = None
 
 
@@ -36,7 +43,7 @@ class _SpecFile(msgspec.Struct, frozen=True):
     scenario_files: tuple[str, ...] = ()
     scenarios: tuple[str, ...] = ()
     wording: Wording = "mixed"
-    answer: Answer = "mixed"
+    answer: AnswerStyle = "mixed"
     points: _Points = 1
     questions: tuple[Kind | _Entry, ...] = ()
 
@@ -55,7 +62,7 @@ class Question(NamedTuple):
     kind: Kind
     scenarios: dict[str, Scenario]
     wording: Wording = "mixed"
-    answer: Answer = "mixed"
+    answer: AnswerStyle = "mixed"
     points: float = 1
 
 
@@ -103,7 +110,7 @@ def read_spec(path: Path) -> Spec:
         questions += [question] * entry.count
         if len(questions) > MOST_PROBLEMS:
             raise InputError(f"{path}: over {MOST_PROBLEMS:,} questions. Lower a 'count'.")
-    return Spec(tuple(questions), one_line(file.title) or _TITLE, file.seed, file.versions)
+    return Spec(tuple(questions), clean_line(file.title) or _TITLE, file.seed, file.versions)
 
 
 def _check_known(name: str, known: dict[str, Scenario], path: Path) -> None:

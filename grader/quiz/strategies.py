@@ -32,82 +32,92 @@ def _quantity(formula: Formula, *rows: tuple[str, Formula, str]) -> Quantity:
     return Quantity(formula, tuple(Strategy(*row) for row in rows))
 
 
+def _after_second_alone(r: Rates) -> Fraction:
+    return share(r.prevalence * r.second_sensitivity, r.healthy * r.second_false_positive_rate)
+
+
+def _two_false_alarms(r: Rates) -> Fraction:
+    return r.false_positive_rate * r.second_false_positive_rate
+
+
 _EVEN_PRIOR = "That would be right if the two groups were the same size. How many really {ill_pl}?"
 
 # fmt: off
 AFTER_POSITIVE = _quantity(
     lambda r: r.after(True),
-    ("sensitivity_as_answer", lambda r: r.h,
+    ("sensitivity_as_answer", lambda r: r.sensitivity,
      "That is the sensitivity, P({pos} | {ill}). The question turns the condition around. Of all "
      "the {many} {who} {pos_pl}, how many {ill_pl}?"),
-    ("specificity_as_answer", lambda r: r.s,
+    ("specificity_as_answer", lambda r: r.specificity,
      "That is the specificity, P({neg} | {well}). It says nothing yet about the {many} {who} "
      "{pos_pl}. Who is in that group?"),
     ("joint_not_divided", lambda r: r.tp,
      "That is the joint probability, P({ill} and {pos}), a share of all the {many}. You already "
      "know the result, so which group should you divide by?"),
-    ("rates_subtracted", lambda r: r.h - r.f,
+    ("rates_subtracted", lambda r: r.sensitivity - r.false_positive_rate,
      "That is the sensitivity minus the false-positive rate. The two rates describe groups of "
      "different sizes. How many {many} does each stand for?"),
-    ("base_rate_alone", lambda r: r.b,
+    ("base_rate_alone", lambda r: r.prevalence,
      "That is the prior, P({ill}), which holds before the result is known. How should the result "
      "change it?"),
-    ("base_rate_ignored", lambda r: share(r.h, r.f), _EVEN_PRIOR),
+    ("base_rate_ignored", lambda r: share(r.sensitivity, r.false_positive_rate), _EVEN_PRIOR),
     ("evidence_alone", lambda r: r.tp + r.fp,
      "That is the evidence, P({pos}). It belongs in the denominator. What goes above it?"),
 )
 
 AFTER_NEGATIVE = _quantity(
     lambda r: r.after(False),
-    ("miss_rate_as_answer", lambda r: 1 - r.h,
+    ("miss_rate_as_answer", lambda r: r.miss_rate,
      "That is the miss rate, P({neg} | {ill}). The question turns the condition around. Of all "
      "the {many} {who} {neg_pl}, how many {ill_pl}?"),
-    ("false_positive_rate_as_answer", lambda r: r.f,
+    ("false_positive_rate_as_answer", lambda r: r.false_positive_rate,
      "That is the false-positive rate, P({pos} | {well}). Which kind of error hides among the "
      "{many} {who} {neg_pl}?"),
     ("joint_not_divided", lambda r: r.fn,
      "That is the joint probability, P({ill} and {neg}), a share of all the {many}. You already "
      "know the result, so which group should you divide by?"),
-    ("base_rate_alone", lambda r: r.b,
+    ("base_rate_alone", lambda r: r.prevalence,
      "That is the prior, P({ill}), which holds before the result is known. How should the result "
      "change it?"),
-    ("base_rate_ignored", lambda r: share(1 - r.h, r.s), _EVEN_PRIOR),
+    ("base_rate_ignored", lambda r: share(r.miss_rate, r.specificity), _EVEN_PRIOR),
     ("complement", lambda r: share(r.tn, r.fn),
      "That is P({well} | {neg}), the chance that the result is right. Which state does the "
      "question ask about?"),
-    ("negative_taken_as_proof", lambda r: r.b * 0,
+    ("negative_taken_as_proof", lambda r: Fraction(0),
      "That treats the result as proof. Do any of the {many} {who} {ill_pl} get this result?"),
     ("multiplied_by_evidence", lambda r: r.fn * (r.fn + r.tn),
      "That is the joint probability multiplied by the evidence. Should narrowing the group make "
      "the share smaller or larger?"),
-    ("rates_swapped", lambda r: share(r.b * r.f, (1 - r.b) * r.h),
+    ("rates_swapped",
+     lambda r: share(r.prevalence * r.false_positive_rate, r.healthy * r.sensitivity),
      "That swaps the sensitivity and the specificity. Which of them describes the {many} {who} "
      "{ill_pl}?"),
 )
 
 TWO_TESTS = _quantity(
-    lambda r: share(r.tp * r.h2, r.fp * r.f2),
+    lambda r: share(r.tp * r.second_sensitivity, r.fp * r.second_false_positive_rate),
     ("first_test_only", lambda r: r.after(True),
      "That is the posterior after the first result. Now make it the prior for the second."),
-    ("prior_not_updated", lambda r: share(r.b * r.h2, (1 - r.b) * r.f2),
+    ("prior_not_updated", _after_second_alone,
      "That applies the second result to the original prior. What did the first result do to it?"),
-    ("posteriors_multiplied", lambda r: r.after(True) * share(r.b * r.h2, (1 - r.b) * r.f2),
+    ("posteriors_multiplied", lambda r: r.after(True) * _after_second_alone(r),
      "That multiplies two separate posteriors, so more evidence has made you less sure. It is the "
      "likelihoods that multiply."),
-    ("joint_not_divided", lambda r: r.tp * r.h2,
+    ("joint_not_divided", lambda r: r.tp * r.second_sensitivity,
      "That is the joint probability, P({ill} and {pos} both times). Which group should you divide "
      "by?"),
-    ("sensitivities_multiplied", lambda r: r.h * r.h2,
+    ("sensitivities_multiplied", lambda r: r.sensitivity * r.second_sensitivity,
      "That is the likelihood, P({pos} both times | {ill}). The question turns the condition "
      "around."),
-    ("base_rate_ignored", lambda r: share(r.h * r.h2, r.f * r.f2), _EVEN_PRIOR),
-    ("two_false_alarms_subtracted", lambda r: 1 - r.f * r.f2,
+    ("base_rate_ignored",
+     lambda r: share(r.sensitivity * r.second_sensitivity, _two_false_alarms(r)), _EVEN_PRIOR),
+    ("two_false_alarms_subtracted", lambda r: 1 - _two_false_alarms(r),
      "That is 1 minus P({pos} both times | {well}). Two false alarms are rare, but how common is "
      "the other explanation?"),
-    ("either_test_catches", lambda r: 1 - (1 - r.h) * (1 - r.h2),
+    ("either_test_catches", lambda r: 1 - r.miss_rate * (1 - r.second_sensitivity),
      "That is P({pos} at least once | {ill}). You know both results; it is the true state that is "
      "uncertain."),
-    ("second_specificity_as_answer", lambda r: 1 - r.f2,
+    ("second_specificity_as_answer", lambda r: 1 - r.second_false_positive_rate,
      "That is the specificity of the second check. Of all the {many} {who} {pos_pl} both times, "
      "how many {ill_pl}?"),
 )
@@ -116,18 +126,18 @@ TWO_TESTS = _quantity(
 _RATIOS: dict[str, tuple[Formula, str]] = {
     "precision": (lambda r: r.after(True),
                   "the precision: among the {many} {who} {pos_pl}, the share {who} {ill_pl}"),
-    "recall": (lambda r: r.h,
+    "recall": (lambda r: r.sensitivity,
                "the recall: among the {many} {who} {ill_pl}, the share {who} {pos_pl}"),
-    "specificity": (lambda r: r.s,
+    "specificity": (lambda r: r.specificity,
                     "the specificity: among the {many} {who} {well_pl}, the share {who} {neg_pl}"),
     "negative_predictive_value": (lambda r: share(r.tn, r.fn),
                                   "the negative predictive value: among the {many} {who} {neg_pl}, "
                                   "the share {who} {well_pl}"),
     "accuracy": (lambda r: r.tp + r.tn, "the accuracy: the share of all results that are right"),
-    "false_positive_rate": (lambda r: r.f,
+    "false_positive_rate": (lambda r: r.false_positive_rate,
                             "the false-positive rate: among the {many} {who} {well_pl}, the share "
                             "{who} {pos_pl}"),
-    "miss_rate": (lambda r: 1 - r.h,
+    "miss_rate": (lambda r: r.miss_rate,
                   "the miss rate: among the {many} {who} {ill_pl}, the share {who} {neg_pl}"),
     "false_discovery_rate": (lambda r: share(r.fp, r.tp),
                              "the false discovery rate: among the {many} {who} {pos_pl}, the share "
@@ -165,15 +175,15 @@ ACCURACY_GAP = _quantity(
     lambda r: abs(r.tp - r.fp),
     ("accuracy_alone", lambda r: r.tp + r.tn,
      "That is the accuracy of {test}. How often is the fixed rule right?"),
-    ("baseline_alone", lambda r: 1 - r.b,
+    ("baseline_alone", lambda r: r.healthy,
      "That is the accuracy of the fixed rule. How often is {test} right?"),
-    ("sensitivity_as_accuracy", lambda r: abs(1 - r.b - r.h),
+    ("sensitivity_as_accuracy", lambda r: abs(r.healthy - r.sensitivity),
      "That takes the sensitivity for the accuracy. Right answers about the {many} {who} {well_pl} "
      "count too."),
-    ("specificity_as_accuracy", lambda r: abs(1 - r.b - r.s),
+    ("specificity_as_accuracy", lambda r: abs(r.healthy - r.specificity),
      "That takes the specificity for the accuracy. Right answers about the {many} {who} {ill_pl} "
      "count too."),
-    ("rates_averaged", lambda r: abs(1 - r.b - (r.h + r.s) / 2),
+    ("rates_averaged", lambda r: abs(r.healthy - (r.sensitivity + r.specificity) / 2),
      "That takes the plain average of sensitivity and specificity for the accuracy. Are the two "
      "groups the same size?"),
     ("baseline_as_coin_toss", lambda r: abs(2 * (r.tp + r.tn) - 1) / 2,
@@ -185,7 +195,7 @@ ACCURACY_GAP = _quantity(
      "win?"),
     ("misses_only", lambda r: r.fn,
      "That is the share of misses, which both rules get wrong. Where do the rules disagree?"),
-    ("baseline_error", lambda r: r.b,
+    ("baseline_error", lambda r: r.prevalence,
      "That is how often the fixed rule is wrong. Is {test} always right?"),
 )
 
@@ -196,10 +206,10 @@ BAYES_ERROR = _quantity(
      "{pos_pl}. Compare the two joint probabilities for that result."),
     ("accuracy_as_answer", lambda r: max(r.tp, r.fp) + max(r.fn, r.tn),
      "That is how often the best rule is right. How often is it wrong?"),
-    ("error_rates_added", lambda r: r.f + 1 - r.h,
+    ("error_rates_added", lambda r: r.false_positive_rate + 1 - r.sensitivity,
      "That adds the miss rate and the false-positive rate. They describe groups of different "
      "sizes, so what must weight them?"),
-    ("base_rate_ignored", lambda r: (r.f + 1 - r.h) / 2, _EVEN_PRIOR),
+    ("base_rate_ignored", lambda r: (r.false_positive_rate + 1 - r.sensitivity) / 2, _EVEN_PRIOR),
     ("posterior_error_as_answer", lambda r: min(r.tp, r.fp) / (r.tp + r.fp),
      "That is the chance of error among the {many} {who} {pos_pl}. The question is about all the "
      "{many}."),
@@ -213,30 +223,31 @@ BAYES_ERROR = _quantity(
 )
 
 BREAK_EVEN = _quantity(
-    lambda r: share(r.f, r.h),
-    ("complement", lambda r: share(r.h, r.f),
+    lambda r: share(r.false_positive_rate, r.sensitivity),
+    ("complement", lambda r: share(r.sensitivity, r.false_positive_rate),
      "That is the share {who} {well_pl} at the break-even point. Which group does the prevalence "
      "count?"),
-    ("even_prior", lambda r: (r.h + (1 - r.h)) / 2,
+    ("even_prior", lambda r: Fraction(1, 2),
      "One half is what the posterior must reach. The result is evidence too, so must the prior "
      "be that high?"),
-    ("false_positive_rate_as_answer", lambda r: r.f,
+    ("false_positive_rate_as_answer", lambda r: r.false_positive_rate,
      "That is the false-positive rate. Write the true and the false positives in terms of the "
      "prevalence, and set them equal."),
-    ("odds_as_probability", lambda r: r.f / r.h,
+    ("odds_as_probability", lambda r: r.false_positive_rate / r.sensitivity,
      "Those are the prior odds at the break-even point. How do odds become a probability?"),
-    ("miss_rate_as_answer", lambda r: 1 - r.h,
+    ("miss_rate_as_answer", lambda r: r.miss_rate,
      "That is the miss rate. Which two groups make up the {many} {who} {pos_pl}?"),
-    ("rates_swapped", lambda r: share(1 - r.h, r.s),
+    ("rates_swapped", lambda r: share(r.miss_rate, r.specificity),
      "That swaps the sensitivity and the specificity. Which of them describes the {many} {who} "
      "{ill_pl}?"),
-    ("rates_multiplied", lambda r: r.f * r.h,
+    ("rates_multiplied", lambda r: r.false_positive_rate * r.sensitivity,
      "That multiplies the sensitivity by the false-positive rate, but they describe different "
      "groups. Weight each by the size of its own group."),
-    ("error_rates_multiplied", lambda r: r.f * (1 - r.h),
+    ("error_rates_multiplied", lambda r: r.false_positive_rate * r.miss_rate,
      "That multiplies the two error rates, but nothing can be both a miss and a false alarm. Which "
      "two groups make up the {many} {who} {pos_pl}?"),
-    ("specificity_in_denominator", lambda r: r.f / (r.h + r.s),
+    ("specificity_in_denominator",
+     lambda r: r.false_positive_rate / (r.sensitivity + r.specificity),
      "That divides by sensitivity plus specificity. Does the specificity count any {many} {who} "
      "{pos_pl}?"),
 )
@@ -261,13 +272,13 @@ def _cell(joint: Formula, prior: Formula, column: Formula, state: str, result: s
 
 CELLS = {
     "{ill} and {pos}":
-        _cell(lambda r: r.tp, lambda r: r.b, lambda r: r.tp + r.fp, "{ill}", "{pos}"),
+        _cell(lambda r: r.tp, lambda r: r.prevalence, lambda r: r.tp + r.fp, "{ill}", "{pos}"),
     "{ill} and {neg}":
-        _cell(lambda r: r.fn, lambda r: r.b, lambda r: r.fn + r.tn, "{ill}", "{neg}"),
+        _cell(lambda r: r.fn, lambda r: r.prevalence, lambda r: r.fn + r.tn, "{ill}", "{neg}"),
     "{well} and {pos}":
-        _cell(lambda r: r.fp, lambda r: 1 - r.b, lambda r: r.tp + r.fp, "{well}", "{pos}"),
+        _cell(lambda r: r.fp, lambda r: r.healthy, lambda r: r.tp + r.fp, "{well}", "{pos}"),
     "{well} and {neg}":
-        _cell(lambda r: r.tn, lambda r: 1 - r.b, lambda r: r.fn + r.tn, "{well}", "{neg}"),
+        _cell(lambda r: r.tn, lambda r: r.healthy, lambda r: r.fn + r.tn, "{well}", "{neg}"),
 }
 # fmt: on
 

@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from grader.quiz.key import Entry, entries
+from grader.quiz.key import KeyEntry, entries
 from grader.quiz.model import LETTERS, Quiz
-from grader.quiz.pages import page
-from grader.quiz.responses import Verdict, judge_choice, judge_number
+from grader.quiz.pages import render_page
+from grader.quiz.responses import Judgement, judge_choice, judge_number
 from grader.quiz.solution import Solution, answer_text, worked
 from grader.quiz.wording import sentence
 
@@ -22,7 +22,7 @@ def _wrapped(text: str, indent: str = "") -> str:
 
 def solution_text(solution: Solution, course: Path | None) -> str:
     """Return the steps and the frequency tree."""
-    return page("solution.txt", course, solution=solution, wrapped=_wrapped)
+    return render_page("solution.txt", course, solution=solution, wrapped=_wrapped)
 
 
 def columns(rows: Sequence[Sequence[object]]) -> str:
@@ -34,7 +34,7 @@ def columns(rows: Sequence[Sequence[object]]) -> str:
     )
 
 
-def practise(quiz: Quiz, course: Path | None) -> None:
+def ask_problems(quiz: Quiz, course: Path | None) -> None:
     """Ask each problem in turn, until they run out or the student stops."""
     problems = [problem for version in quiz.versions for problem in version.problems]
     print("Type 0.25, 25% or 1/4, or a choice's letter. Enter alone skips; q stops.")
@@ -47,13 +47,15 @@ def practise(quiz: Quiz, course: Path | None) -> None:
             print()
             break
         outcomes = {verdict.outcome for verdict in verdicts}
-        tried += outcomes != {"blank"}
-        right += outcomes == {"right"}
+        if outcomes != {"blank"}:
+            tried += 1
+        if outcomes == {"right"}:
+            right += 1
         print(f"\nAnswer: {answer_text(problem)}\n{solution_text(worked(problem), course)}", end="")
     print(f"\nYou got {right} of {tried} right.")
 
 
-def _ask(entry: Entry) -> list[Verdict]:
+def _ask(entry: KeyEntry) -> list[Judgement]:
     for letter, choice in zip(LETTERS, entry.choices, strict=False):
         print(f"  ({letter}) {choice.text}")
     if entry.choices:
@@ -64,11 +66,11 @@ def _ask(entry: Entry) -> list[Verdict]:
     ]
 
 
-def _until_clear(prompt: str, judge: Callable[[str], Verdict]) -> Verdict:
+def _until_clear(prompt: str, judge: Callable[[str], Judgement]) -> Judgement:
     while True:
         response = input(f"{prompt}: ")
         if not sys.stdin.isatty():
-            print()  # nobody pressed Enter
+            print()  # piped input is not echoed, so end the line here
         if response.strip().lower() in ("q", "quit", "exit"):
             raise EOFError
         verdict = judge(response)

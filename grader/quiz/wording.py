@@ -1,6 +1,6 @@
 """The sentences of a problem. Names in braces are a scenario's words."""
 
-from grader.quiz.model import Kind, Problem
+from grader.quiz.model import Kind, QuizProblem
 from grader.quiz.numbers import percent
 from grader.quiz.rates import Figures, Rates, Ratio
 
@@ -55,13 +55,13 @@ def question(kind: Kind, figures: Figures, words: Words) -> str:
         drawn=drawn,
         Drawn=sentence(drawn) + ("," if figures.in_counts else ""),
         result=words["pos" if figures.positive else "neg"],
-        miss=counted(figures.miss_cost, "unit", "units"),
-        alarm=counted(figures.false_alarm_cost, "unit", "units"),
+        miss=count_of(figures.miss_cost, "unit", "units"),
+        alarm=count_of(figures.false_alarm_cost, "unit", "units"),
         **words,
     )
 
 
-def instruction(problem: Problem, *, as_percentage: bool = False) -> str:
+def instruction(problem: QuizProblem, *, as_percentage: bool = False) -> str:
     """Return how, and how precisely, to answer."""
     if problem.style == "decision":
         return "Choose one."
@@ -73,7 +73,7 @@ def instruction(problem: Problem, *, as_percentage: bool = False) -> str:
     return f"Give {each}a decimal between 0 and 1, to three significant figures."
 
 
-def counted(count: int, singular: str, plural: str) -> str:
+def count_of(count: int, singular: str, plural: str) -> str:
     """Return `1 person` or `1,200 people`."""
     return f"{count:,} {singular if count == 1 else plural}"
 
@@ -89,14 +89,14 @@ def sentence(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def _do(count: int, verb: str) -> str:
-    return counted(count, f"{{{verb}}}", f"{{{verb}_pl}}")
+def _count_and_verb(count: int, verb: str) -> str:
+    return count_of(count, f"{{{verb}}}", f"{{{verb}_pl}}")
 
 
 def _prevalence(figures: Figures, as_chance: bool) -> str:
     ill, total = figures.ratios[0]
     if figures.in_counts:
-        return f"Of {total:,} {{many}}, {_do(ill, 'ill')}."
+        return f"Of {total:,} {{many}}, {_count_and_verb(ill, 'ill')}."
     rate = percent(ill, total)
     if as_chance:
         return f"There is {with_article(rate)} chance that {{one}} chosen at random {{ill}}."
@@ -118,7 +118,7 @@ def _test(figures: Figures, article: str) -> str:
 
 def _split(ratio: Ratio, verb: str, other: str, in_counts: bool) -> str:
     part, whole = ratio
-    first = _do(part, verb) if in_counts else f"{percent(part, whole)} {{{verb}_pl}}"
+    first = _count_and_verb(part, verb) if in_counts else f"{percent(part, whole)} {{{verb}_pl}}"
     if part == whole:
         return f"all {first}" if in_counts else first
     if in_counts and whole - part == 1:
@@ -132,8 +132,8 @@ def _second_test(figures: Figures) -> str:
     others = f"{{who}} {{well_pl}}, {_split(cleared, 'neg', 'pos', figures.in_counts)}."
     if figures.in_counts:
         return (
-            f"{opening} of the {caught[1]:,} {{who}} {{ill_pl}}, {_do(caught[0], 'pos')}; "
-            f"of the {cleared[1]:,} {others}"
+            f"{opening} of the {caught[1]:,} {{who}} {{ill_pl}}, "
+            f"{_count_and_verb(caught[0], 'pos')}; of the {cleared[1]:,} {others}"
         )
     return (
         f"{opening} of those {{who}} {{ill_pl}}, {percent(*caught)} {{pos_pl}}; of those {others} "

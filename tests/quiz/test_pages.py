@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 
 from grader.errors import InputError
 from grader.quiz.output import quiz_files, write_all
-from grader.quiz.pages import page as render
+from grader.quiz.pages import render_page as render
 from tests.commands import write_files
 from tests.in_process import priorgrade_here
 from tests.quiz.specs import EXAMPLE, MARKUP, marked_up_quiz, quiz_from

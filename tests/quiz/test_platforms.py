@@ -31,7 +31,7 @@ def quiz(tmp_path_factory):
 
 
 def canvas_assessment(quiz):
-    package = zipfile.ZipFile(io.BytesIO(platforms.canvas(quiz, None)))
+    package = zipfile.ZipFile(io.BytesIO(platforms.canvas_zip(quiz, None)))
     manifest = etree.fromstring(package.read("imsmanifest.xml"))
     assessment, meta = (package.read(file.get("href")) for file in manifest.iter("{*}file"))
     assert float(etree.fromstring(meta).findtext("{*}points_possible")) == quiz.versions[0].points
@@ -73,7 +73,7 @@ def check_canvas_item(item, problem):
 
 
 def test_moodle_gives_each_wrong_value_its_own_feedback(quiz):
-    root = etree.fromstring(platforms.moodle(quiz, None).encode())
+    root = etree.fromstring(platforms.moodle_xml(quiz, None).encode())
     assert [node.get("type") == "category" for node in root] == [True, *[False] * 6] * 5
     numeric = [p for variants in quiz.variants() for p in variants if p.style == "numeric"]
     for question, problem in zip(root.findall("*[@type='numerical']"), numeric, strict=True):
@@ -97,7 +97,7 @@ def first_match(question, value):
 
 
 def test_an_independent_reader_finds_moodles_choices_and_gaps(quiz):
-    read, variants = parse_string(platforms.moodle(quiz, None)), quiz.variants()
+    read, variants = parse_string(platforms.moodle_xml(quiz, None)), quiz.variants()
     for question, problem in zip(read["multichoice"], variants[1] + variants[3], strict=True):
         right = [option.answer for option in question.options if option.score_fraction == 100]
         assert right == [problem.choices[problem.right_choice].text]
@@ -170,7 +170,7 @@ def test_markup_stays_text_on_every_platform(tmp_path):
     quiz = marked_up_quiz(tmp_path)
     assert_only_text(canvas_assessment(quiz).xpath("//mattext[@texttype='text/html']/text()"))
 
-    moodle = etree.fromstring(platforms.moodle(quiz, None).encode())
+    moodle = etree.fromstring(platforms.moodle_xml(quiz, None).encode())
     assert_only_text(moodle.xpath("//*[@format='html']/text/text()"))
     stem = moodle.findtext("*[@type='cloze']/questiontext/text")
     gaps = re.findall(r"\{1:NUMERICAL:([^}]*)\}", stem)
@@ -178,7 +178,7 @@ def test_markup_stays_text_on_every_platform(tmp_path):
     feedback = [answer.partition("#")[2] for gap in gaps for answer in gap.split("~")]
     assert_only_text(map(entities.unescape, feedback))
 
-    write_all(platforms.prairielearn(quiz, tmp_path / "out", None), force=False)
+    write_all(platforms.prairielearn_files(quiz, tmp_path / "out", None), force=False)
     pages = [rendered(f, prairielearn_variant(f, 0)[1]) for f in (tmp_path / "out").iterdir()]
     inner = [text for page in pages for text in page.xpath("//pl-answer/@feedback")]
     assert_only_text([*inner, *[html.tostring(page, encoding="unicode") for page in pages]])

@@ -8,7 +8,7 @@ import pytest
 from lxml import html
 
 from grader.quiz.rates import Rates
-from grader.quiz.solution import summary
+from grader.quiz.solution import measures
 from grader.quiz.strategies import TWO_TESTS
 from tests.in_process import priorgrade_here
 from tests.quiz.specs import as_json, quiz_from, write_spec
@@ -35,7 +35,7 @@ CLASSIC = ["--prevalence", "1%", "--sensitivity", "0.8", "--specificity", "904/1
     ],
 )
 def test_published_answers(rates, name, published):
-    value = summary(Rates(*map(Fraction, rates.split())))[name]
+    value = measures(Rates(*map(Fraction, rates.split())))[name]
     places = len(published.partition(".")[2]) or 15
     assert round(value, places) == round(float(Fraction(published)), places)
 
