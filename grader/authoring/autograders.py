@@ -14,6 +14,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from grader.authoring.sources import Source, python_files
+from grader.course.requirements import project_of
 from grader.errors import InputError
 from grader.files.folders import is_clutter, read_folder
 from grader.files.text import decode
@@ -179,5 +180,5 @@ def _requirements(scripts: dict[str, str]) -> list[str]:
     for words in _commands(scripts["setup.sh"]):
         if "install" in words and any(re.search(r"pip[\d.]*$", word) for word in words):
             lines += words[words.index("install") + 1 :]
-    named = re.compile(r"[A-Za-z][\w.-]*(\[[\w, -]*\])?\s*([<>=!~;].*)?")
-    return [line for line in lines if named.fullmatch(line) and not line.endswith(".txt")]
+    # `pip install -r more.txt` and `pip install x.whl` name files, which look like projects.
+    return [line for line in lines if project_of(line) and not line.endswith((".txt", ".whl"))]

@@ -1,25 +1,27 @@
 """What a run keeps, so that the next grades only what has changed."""
 
-import hashlib
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal, TypeVar
 
 import msgspec
 
-import grader
-from grader.course.assignment import Assignment
-from grader.course.late import ADJUSTMENTS_FILE
+from grader.course.digests import digest as digest
+from grader.course.digests import grader_digest as grader_digest
+from grader.course.digests import suite_digest as suite_digest
+from grader.course.inventory import grading_files
 from grader.errors import InputError
-from grader.files.text import read_bytes
+from grader.files.folders import read_folder
 from grader.files.writing import write_atomically
 from grader.results.model import Result
 from grader.templating import TEMPLATES
 
 T = TypeVar("T")
+
+suite_paths = grading_files
 
 STORE = ".priorgrade-batch"
 LAST_RUN = Path(STORE, "run.json")
@@ -44,61 +46,10 @@ class LastRun(msgspec.Struct, frozen=True, kw_only=True):
     sheets: dict[str, str] = {}  # file name: digest, to tell when somebody has edited it
 
 
-def digest(*values: object) -> str:
-    """Return a short text that changes when any of `values` does."""
-    return hashlib.sha256(msgspec.msgpack.encode(values)).hexdigest()[:32]
-
-
-def suite_paths(assignment: Assignment) -> dict[str, Path]:
-    """Return the files that can bear on a grade, by their place in the course."""
-    found = {}
-    for part in (assignment, *assignment.parts):
-        assert part.course and part.solutions
-        unused = (part.solutions / ADJUSTMENTS_FILE, part.folder / "README.md")
-        for path in (*_files_under(part.folder), *_files_under(part.solutions)):
-            if path not in unused:
-                found[path.relative_to(part.course).as_posix()] = path
-    return found
-
-
-def _files_under(folder: Path) -> list[Path]:
-    found = []
-    for parent, folders, files in os.walk(folder, followlinks=True):
-        folders[:] = [name for name in folders if name[0] != "." and name != "__pycache__"]
-        found += [Path(parent, name) for name in files if name[0] != "."]
-    return sorted(found)
-
-
-def _contents(paths: Iterable[Path]) -> list[tuple[str, str]]:
-    return [(path.name, digest(read_bytes(path))) for path in paths if path.is_file()]
-
-
-def grader_digest() -> str:
-    """Return the digest of our own code, which is finer than its version number."""
-    paths = _files_under(Path(grader.__file__).parent)
-    return digest(_contents(p for p in paths if p.suffix == ".py" and TEMPLATES not in p.parents))
-
-
-def suite_digest(assignment: Assignment, seed: str, require_protection: bool) -> str:
-    """Return the digest of all that decides a result, but for the submission."""
-    used = {"numpy", "pytest", "gradescope_utils"}
-    used.update(name.lower() for p in (assignment, *assignment.parts) for name in p.config.imports)
-    # The folders' names hold the versions, and importlib.metadata takes 30 ms to import.
-    packages = sorted(
-        name
-        for folder in filter(os.path.isdir, sys.path)
-        for name in os.listdir(folder)
-        if name.endswith(".dist-info") and name.partition("-")[0].lower() in used
-    )
-    paths = suite_paths(assignment)
-    suite = (list(paths), _contents(paths.values()), seed, require_protection)
-    return digest(suite, grader_digest(), sys.version, packages)
-
-
 def templates_digest(course: Path | None) -> str:
     """Return the digest of the reports' templates, ours and the course's."""
     folders = [TEMPLATES, course / "templates"] if course else [TEMPLATES]
-    return digest([_contents(_files_under(folder / "reports")) for folder in folders])
+    return digest([read_folder(folder / "reports") for folder in folders])
 
 
 def reports_stamp(folder: Path, *settings: object) -> str:

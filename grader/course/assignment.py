@@ -44,29 +44,6 @@ def stub_path(assignment: Assignment, module: str) -> Path:
     return kept if kept.is_file() else assignment.folder / f"{module}.py"
 
 
-def suite_files(folder: Path) -> list[Path]:
-    """Return the test files at the top of `folder` and anywhere under its `tests/`."""
-    return sorted(folder.glob("test_*.py")) + sorted(folder.glob("tests/**/test*.py"))
-
-
-def provided_files(assignment: Assignment) -> dict[str, Path]:
-    """Return the support modules and public data, by their place in the work folder."""
-    folder, found = assignment.folder, {}
-    modules = [m if (folder / m).is_dir() else f"{m}.py" for m in assignment.config.support]
-    for pattern in (*modules, *assignment.config.data):
-        matches = sorted(folder.glob(pattern))
-        if not matches:
-            raise InputError(
-                f"{folder / 'assignment.yaml'}: nothing in that folder matches '{pattern}'. "
-                "Add the file, or remove it from 'support' or 'data'."
-            )
-        for match in matches:
-            for path in sorted(match.rglob("*")) if match.is_dir() else [match]:
-                if path.is_file() and "__pycache__" not in path.parts:
-                    found[path.relative_to(folder).as_posix()] = path
-    return found
-
-
 def reference_submission(assignment: Assignment) -> Submission:
     """Return the reference as if a student had handed it in."""
     files = {}

@@ -1,6 +1,6 @@
 """Read an instructor's folder, without what tools leave behind in it."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 from grader.errors import InputError
@@ -14,9 +14,12 @@ def is_clutter(name: str) -> bool:
     return name.startswith(".") or name in _CLUTTER or name.endswith(("~", ".pyc"))
 
 
-def files_in(folder: Path) -> Iterator[str]:
-    """Yield the relative paths of the files under `folder`, which need not exist."""
-    return _walk(folder, "", ())
+def files_in(folder: Path, keep: Container[str] = ()) -> Iterator[str]:
+    """Yield the relative paths of the files under `folder`, which need not exist.
+
+    Clutter is left out, unless its name is in `keep`.
+    """
+    return _walk(folder, "", (), keep)
 
 
 def read_folder(folder: Path) -> dict[str, bytes]:
@@ -24,18 +27,20 @@ def read_folder(folder: Path) -> dict[str, bytes]:
     return {name: read_bytes(folder / name) for name in files_in(folder)}
 
 
-def _walk(folder: Path, prefix: str, above: tuple[Path, ...]) -> Iterator[str]:
+def _walk(
+    folder: Path, prefix: str, above: tuple[Path, ...], keep: Container[str]
+) -> Iterator[str]:
     real = folder.resolve()
     if not folder.is_dir() or any(seen.is_relative_to(real) for seen in above):
         return  # a link may lead upwards, and so in a circle
     try:
-        paths = [path for path in sorted(folder.iterdir()) if not is_clutter(path.name)]
+        paths = [p for p in sorted(folder.iterdir()) if p.name in keep or not is_clutter(p.name)]
     except OSError as error:
         raise InputError(f"{folder}: {error.strerror}. Make it readable, or move it.") from error
     if above and folder / "pyvenv.cfg" in paths:
         return
     for path in paths:
         if path.is_dir():
-            yield from _walk(path, f"{prefix}{path.name}/", (*above, real))
+            yield from _walk(path, f"{prefix}{path.name}/", (*above, real), keep)
         elif path.is_file():
             yield prefix + path.name

@@ -13,8 +13,9 @@ from typing import Any
 
 import gradescope_utils.autograder_utils.files as gradescope_files
 
-from grader.course.assignment import Assignment, suite_files
+from grader.course.assignment import Assignment
 from grader.course.importing import describe_course_error
+from grader.course.inventory import public_files, secret_files, suite_files
 from grader.course.submission import Submission
 from grader.errors import InputError
 from grader.files.text import read_bytes
@@ -36,7 +37,7 @@ class AdoptedStage:
         self._assignment, self._adopted, self._solutions = assignment, adopted, assignment.solutions
         self.folder = Path(scratch, "source")
         self._submission = Submission({})
-        secret = _files_under(assignment.solutions)
+        secret = secret_files(assignment)
         self.test_modules = {
             secret[name]: module for name, module in discovered(secret, adopted).items()
         }
@@ -51,7 +52,7 @@ class AdoptedStage:
             name: relocated(read_bytes(path), self.folder)
             if name[-3:] == ".py"
             else read_bytes(path)
-            for name, path in (_files_under(assignment.folder) | secret).items()
+            for name, path in (public_files(assignment) | secret).items()
             if name not in absent
         }
         self._files = empty_packages(files, adopted) | files
@@ -127,12 +128,3 @@ class AdoptedStage:
         if path in self.test_modules:
             path = self.folder / path.relative_to(self._solutions)
         return describe_course_error(error, path).replace(str(self.folder), str(self._solutions))
-
-
-def _files_under(folder: Path) -> dict[str, Path]:
-    paths = {path.relative_to(folder): path for path in sorted(folder.rglob("*"))}
-    return {
-        name.as_posix(): path
-        for name, path in paths.items()
-        if path.is_file() and not {"__pycache__", "alternatives"} & {*name.parts}
-    }

@@ -12,13 +12,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pytest
 
-from grader.course.assignment import (
-    Assignment,
-    provided_files,
-    reference_submission,
-    suite_files,
-)
+from grader.course.assignment import Assignment, reference_submission
 from grader.course.importing import describe_course_error, import_with_reference, seed_for
+from grader.course.inventory import provided_files, suite_files
 from grader.course.stubs import function_keys, read_stubs
 from grader.course.submission import Submission
 from grader.errors import InputError

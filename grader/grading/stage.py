@@ -9,6 +9,7 @@ from pathlib import Path
 import gradescope_utils.autograder_utils.files as gradescope_files
 
 from grader.course.assignment import Assignment
+from grader.course.inventory import entries_for_tests
 from grader.course.submission import Submission
 
 
@@ -31,14 +32,7 @@ class Stage:
     def __init__(self, assignment: Assignment, scratch: str) -> None:
         self._scratch = scratch
         self._submission = Submission({})
-        self._entries = _merged(
-            path
-            for folder in filter(None, (assignment.folder, assignment.solutions))
-            for path in folder.iterdir()
-            if path.suffix not in (".py", ".md")
-            and not path.name.startswith((".", "__", "assignment.yaml"))
-            and path.name not in assignment.expected_files
-        )
+        self._entries = _merged(entries_for_tests(assignment)) if assignment.solutions else {}
         self._expected = assignment.expected_files
         self._is_students_own = assignment.solutions is None
         self._folder = assignment.folder

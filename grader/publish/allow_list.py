@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
-from grader.course.assignment import Assignment, provided_files, suite_files
+from grader.course.assignment import Assignment
+from grader.course.inventory import provided_files, suite_files
 from grader.errors import InputError
 from grader.files.folders import files_in
 from grader.files.text import decode, read_bytes, read_text

@@ -6,7 +6,8 @@ import re
 import shlex
 import uuid
 
-from grader.course.assignment import Assignment, provided_files
+from grader.course.assignment import Assignment
+from grader.course.inventory import grading_files, shared_files
 from grader.course.late import ADJUSTMENTS_FILE, read_adjustments
 from grader.course.loading import COURSE_FILE, load_course_config
 from grader.files.folders import read_folder
@@ -41,7 +42,7 @@ def gradescope(assignment: Assignment) -> Bundle:
     granted = assignment.solutions / ADJUSTMENTS_FILE
     if adjustments := read_adjustments(granted):  # they name students, so no other export has them
         files[f"course/solutions/{assignment.name}/{ADJUSTMENTS_FILE}"] = read_bytes(granted)
-    notes = []
+    notes = _about_shared_files(assignment)
     if by_id := [key for key in adjustments if "@" not in key]:
         notes.append(
             f"Gradescope may not pass on student ids. In {ADJUSTMENTS_FILE}, name these by email: "
@@ -83,7 +84,7 @@ def prairielearn(assignment: Assignment, image: str | None) -> Bundle:
         "tests/no_grade.json": json.dumps(on_prairielearn.NO_GRADE).encode(),
         f"tests/{wheel()[0]}": wheel()[1],
     }
-    notes = list(public.notes)
+    notes = public.notes + _about_shared_files(assignment)
     if image is None:
         notes.append(
             f"info.json names the image {values['image']}, which no registry has. Push yours, "
@@ -110,7 +111,7 @@ def pipelines(assignment: Assignment, host: str) -> Bundle:
     staff[".gitattributes"] = b"* -text\n"  # a checkout must change neither scripts nor data
     staff |= installable(assignment, _ZONES) | under("course", _course(assignment))
     files = under("student", student) | under("staff", staff)
-    return Bundle(files, public.notes, exact=("staff/course",))
+    return Bundle(files, public.notes + _about_shared_files(assignment), exact=("staff/course",))
 
 
 def _course(assignment: Assignment) -> Files:
@@ -122,17 +123,15 @@ def _course(assignment: Assignment) -> Files:
     settings = course / COURSE_FILE
     files[COURSE_FILE.as_posix()] = read_bytes(settings) if settings.exists() else b"version: 1\n"
     for part in (assignment, *assignment.parts):
-        assert part.solutions
-        secret = {
-            name: contents
-            for name, contents in read_folder(part.solutions).items()
-            if not name.startswith("alternatives/") and name != ADJUSTMENTS_FILE
-        }
-        # Data may have a name that would pass for a tool's.
-        data = {name: read_bytes(path) for name, path in provided_files(part).items()}
-        files |= under(f"assignments/{part.name}", read_folder(part.folder) | data)
-        files |= under(f"solutions/{part.name}", secret)
-    return files
+        if (lesson := part.folder / "README.md").is_file():
+            files[f"assignments/{part.name}/README.md"] = read_bytes(lesson)
+    return files | {place: read_bytes(path) for place, path in grading_files(assignment).items()}
+
+
+def _about_shared_files(assignment: Assignment) -> list[str]:
+    if shared := list(shared_files(assignment)):
+        return [f"Also packed, since grading uses them: {some_of(shared)}."]
+    return []
 
 
 def _longest_run(assignment: Assignment) -> int:

@@ -12,9 +12,9 @@ from grader.course.assignment import (
     HANDOUT_STUBS,
     Assignment,
     reference_submission,
-    suite_files,
 )
 from grader.course.config import AssignmentConfig
+from grader.course.inventory import suite_files
 from grader.course.loading import load_student_copy
 from grader.course.stubs import read_stubs
 from grader.errors import InputError

@@ -13,7 +13,7 @@ from importlib import metadata
 from pathlib import Path
 
 from grader.course.assignment import Assignment
-from grader.course.requirements import project_of, providers
+from grader.course.requirements import needed_by, project_of, providers
 from grader.errors import GraderError
 from grader.files.folders import read_folder
 from grader.publish.bundle import Files, under, zipped
@@ -33,7 +33,7 @@ def installable(assignment: Assignment, *more: str) -> Files:
 
 def own_requirements() -> list[str]:
     """Return what the grader itself needs from pip."""
-    return [line for line in _installed().requires or [] if "extra ==" not in line]
+    return needed_by(_installed())
 
 
 def extra_requirements(assignment: Assignment) -> list[str]:

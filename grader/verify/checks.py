@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from grader.course.assignment import Assignment, reference_submission, suite_files
+from grader.course.assignment import Assignment, reference_submission
+from grader.course.inventory import suite_files
 from grader.course.stubs import function_keys, read_stubs
 from grader.errors import InputError
 from grader.files.wording import counted

@@ -12,7 +12,8 @@ import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from grader.course.assignment import Assignment, provided_files
+from grader.course.assignment import Assignment
+from grader.course.inventory import provided_files
 from grader.course.loading import assignment_names, load_assignment, load_course_config
 from grader.errors import InputError
 from grader.files.text import decode, read_bytes

@@ -4,7 +4,8 @@ import ast
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
-from grader.course.assignment import Assignment, suite_files
+from grader.course.assignment import Assignment
+from grader.course.inventory import suite_files
 from grader.results.model import Result, TestResult, total
 from grader.sandbox.outline import is_untouched
 from grader.verify.findings import Finding, listed, place

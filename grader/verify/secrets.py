@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from grader.course.assignment import Assignment, suite_files
+from grader.course.assignment import Assignment
+from grader.course.inventory import suite_files
 from grader.errors import InputError
 from grader.files.text import read_text
 from grader.verify.findings import place

@@ -4,7 +4,8 @@ import ast
 import copy
 from collections.abc import Iterator
 
-from grader.course.assignment import Assignment, suite_files
+from grader.course.assignment import Assignment
+from grader.course.inventory import suite_files
 from grader.course.stubs import function_keys, read_stubs
 from grader.errors import did_you_mean
 from grader.verify.findings import Finding, place

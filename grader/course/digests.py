@@ -1,0 +1,52 @@
+"""Short texts that change whenever something that decides a grade does."""
+
+import hashlib
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+
+import grader
+from grader.course.assignment import Assignment
+from grader.course.inventory import grading_files, imported_by_grading
+from grader.course.requirements import installed_versions, providers
+from grader.files.folders import files_in
+from grader.files.text import read_bytes
+
+# Import name: project. Every suite uses these.
+_ALWAYS_USED = {"numpy": "numpy", "pytest": "pytest", "gradescope_utils": "gradescope-utils"}
+
+
+def digest(*values: object) -> str:
+    """Return a short text that changes when any of `values` does."""
+    return hashlib.sha256(msgspec.msgpack.encode(values)).hexdigest()[:32]
+
+
+def files_digest(paths: Mapping[str, Path]) -> str:
+    """Return the digest of the files' names and contents."""
+    return digest({name: digest(read_bytes(path)) for name, path in paths.items()})
+
+
+def grader_digest() -> str:
+    """Return the digest of our own code, which is finer than its version number."""
+    package = Path(grader.__file__).parent
+    names = (name for name in files_in(package) if not name.startswith("templates/"))
+    return files_digest({name: package / name for name in names if name.endswith(".py")})
+
+
+def suite_digest(assignment: Assignment, seed: str, require_protection: bool) -> str:
+    """Return the digest of all that decides a result, but for the submission."""
+    suite = (files_digest(grading_files(assignment)), seed, require_protection)
+    return digest(suite, grader_digest(), sys.version, _package_versions(assignment))
+
+
+def _package_versions(assignment: Assignment) -> dict[str, str]:
+    """Return the versions of all that the tests and the students' code can import."""
+    configs = [part.config for part in (assignment, *assignment.parts)]
+    names = imported_by_grading(assignment).union(*(config.imports for config in configs))
+    names -= {"grader", *_ALWAYS_USED, *sys.stdlib_module_names}
+    provided = providers() if names else {}  # slow, as it reads every project's list of files
+    projects = [project for name in names for project in provided.get(name, [name])]
+    listed = [line for config in configs for line in config.requirements]
+    return installed_versions([*_ALWAYS_USED.values(), *projects, *listed])
