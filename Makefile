@@ -2,13 +2,21 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint verify bench clean
+LOWEST_PYTHON ?= python3.10
+LOWEST := $(VENV)-lowest
+# A quick pass that uses every dependency, and needs none of the development packages.
+LOWEST_TESTS := tests/released tests/files
+
+.PHONY: demo test test-lowest lint verify bench clean
 
 demo: $(VENV)/.installed
 	$(BIN)/priorgrade grade confusion_metrics examples/confusion_metrics.py --out build/demo
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest -q -n auto --dist worksteal
+
+test-lowest: $(LOWEST)/.installed
+	$(LOWEST)/bin/pytest -q $(LOWEST_TESTS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -23,7 +31,7 @@ bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks
 
 clean:
-	rm -rf $(VENV) build dist
+	rm -rf $(VENV) $(LOWEST) build dist
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -33,4 +41,10 @@ $(VENV)/.installed: pyproject.toml
 
 $(VENV)/.installed-dev: $(VENV)/.installed
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+$(LOWEST)/.installed: $(VENV)/.installed .ci/lowest_versions.py
+	$(LOWEST_PYTHON) -m venv --clear $(LOWEST)
+	$(BIN)/python .ci/lowest_versions.py pyproject.toml >$(LOWEST)/requirements.txt
+	$(LOWEST)/bin/pip install --quiet --requirement $(LOWEST)/requirements.txt --editable .
 	touch $@

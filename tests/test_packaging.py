@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import subprocess
+import sys
 import tarfile
 import zipfile
 
@@ -69,3 +71,21 @@ def test_an_installed_grader_grades_starts_a_course_and_packs_itself(source, clo
         assert lacking and all("/authoring/example/" in name for name in lacking)
         code = [name for name in own.namelist() if name.startswith("grader/")]
         assert all(own.read(name) == built.read(name) for name in code)
+
+
+def lowest_versions(path):
+    command = [sys.executable, ROOT / ".ci" / "lowest_versions.py", path]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def test_the_lowest_versions_come_from_the_declared_minimums(tmp_path):
+    settings = """
+        project.dependencies = ["b<3,>=2.1", "c>=3; os_name == 'nt'"]
+        project.optional-dependencies = { more = ["d>=4"], dev = ["e"] }
+    """
+    (tmp_path / "good.toml").write_text(settings)
+    pins = lowest_versions(tmp_path / "good.toml").stdout.splitlines()
+    assert pins == ["b==2.1", 'c==3; os_name == "nt"', "d==4"]
+    (tmp_path / "bad.toml").write_text(settings.replace("d>=4", "d"))
+    run = lowest_versions(tmp_path / "bad.toml")
+    assert run.returncode == 1 and "'d' needs one minimum" in run.stderr
