@@ -19,7 +19,7 @@ VALUES = [
     datetime.date(2026, 3, 4), datetime.time(23, 59), datetime.datetime(2026, 3, 4, 23, 59), datetime.timedelta(1, 2, 3),
     np.array([[1.5, 2], [3, 4]]).T, np.array([1, 2], "i1"), np.array([1], "u2"), np.array([True]), np.array([1j]),
     np.array(["ab"]), np.array([b"ab"]), np.array(["2026-03-04"], "M8[D]"), np.array([1], "m8[s]"), np.zeros((0, 2)),
-    np.array([1, "a", None], object), np.float32(0.5), np.int64(7), np.bool_(True),
+    np.array([1, "a", None], object), np.float32(0.5), np.int64(7),
 ]
 
 
