@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
@@ -21,15 +22,17 @@ from grader.authoring.sources import (
     imported_paths,
     python_files,
     read_solution,
-    strings_in,
     words_in,
 )
-from grader.authoring.stubs import derive_stub
+from grader.authoring.stubs import Definition, derive_stub
 from grader.authoring.trial import Findings, run_trial
 from grader.authoring.verdict import about_the_tests
+from grader.course.requirements import providers
 from grader.errors import InputError
 from grader.grading.adopted import ADOPTED_FILE, Adopted, discovered
+from grader.grading.adopted_imports import graded_copy, imports_by_test, spellings_of
 from grader.templating import render
+from grader.verify.scores import has_full_marks
 
 _RESERVED = ("practice.py", "misconceptions.py", "adjustments.yaml", ADOPTED_FILE, "alternatives")
 _RESERVED_PUBLIC = ("pictures.py", "assignment.yaml", "README.md", "test_public.py")
@@ -52,6 +55,7 @@ def draft_from_gradescope(name: str, path: Path, paths: Sequence[Path], course: 
     _check_names(path, files, _RESERVED)
     test_code = python_files(files)
     _check_is_tested(paths[0], test_code)
+    _check_no_copy_is_graded(path, files, adopted, solutions)
     reference = {f"{module}.py": source.text.encode() for module, source in solutions.items()}
     support = support_modules(sort_files(files, solutions, Findings()).public)
     found = run_trial(files | reference, list(solutions), support, adopted)
@@ -86,14 +90,24 @@ def draft_from_gradescope(name: str, path: Path, paths: Sequence[Path], course: 
         )
         return target
 
-    result = rehearse(finish(Draft(name, dict(draft.public), draft.secret), 1))
+    result, stub_result = rehearse(finish(Draft(name, dict(draft.public), draft.secret), 1))
     if not result.max_score:
         raise InputError(f"{path}: no test has a @weight, so nothing can be earned. Add weights.")
     finish(draft, result.max_score)
+    if has_full_marks(stub_result):
+        raise InputError(
+            f"{path}: the untouched stub earns full marks, so every student would. Nothing was "
+            f"written. Make sure that the tests import {' and '.join(reference)} as students "
+            "submit it, and not another copy, and that they check its answers."
+        )
     was_held_back = found.starts or found.reads
     theirs = "" if was_held_back else f", and {found.score:g} under JSONTestRunner"
     draft.decisions += [
         f"Secret: {listing(split.secret)}.",
+        *(
+            f"In the tests, {alias} is the student's {m}.py."
+            for alias, m in adopted.aliases.items()
+        ),
         *(sentence for stub in stubs.values() for sentence in about_values(stub)),
         f"Tests without @visibility are {autograder.visibility}. Students never get their source.",
         f"One call may use {limits['cpu_seconds']} s of CPU and {limits['memory_mb']} MB.",
@@ -130,20 +144,51 @@ def _read_solutions(
 
 
 def _aliases(autograder: Autograder, modules: Collection[str]) -> dict[str, str]:
-    """Tell `from src.hw import f`, which means the student's file, from a copy of the reference."""
-    code = python_files(autograder.files).values()
-    # A name in quotes may be handed to importlib.
-    imported = imported_paths(code) | {m for m in modules for c in code if m in strings_in(c.tree)}
+    """Return the names, such as `src.hw`, under which tests import the student's modules.
+
+    If the autograder has a file `src/hw.py`, that is either a placeholder for the student's or a
+    reference to compare with. A test that compares imports both.
+    """
+    by_test = imports_by_test(autograder.files, autograder.discovery).values()
+    imported = imported_paths(python_files(autograder.files).values()).union(*by_test)
     found = {}
     for dotted in sorted(imported):
         folder, _, module = dotted.replace(".", "/").rpartition("/")
-        if folder and module in modules and folder.split("/")[0] not in modules:
-            file = f"{folder}/{module}.py"
-            copied = bool({folder, file} & autograder.copied_to)
-            alone = [name for name in imported if name.rpartition(".")[2] == module] == [dotted]
-            if copied or alone or file not in autograder.files:
-                found[dotted] = module
+        if not folder or module not in modules or folder.split("/")[0] in modules:
+            continue
+        file = f"{folder}/{module}.py"
+        if {folder, file} & autograder.copied_to:
+            is_students = True
+        elif file in autograder.files:
+            uses = [spellings_of(module, names) for names in by_test if dotted in names]
+            is_students = bool(uses) and all(spellings == {dotted} for spellings in uses)
+        else:
+            is_students = not _is_another_module(folder, autograder.files)
+        if is_students:
+            found[dotted] = module
     return found
+
+
+def _is_another_module(folder: str, files: Collection[str]) -> bool:
+    """Tell `from scipy import stats` from an import of the student's stats.py."""
+    top = folder.split("/")[0]
+    if any(name.startswith(f"{top}/") for name in files):
+        return f"{folder}.py" in files
+    return f"{top}.py" in files or top in sys.stdlib_module_names or top in providers()
+
+
+def _check_no_copy_is_graded(
+    path: Path, files: Mapping[str, bytes], adopted: Adopted, solutions: Mapping[str, Source]
+) -> None:
+    defined = {
+        module: [node.name for node in source.tree.body if isinstance(node, Definition)]
+        for module, source in solutions.items()
+    }
+    if copy := graded_copy(files, adopted, defined):
+        raise InputError(
+            f"{path}: {copy.describe()} If the student's file takes its place, delete it from the "
+            "autograder. Otherwise change the test's import. Then try again."
+        )
 
 
 def _check_names(path: Path, files: Collection[str], reserved: Collection[str]) -> None:

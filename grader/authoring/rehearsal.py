@@ -12,6 +12,8 @@ from grader.course.loading import load_assignment
 from grader.errors import InputError
 from grader.grading.suite import Suite
 from grader.results.model import Result, TestResult
+from grader.verify.scores import has_full_marks
+from grader.verify.submissions import stub_submission
 
 
 @contextmanager
@@ -25,13 +27,16 @@ def scratch_folder() -> Iterator[Path]:
             raise InputError(str(error).replace(f"{folder}{os.sep}", "")) from None
 
 
-def rehearse(draft: Draft, *, public_only: bool = False) -> Result:
-    """Return the reference's result."""
+def rehearse(draft: Draft, *, public_only: bool = False) -> tuple[Result, Result]:
+    """Return the results of the reference and of the untouched stub."""
     with scratch_folder() as course:
         write_new(course, draft.files())
         assignment = load_assignment(course, draft.name)
-        with Suite(assignment, public_only=public_only, once=True) as suite:
-            return suite.run(reference_submission(assignment), diagnose=False)
+        with Suite(assignment, public_only=public_only) as suite:
+            return (
+                suite.run(reference_submission(assignment), diagnose=False),
+                suite.run(stub_submission(assignment), diagnose=False),
+            )
 
 
 def name_of(test: TestResult) -> str:
@@ -50,8 +55,14 @@ def what_went_wrong(test: TestResult) -> str:
 
 
 def check_examples(draft: Draft) -> None:
-    """Warn of each public test that the solution itself fails."""
-    for test in rehearse(draft, public_only=True).tests:
+    """Warn of each public test that the solution itself fails. Refuse tests that ask nothing."""
+    reference, stub = rehearse(draft, public_only=True)
+    if has_full_marks(stub):
+        raise InputError(
+            "The untouched stub passes every docstring example, so it would earn full marks. "
+            "Nothing was written. Add an example that calls the function and shows its answer."
+        )
+    for test in reference.tests:
         if test.status != "passed":
             draft.warnings.append(
                 f"The solution fails {name_of(test)}. {what_went_wrong(test)} "

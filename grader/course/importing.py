@@ -4,11 +4,16 @@ import hashlib
 import importlib.util
 import sys
 import traceback
+from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 
 from grader.course.assignment import Assignment
 from grader.errors import InputError
+
+# Where Python looked for modules before any course code was added.
+_INSTALLATIONS = [Path(entry) for entry in sys.path]
 
 
 def seed_for(*words: str) -> int:
@@ -18,25 +23,61 @@ def seed_for(*words: str) -> int:
     return int.from_bytes(digest, "big")
 
 
-def import_with_reference(assignment: Assignment, paths: list[Path]) -> list[ModuleType]:
-    """Import files for which `import NAME` gives the reference, and leave no trace of that."""
-    folders = [str(f) for f in (assignment.solutions, assignment.folder) if f]
-    search_path, before = sys.path[:], dict(sys.modules)
-    sys.path[:0] = folders
-    for name in assignment.modules:
-        sys.modules.pop(name, None)
+def is_course_file(file: str, folders: Iterable[Path]) -> bool:
+    """Say whether a file is the course's: it lies in one of `folders`, and is not installed there.
+
+    A student's virtual environment often lies inside the handout.
+    """
+    path = Path(file)
+    for folder in filter(path.is_relative_to, folders):
+        installations = (place for place in _INSTALLATIONS if folder in place.parents)
+        if not any(map(path.is_relative_to, installations)):
+            return True
+    return False
+
+
+def forget_course_modules(
+    assignment: Assignment, folders: Sequence[Path], keep: Container[str]
+) -> None:
+    """Unload the modules from `folders`, so that the next import runs them again.
+
+    Those in `keep` stay. So do support modules, whose classes must remain the same objects.
+    """
+    for name, module in list(sys.modules.items()):
+        if name not in keep and name.partition(".")[0] not in assignment.config.support:
+            # Some modules make up any attribute that they are asked for, so read the dict.
+            file = getattr(module, "__dict__", {}).get("__file__")
+            if isinstance(file, str) and is_course_file(file, folders):
+                del sys.modules[name]
+
+
+def code_folders(assignment: Assignment) -> list[Path]:
+    """Return the folders from which an assignment's code is imported, in order."""
+    return [folder for folder in (assignment.solutions, assignment.folder) if folder]
+
+
+@contextmanager
+def course_code_importable(assignment: Assignment, folders: Sequence[Path]) -> Iterator[None]:
+    """Let `import` find the code in `folders`, and unload that code afterwards."""
+    search_path, loaded = sys.path[:], set(sys.modules)
+    # In a student's copy, a stray random.py must not hide the library's.
+    place = 0 if assignment.solutions else len(sys.path)
+    sys.path[place:place] = map(str, folders)
     try:
-        return [_import(path) for path in paths]
+        yield
     finally:
         sys.path[:] = search_path
-        for name, module in list(sys.modules.items()):
-            shared = name.partition(".")[0] in assignment.config.support
-            if name not in before and not shared:
-                if (vars(module).get("__file__") or "").startswith(tuple(folders)):
-                    del sys.modules[name]
-            elif name in assignment.modules:
-                del sys.modules[name]
-        sys.modules.update({name: before[name] for name in assignment.modules if name in before})
+        forget_course_modules(assignment, folders, loaded)
+
+
+def import_with_reference(assignment: Assignment, paths: list[Path]) -> list[ModuleType]:
+    """Import files for which `import NAME` gives the reference, and leave no trace of that."""
+    proxies = {name: sys.modules.pop(name) for name in assignment.modules if name in sys.modules}
+    try:
+        with course_code_importable(assignment, code_folders(assignment)):
+            return [_import(path) for path in paths]
+    finally:
+        sys.modules.update(proxies)
 
 
 def _import(path: Path) -> ModuleType:
@@ -57,9 +98,9 @@ def _import(path: Path) -> ModuleType:
 def describe_course_error(error: BaseException, path: Path) -> str:
     """Say what an exception is, and where in the code at or beside `path` it arose."""
     frames = traceback.extract_tb(error.__traceback__)
-    places = [(f.filename, f.lineno) for f in frames if f.filename.startswith(str(path.parent))]
+    places = [(f.filename, f.lineno) for f in frames if is_course_file(f.filename, [path.parent])]
     message = str(error)
     if isinstance(error, SyntaxError):
         places, message = [(error.filename or str(path), error.lineno)], error.msg
     where = f"{places[-1][0]}, line {places[-1][1]}" if places else str(path)
-    return f"{where}: {type(error).__name__}: {message}. Mend that file, then try again."
+    return f"{where}: {type(error).__name__}: {message}. Fix that file, then try again."

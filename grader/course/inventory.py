@@ -8,13 +8,12 @@ Some files elsewhere in the course are shared: each `conftest.py` above those tw
 whatever the code imports or names in the course's folder, `assignments/` or `solutions/`.
 """
 
-import ast
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from grader.course.assignment import Assignment
-from grader.course.python_source import imported_names, strings_in
+from grader.course.python_source import all_nodes, imported_names, strings_in
 from grader.errors import InputError
 from grader.files.folders import files_in, is_clutter
 from grader.files.text import decode, read_bytes
@@ -132,7 +131,7 @@ def shared_files(assignment: Assignment) -> Paths:
 def imported_by_grading(assignment: Assignment) -> set[str]:
     """Return the top-level names that the grading files import and that the course lacks."""
     files = grading_files(assignment)
-    imported = (name for path in files.values() for name in imported_names(_read_code(path)[1]))
+    imported = imported_names(node for p in files.values() for node in all_nodes(_code_in(p)))
     return {name.partition(".")[0] for name in imported} - _steps_of(files) - {""}
 
 
@@ -174,17 +173,14 @@ def _named_in_code(*folders: Path | None) -> set[str]:
     return {step.decode(errors="replace") for step in _STEP_OF_A_PATH.findall(code)}
 
 
-def _read_code(path: Path) -> tuple[str, list[ast.AST]]:
-    text = (decode(read_bytes(path)) or "") if path.suffix == ".py" else ""
-    try:
-        return text, list(ast.walk(ast.parse(text)))
-    except (SyntaxError, ValueError):  # if anything imports the file, grading reports it
-        return text, []
+def _code_in(path: Path) -> str:
+    return (decode(read_bytes(path)) or "") if path.suffix == ".py" else ""
 
 
 def _names_outside(path: Path) -> set[str]:
     """Return the names by which a Python file could reach a shared file or folder."""
-    text, nodes = _read_code(path)
+    text = _code_in(path)
+    nodes = all_nodes(text)
     names = set()
     for dotted in imported_names(nodes):
         steps = [step for step in dotted.split(".") if step and step not in _SIDES]

@@ -4,6 +4,14 @@ import ast
 from collections.abc import Iterable, Iterator
 
 
+def all_nodes(source: str) -> list[ast.AST]:
+    """Return every node of a file's syntax tree, and none if it is not valid Python."""
+    try:
+        return list(ast.walk(ast.parse(source)))
+    except (SyntaxError, ValueError):
+        return []
+
+
 def imported_names(nodes: Iterable[ast.AST]) -> Iterator[str]:
     """Yield the dotted names that the nodes import.
 

@@ -16,10 +16,12 @@ import gradescope_utils.autograder_utils.files as gradescope_files
 from grader.course.assignment import Assignment
 from grader.course.importing import describe_course_error
 from grader.course.inventory import public_files, secret_files, suite_files
+from grader.course.stubs import read_stubs
 from grader.course.submission import Submission
 from grader.errors import InputError
 from grader.files.text import read_bytes
 from grader.grading.adopted import ADOPTED_FILE, Adopted, discovered, empty_packages, relocated
+from grader.grading.adopted_imports import graded_copy
 from grader.plugin.proxy import Proxies
 from grader.plugin.unittest_style import Discovery, StudentModules
 from grader.sandbox.folders import remove_folder
@@ -55,13 +57,23 @@ class AdoptedStage:
             for name, path in (public_files(assignment) | secret).items()
             if name not in absent
         }
+        graded = {module: stub.graded for module, stub in read_stubs(assignment).items()}
+        if copy := graded_copy(files, adopted, graded):
+            raise InputError(
+                f"{assignment.solutions}: {copy.describe()} If the student's file takes its place, "
+                f"add `aliases: {{{copy.imported_as}: {copy.module}}}` to {ADOPTED_FILE} there. "
+                "Otherwise change the test's import."
+            )
         self._files = empty_packages(files, adopted) | files
+
+    def code_folders(self) -> list[Path]:
+        """Return the folders from which unittest would import."""
+        return [self.folder / (self._adopted.top or self._adopted.start), self.folder]
 
     def take_over(self) -> Surroundings:
         """Make this process look to the tests as Gradescope's did."""
         adopted = self._adopted
         self.enter(self._submission)
-        sys.path[:0] = [str(self.folder / (adopted.top or adopted.start)), str(self.folder)]
         sys.dont_write_bytecode = True
         tempfile.tempdir = str(self.folder / _TEMPORARY)
         gradescope_files.check_submitted_files = self._missing_files
@@ -78,7 +90,9 @@ class AdoptedStage:
     def test_files(self) -> list[Path]:
         """Return the adopted test files, and `test_hidden.py` for tests in our own style."""
         added = self._solutions / "test_hidden.py"
-        return list(dict.fromkeys([*self.test_modules, *[added] * added.is_file()]))
+        if added.is_file() and added not in self.test_modules:
+            return [*self.test_modules, added]
+        return list(self.test_modules)
 
     def plugin(self, proxies: Proxies, public_only: bool) -> Discovery:
         """Route imports of the student's modules, and return the plugin that finds the tests."""

@@ -13,7 +13,14 @@ import numpy as np
 import pytest
 
 from grader.course.assignment import Assignment, reference_submission
-from grader.course.importing import describe_course_error, import_with_reference, seed_for
+from grader.course.importing import (
+    code_folders,
+    course_code_importable,
+    describe_course_error,
+    forget_course_modules,
+    import_with_reference,
+    seed_for,
+)
 from grader.course.inventory import provided_files, suite_files
 from grader.course.stubs import function_keys, read_stubs
 from grader.course.submission import Submission
@@ -83,10 +90,7 @@ def prepare(job: Job, launcher: Launcher, scratch: str, use: Callable[[Prepared]
     if adopted:
         has_state = any(stub.classes or stub.values for stub in stubs.values())
         sandbox = replace(sandbox, surroundings=adopted.take_over(), tethered=has_state)
-    elif assignment.solutions:
-        sys.path[:0] = [str(assignment.solutions), str(assignment.folder)]
-    else:
-        sys.path.append(str(assignment.folder))  # a student's own files must shadow nothing
+    folders = adopted.code_folders() if adopted else code_folders(assignment)
     specimen = reference or _own_files(assignment)
 
     def link_to_specimen() -> Link:
@@ -105,11 +109,12 @@ def prepare(job: Job, launcher: Launcher, scratch: str, use: Callable[[Prepared]
     before = set(sys.modules)
 
     def collect_again(paths: list[Path], then: Callable[[Collected], None]) -> None:
-        _forget_course_modules(before, assignment, scratch)
+        forget_course_modules(assignment, [*code_folders(assignment), Path(scratch)], before)
         with_collected(paths, root, plugins, then)
 
     def collected(found: Collected) -> None:
-        for path, error in found.errors.items():
+        if found.errors:
+            path, error = next(iter(found.errors.items()))
             raise InputError((adopted.describe if adopted else describe_course_error)(error, path))
         if adopted and adopted.was_written_to():
             proxies.needs_submission = True  # so that each fresh folder gets those files too
@@ -136,7 +141,8 @@ def prepare(job: Job, launcher: Launcher, scratch: str, use: Callable[[Prepared]
             )
         )
 
-    with_collected(files, root, plugins, collected)
+    with course_code_importable(assignment, folders):
+        with_collected(files, root, plugins, collected)
 
 
 def _adopted_stage(assignment: Assignment, scratch: str) -> "AdoptedStage | None":
@@ -179,11 +185,3 @@ def _own_files(assignment: Assignment) -> Submission:
     paths = (assignment.folder / name for name in assignment.expected_files)
     texts = {path.name: decode(path.read_bytes()) for path in paths if path.is_file()}
     return Submission({name: text.encode() for name, text in texts.items() if text})
-
-
-def _forget_course_modules(keep: set[str], assignment: Assignment, scratch: str) -> None:
-    folders = tuple(str(f) for f in (assignment.folder, assignment.solutions, scratch) if f)
-    for name in set(sys.modules) - keep:
-        ours = (vars(sys.modules[name]).get("__file__") or "").startswith(folders)
-        if ours and name.partition(".")[0] not in assignment.config.support:
-            del sys.modules[name]

@@ -119,9 +119,9 @@ def _check_suite(assignment: Assignment, seed: str, quick: bool, findings: list[
     findings += scores.check_reference(reference, scores.unstable_tests([reference]))
     findings += scores.check_stability(trials)
     findings += check_stub_and_tests(assignment, stub.first, keys)
+    findings += scores.check_stub(stub)
     if not quick:
         findings += scores.check_coverage(assignment, blank, keys)
-        findings += scores.check_stub(stub)
         findings += scores.check_constants(constants, keys)
         # A broken suite fails everything, which says nothing about fairness or hints.
         if not any(map(scores.losses, [*reference.results.values(), *reference.repeated])):

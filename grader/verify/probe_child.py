@@ -7,7 +7,7 @@ import types
 from collections import Counter
 
 from grader.course.assignment import Assignment
-from grader.course.importing import import_with_reference
+from grader.course.importing import code_folders, course_code_importable, import_with_reference
 from grader.course.stubs import function_keys, read_stubs
 from grader.course.submission import Submission
 from grader.errors import InputError
@@ -44,8 +44,8 @@ def _facts(assignment: Assignment) -> Facts:
     namespace = vars(import_with_reference(assignment, [path])[0]) if path.is_file() else {}
     names = {f: name for name, f in namespace.items() if isinstance(f, types.FunctionType)}
     labels = {n: vars(f)["__misconception__"] for f, n in names.items() if _is_labelled(f)}
-    sys.path[:0] = [str(assignment.solutions), str(assignment.folder)]
-    count, false = run_examples(assignment, answers)
+    with course_code_importable(assignment, code_folders(assignment)):
+        count, false = run_examples(assignment, answers)
     return Facts(count, false, labels, tuple(tables), _lookalikes(tables), answers)
 
 

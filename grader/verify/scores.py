@@ -25,6 +25,11 @@ def losses(result: Result) -> list[TestResult]:
     ]
 
 
+def has_full_marks(result: Result) -> bool:
+    """Say whether there were points to earn, and all were earned."""
+    return result.max_score > 0 and math.isclose(result.score, result.max_score)
+
+
 def check_points(assignment: Assignment, blank: Result) -> Iterator[Finding]:
     """The weights must add up to the declared total."""
     if not math.isclose(blank.max_score, assignment.config.points, abs_tol=1e-4):
@@ -179,7 +184,15 @@ def _reason(test: TestResult) -> str:
 def check_stub(trial: Trial) -> Iterator[Finding]:
     """The untouched stub must earn nothing."""
     best = max(trial.results.values(), key=lambda result: result.score)
-    if best.score:
+    if has_full_marks(best):
+        yield Finding(
+            "error",
+            "stub",
+            f"{trial.label} earns full marks, {best.score:g} of {best.max_score:g}, so every "
+            "student would. Make sure that the stub holds no solution, and that the tests import "
+            "the student's file, not another copy, and check its answers.",
+        )
+    elif best.score:
         yield Finding(
             "warning",
             "stub",

@@ -182,6 +182,15 @@ def test_publishing_is_refused_for_errors_only(tmp_path):
     assert "alternatives" not in said
 
 
+def test_a_stub_with_full_marks_stops_publishing(tmp_path):
+    changes = {
+        "assignments/stats/test_public.py": f"{HEADER}@weight(10)\ndef test_spread(): pass\n",
+        "solutions/stats/test_hidden.py": None,
+    }
+    with pytest.raises(InputError, match="The stub earns full marks, 10 of 10"):
+        require_sound(load_assignment(course_with(tmp_path, changes), "stats"), "7")
+
+
 ADOPTED = {
     "assignments/old/assignment.yaml": "title: Old\npoints: 4\nmodules: [tally, names]\n",
     "assignments/old/tally.py": """

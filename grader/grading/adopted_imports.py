@@ -1,0 +1,109 @@
+"""Follow an adopted suite's imports, without running it, to see whose code each test file grades.
+
+An autograder often keeps a copy of the solution in a package, say `lab/shapes.py`, and its script
+puts the student's file there. Unless `lab.shapes` is then known as an alias of the student's
+module, the tests grade that copy, and everyone gets full marks.
+"""
+
+import ast
+import contextlib
+from collections.abc import Collection, Iterator, Mapping
+from importlib.util import resolve_name
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from grader.course.python_source import all_nodes, imported_names, strings_in
+from grader.files.text import decode
+from grader.grading.adopted import Adopted, discovered
+
+
+class GradedCopy(NamedTuple):
+    """A file of the course that a test file grades in place of the student's."""
+
+    test_file: str
+    file: str
+    imported_as: str
+    module: str  # the student's
+
+    def describe(self) -> str:
+        """Say what is wrong."""
+        return (
+            f"{self.test_file} imports {self.file} and never the student's {self.module}.py, so "
+            "every student would be graded on that copy."
+        )
+
+
+def graded_copy(
+    files: Mapping[str, bytes], adopted: Adopted, graded: Mapping[str, Collection[str]]
+) -> GradedCopy | None:
+    """Return the first such file. `graded` gives the functions and classes of each module."""
+    copies = {
+        file: module
+        for file in files
+        for module, names in graded.items()
+        if file.endswith(f"/{module}.py") and _defines_any(files[file], names)
+    }
+    if not copies:
+        return None
+    modules = _modules_in(files)
+    for test_file, imported in imports_by_test(files, adopted).items():
+        for file, module in copies.items():
+            spellings = spellings_of(module, imported)
+            if not any(adopted.aliases.get(name, name) == module for name in spellings):
+                for name in sorted(spellings):
+                    if modules.get(name) == file:
+                        return GradedCopy(test_file, file, name, module)
+    return None
+
+
+def imports_by_test(files: Mapping[str, bytes], adopted: Adopted) -> dict[str, set[str]]:
+    """Return the dotted names that each test file imports, itself or through others of `files`."""
+    modules, found = _modules_in(files), {}
+    for test_file, test_module in discovered(files, adopted).items():
+        imported: set[str] = set()
+        waiting = list(_imports_of(test_module, test_file, files[test_file]))
+        while waiting:
+            if (name := waiting.pop()) not in imported:
+                imported.add(name)
+                if file := modules.get(name):
+                    waiting += _imports_of(name, file, files[file])
+        found[test_file] = imported
+    return found
+
+
+def spellings_of(module: str, imported: Collection[str]) -> set[str]:
+    """Return those of the dotted names that end in `module`."""
+    return {name for name in imported if name.rpartition(".")[2] == module}
+
+
+def _modules_in(files: Collection[str]) -> dict[str, str]:
+    """Map each name under which a file can be imported to the file.
+
+    A test may put any folder on `sys.path`, so `a/b.py` is both `a.b` and `b`.
+    """
+    found: dict[str, str] = {}
+    for file in sorted(files, key=lambda name: name.count("/")):
+        if file.endswith(".py"):
+            steps = PurePosixPath(file.removesuffix(".py").removesuffix("/__init__")).parts
+            for first in range(len(steps)):
+                found.setdefault(".".join(steps[first:]), file)
+    return found
+
+
+def _imports_of(module: str, file: str, source: bytes) -> Iterator[str]:
+    text = decode(source) or ""
+    nodes = all_nodes(text)
+    names = set(imported_names(nodes))
+    if "import_module" in text or "__import__" in text:
+        names |= {string for string in strings_in(nodes) if not string.endswith(".py")}
+    package = module if file.endswith("__init__.py") else module.rpartition(".")[0]
+    for name in names:
+        with contextlib.suppress(ImportError):  # more dots than there are packages above
+            steps = resolve_name(name, package).split(".")
+            if all(step.isidentifier() for step in steps):
+                yield from (".".join(steps[: count + 1]) for count in range(len(steps)))
+
+
+def _defines_any(source: bytes, names: Collection[str]) -> bool:
+    nodes = all_nodes(decode(source) or "")
+    return any(isinstance(n, ast.FunctionDef | ast.ClassDef) and n.name in names for n in nodes)
