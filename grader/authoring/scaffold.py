@@ -8,9 +8,9 @@ from pathlib import Path
 import yaml
 
 from grader.authoring.drafts import Draft, listing, module_for
+from grader.authoring.dry_run import check_examples
 from grader.authoring.examples import ExampleTest, example_tests, public_tests
 from grader.authoring.packages import Packages, work_out_packages
-from grader.authoring.rehearsal import check_examples
 from grader.authoring.sources import (
     Source,
     files_beside,

@@ -73,7 +73,7 @@ def new_command(
     check_name(name)
     root = find_course(course)
     if from_gradescope:
-        from grader.authoring.adopting import draft_from_gradescope
+        from grader.adoption.importing.draft import draft_from_gradescope
 
         draft = draft_from_gradescope(name, from_gradescope, solution, root)
     elif from_solution:

@@ -8,7 +8,7 @@ from grader.authoring.starter import start_course
 from grader.course.loading import load_assignment, load_course_config
 from grader.errors import InputError
 from grader.grading.suite import Suite
-from tests.authoring.both_graders import as_submission, empty_course, text
+from tests.adoption.both_graders import as_submission, empty_course, text
 from tests.commands import priorgrade, write_files
 from tests.in_process import priorgrade_here
 

@@ -7,7 +7,7 @@ import pytest
 
 from grader.authoring.sources import Source, read_solution
 from grader.authoring.stubs import derive_stub
-from tests.authoring.both_graders import text
+from tests.adoption.both_graders import text
 from tests.commands import ROOT
 
 SOLUTION = '''

@@ -4,12 +4,12 @@ import shutil
 
 import pytest
 
-from grader.authoring.adopting import draft_from_gradescope
-from grader.authoring.autograders import read_autograder
+from grader.adoption.importing.autograder import read_autograder
+from grader.adoption.importing.draft import draft_from_gradescope
 from grader.errors import InputError
 from grader.grading.adopted import discovered
 from grader.grading.suite import Suite
-from tests.authoring.both_graders import (
+from tests.adoption.both_graders import (
     RUN_TESTS,
     Adoption,
     adopt,

@@ -27,7 +27,7 @@ def scratch_folder() -> Iterator[Path]:
             raise InputError(str(error).replace(f"{folder}{os.sep}", "")) from None
 
 
-def rehearse(draft: Draft, *, public_only: bool = False) -> tuple[Result, Result]:
+def dry_run(draft: Draft, *, public_only: bool = False) -> tuple[Result, Result]:
     """Return the results of the reference and of the untouched stub."""
     with scratch_folder() as course:
         write_new(course, draft.files())
@@ -56,7 +56,7 @@ def what_went_wrong(test: TestResult) -> str:
 
 def check_examples(draft: Draft) -> None:
     """Warn of each public test that the solution itself fails. Refuse tests that ask nothing."""
-    reference, stub = rehearse(draft, public_only=True)
+    reference, stub = dry_run(draft, public_only=True)
     if has_full_marks(stub):
         raise InputError(
             "The untouched stub passes every docstring example, so it would earn full marks. "

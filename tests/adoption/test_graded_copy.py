@@ -2,11 +2,11 @@
 
 import pytest
 
-from grader.authoring.adopting import _aliases, draft_from_gradescope
-from grader.authoring.autograders import read_autograder
+from grader.adoption.importing.autograder import read_autograder
+from grader.adoption.importing.draft import _aliases, draft_from_gradescope
 from grader.errors import InputError
 from grader.grading.suite import Suite
-from tests.authoring.both_graders import RUN_TESTS, adopt, as_submission, suite_file
+from tests.adoption.both_graders import RUN_TESTS, adopt, as_submission, suite_file
 from tests.commands import priorgrade, write_files
 
 RIGHT = "def area(width, height):\n    return width * height\n"

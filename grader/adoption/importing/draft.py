@@ -8,13 +8,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from grader.authoring.autograders import Autograder, read_autograder
+from grader.adoption.importing.autograder import Autograder, read_autograder
+from grader.adoption.importing.observe import Findings, run_trial
+from grader.adoption.importing.public_files import Sorted, sort_files, with_sharing
+from grader.adoption.importing.warnings import about_the_tests
 from grader.authoring.drafts import Draft, check_module, listing
+from grader.authoring.dry_run import check_examples, dry_run
 from grader.authoring.examples import ExampleTest, example_tests, public_tests
 from grader.authoring.packages import Packages, work_out_packages
-from grader.authoring.rehearsal import check_examples, rehearse
 from grader.authoring.scaffold import about_values, describe, support_modules, tasks_of
-from grader.authoring.sharing import Sorted, sort_files, with_sharing
 from grader.authoring.sources import (
     Source,
     files_beside,
@@ -25,8 +27,6 @@ from grader.authoring.sources import (
     words_in,
 )
 from grader.authoring.stubs import Definition, derive_stub
-from grader.authoring.trial import Findings, run_trial
-from grader.authoring.verdict import about_the_tests
 from grader.course.requirements import providers
 from grader.errors import InputError
 from grader.grading.adopted import ADOPTED_FILE, Adopted, discovered
@@ -90,7 +90,7 @@ def draft_from_gradescope(name: str, path: Path, paths: Sequence[Path], course: 
         )
         return target
 
-    result, stub_result = rehearse(finish(Draft(name, dict(draft.public), draft.secret), 1))
+    result, stub_result = dry_run(finish(Draft(name, dict(draft.public), draft.secret), 1))
     if not result.max_score:
         raise InputError(f"{path}: no test has a @weight, so nothing can be earned. Add weights.")
     finish(draft, result.max_score)

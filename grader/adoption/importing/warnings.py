@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from grader.authoring.rehearsal import name_of, what_went_wrong
-from grader.authoring.trial import Findings
+from grader.adoption.importing.observe import Findings
+from grader.authoring.dry_run import name_of, what_went_wrong
 from grader.results.model import Result
 
 

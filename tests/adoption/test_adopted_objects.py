@@ -3,7 +3,7 @@
 import pytest
 
 from grader.grading.suite import Suite
-from tests.authoring.both_graders import adopt, as_submission, assert_same_scores, suite_file, text
+from tests.adoption.both_graders import adopt, as_submission, assert_same_scores, suite_file, text
 from tests.commands import grade, write_files
 
 SOLUTION = '''

@@ -22,7 +22,7 @@ import gradescope_utils.autograder_utils.files as gradescope_files
 import msgspec
 from gradescope_utils.autograder_utils.json_test_runner import JSONTestRunner
 
-from grader.authoring.trial import Findings, Plan
+from grader.adoption.importing.observe import Findings, Plan
 from grader.sandbox.surroundings import ALWAYS_WATCHED, can_travel
 
 _STARTS = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from grader.adoption.importing.observe import Findings
 from grader.authoring.drafts import listing
 from grader.authoring.sources import (
     Source,
@@ -17,7 +18,6 @@ from grader.authoring.sources import (
     python_files,
 )
 from grader.authoring.stubs import Definition
-from grader.authoring.trial import Findings
 from grader.grading.adopted import Adopted
 
 # With these, reading a file that a student wrote could run what it holds.

@@ -3,7 +3,7 @@
 import pytest
 
 from grader.grading.suite import Suite
-from tests.authoring.both_graders import adopt, assert_same_scores, suite_file
+from tests.adoption.both_graders import adopt, assert_same_scores, suite_file
 
 SOLUTION = """
     import numpy as np

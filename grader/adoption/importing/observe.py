@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from grader.authoring.drafts import write_new
-from grader.authoring.rehearsal import scratch_folder
+from grader.authoring.dry_run import scratch_folder
 from grader.errors import InputError
 from grader.grading.adopted import Adopted, discovered, empty_packages, relocated
 from grader.sandbox.launching import REPEATABLE, command_for
@@ -59,7 +59,9 @@ def run_trial(
         plan = Plan([*modules], [*support], discovered(files, adopted), adopted)
         try:
             child = subprocess.run(
-                command_for("grader.authoring.watching", msgspec.json.encode(plan).decode()),
+                command_for(
+                    "grader.adoption.importing.observe_child", msgspec.json.encode(plan).decode()
+                ),
                 cwd=folder,
                 env=os.environ | REPEATABLE | {"MPLBACKEND": "agg"},
                 stdin=subprocess.DEVNULL,

@@ -1,0 +1,1 @@
+"""Turn an existing autograder into an assignment: `priorgrade new --from-gradescope`."""
