@@ -1,11 +1,11 @@
-"""Read CSV as people and spreadsheets save it, change cells in place, and write it safely.
+"""Read sheets as people and spreadsheets save them, change cells in place, and write CSV safely.
 
 The `csv` module cannot say where a cell stands in the file, which changing one cell needs.
 """
 
-import codecs
 import csv
 import io
+import logging
 import re
 import unicodedata
 from collections import Counter
@@ -15,22 +15,17 @@ from itertools import islice
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.errors import InputError
-from grader.files.text import encoding_of, read_bytes
+from grader.files.text import Decoded, decode_with_encoding, read_bytes
+from grader.files.workbooks import ROW_END, is_workbook, sheets_as_csv
 
 _DELIMITERS = ",;\t|"
 _PREVIEW = 40  # rows searched for the header
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?")
 _LINE_END = re.compile(r"\r\n?|\n")
-# These name the byte order and keep the mark as a character, so that a copy keeps both.
-_EXACT_CODECS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF8: "utf-8",
-}
+_ENCODING_NAMES = {"cp1252": "Windows-1252 (Western European)", "latin_1": "Latin-1"}
 
 
 class _Record(Struct, frozen=True):
@@ -52,7 +47,7 @@ class Table(Struct, frozen=True):
     lines: list[int]  # of each row
     delimiter: str
     encoding: str
-    text: str  # the whole file
+    text: str  # the whole file, or a workbook's sheet as CSV
     starts: list[int]  # in `text`: of the header, then of each row
 
     def column(self, *names: str) -> int | None:
@@ -67,16 +62,66 @@ def header_key(title: str) -> str:
 
 
 def read_table(path: Path, *, header_words: Collection[str] = ()) -> Table:
-    """Read a CSV file. `header_words` are column names that help to find the header."""
+    """Read a CSV or .xlsx file. `header_words` are column names that help to find the header."""
     data = read_bytes(path)
-    encoding = encoding_of(data)
-    if encoding is None:
-        kind = "a workbook" if data.startswith((b"PK", b"\xd0\xcf")) else "not plain text"
-        raise InputError(f"{path}: this is {kind}. Save it as CSV (UTF-8).")
-    encoding = next((c for mark, c in _EXACT_CODECS.items() if data.startswith(mark)), encoding)
-    text = data.decode(encoding)
     words = {header_key(word) for word in header_words}
-    guesses = [(guess, d) for d in _DELIMITERS if (guess := _find_header(text, d, words))]
+    if is_workbook(data):
+        return _workbook_table(path, data, words)
+    decoded = decode_with_encoding(data)
+    if decoded is None:
+        raise InputError(f"{path}: this is not plain text. Save it as CSV (UTF-8) or as .xlsx.")
+    if decoded.encoding == "ascii":  # the cells that we fill in may need more
+        decoded = Decoded(decoded.text, "utf_8")
+    if not decoded.encoding.startswith("utf"):
+        _warn_of_encoding(path, decoded)
+    return _table(path, decoded, _DELIMITERS, words)
+
+
+@cache  # so that a file that is read twice is mentioned once
+def _warn(message: str) -> None:
+    """Print a plain line on standard error, whichever command is reading the sheet."""
+    logging.getLogger(__name__).warning("Warning: %s", message)
+
+
+def _warn_of_encoding(path: Path, decoded: Decoded) -> None:
+    name = _ENCODING_NAMES.get(decoded.encoding, decoded.encoding)
+    cells = re.split(f'[{_DELIMITERS}"\r\n]', decoded.text)
+    example = next((cell for cell in cells if not cell.isascii()), "")
+    _warn(
+        f"{path} is not saved as Unicode, so it was read as {name}. That gives {example[:40]!r}, "
+        "for example. If this is wrong, save the sheet as 'CSV UTF-8' or as .xlsx, and run the "
+        "command again."
+    )
+
+
+def _workbook_table(path: Path, data: bytes, words: set[str]) -> Table:
+    """Read the sheet whose header has the most of `words`."""
+    sheets = sheets_as_csv(path, data)
+    fits = {
+        name: found[0][0]
+        for name, text in sheets.items()
+        if (found := _find_header(text, ",", words))
+    }
+    best = [name for name, fit in fits.items() if fit == max(fits.values())]
+    if len(best) > 1:
+        raise InputError(
+            f"{path}: the sheets {_quoted(best)} could each be the one to read. Put all rows on "
+            "one sheet and delete or hide the others, or save the right sheet as CSV (UTF-8)."
+        )
+    if others := [name for name in fits if name not in best]:
+        _warn(f"{path}: only the sheet {_quoted(best)} was read, and not {_quoted(others)}.")
+    text = sheets[best[0]] if best else ""
+    table = _table(path, Decoded(text, "utf_8"), ",", words)
+    return replace(table, lines=[text.count(ROW_END, 0, start) + 1 for start in table.starts[1:]])
+
+
+def _quoted(names: list[str]) -> str:
+    return ", ".join(map(repr, names))
+
+
+def _table(path: Path, decoded: Decoded, delimiters: str, words: set[str]) -> Table:
+    text, encoding = decoded
+    guesses = [(guess, d) for d in delimiters if (guess := _find_header(text, d, words))]
     if not guesses:
         raise InputError(f"{path}: the file is empty. Export or save it again.")
     (_, position), delimiter = max(guesses, key=lambda guess: guess[0][0])
@@ -145,7 +190,7 @@ def _cells_at(text: str, start: int, delimiter: str) -> list[re.Match[str]]:
 
 
 def _records(text: str, delimiter: str) -> Iterator[_Record]:
-    start, line = int(text.startswith("\ufeff")), 1
+    start, line = 0, 1
     while start < len(text):
         cells = _cells_at(text, start, delimiter)
         end = cells[-1].end()
@@ -163,9 +208,10 @@ def _tidy(cell: str) -> str:
 
 
 def with_cells(table: Table, changes: Mapping[int, Mapping[int, str]]) -> bytes:
-    """Return the file with `{row: {column: text}}` put in, and every other byte as it was.
+    """Return the file with `{row: {column: text}}` put in, and all other text as it was.
 
-    Row -1 is the header. A column beyond the end of a row lengthens it.
+    Row -1 is the header. A column beyond the end of a row lengthens it. A workbook comes back as
+    CSV, which is what course sites import.
     """
     pieces, copied = [], 0
     for row, values in sorted(changes.items()):

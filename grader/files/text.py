@@ -1,43 +1,55 @@
 """Decode text whatever editor saved it."""
 
-import codecs
 from pathlib import Path
+from typing import NamedTuple
 
 from grader.errors import InputError
 
-# UTF-32 comes first because its little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+# In order of preference. Given more, the library takes a short Western text for an Eastern one.
+# Latin-1 reads the five bytes that Windows-1252 lacks.
+_ENCODINGS = ("ascii", "utf_8", "utf_16", "utf_32", "cp1252", "latin_1")
+_UNMARKED_UTF_16 = ("utf_16_le", "utf_16_be")
 
 
-def encoding_of(data: bytes) -> str | None:
-    """Return the codec that reads `data`, or None if it is not text."""
-    marked = [name for mark, name in _MARKS if data.startswith(mark)]
-    if marked:
-        candidates = marked[:1]
-    elif data[1::2].count(0) > len(data) / 4:
-        candidates = ["utf-16-le"]
-    elif data[::2].count(0) > len(data) / 4:
-        candidates = ["utf-16-be"]
-    else:
-        candidates = ["utf-8", "cp1252", "latin-1"]
-    for name in candidates:
-        try:
-            return None if "\0" in data.decode(name) else name
-        except UnicodeDecodeError:
-            continue
-    return None
+class Decoded(NamedTuple):
+    """A file's text, with its own line ends, and the codec that writes it back."""
+
+    text: str
+    encoding: str
+
+
+def decode_with_encoding(data: bytes) -> Decoded | None:
+    """Return `data` as text, or None if it is not text."""
+    from charset_normalizer import from_bytes
+    from charset_normalizer.utils import any_specified_encoding
+
+    # As in Python, only a comment at the top declares an encoding; `open(encoding=…)` does not.
+    comments = [line for line in data[:500].splitlines()[:2] if line.lstrip().startswith(b"#")]
+    declared = any_specified_encoding(b"\n".join(comments))
+    preferred = [declared, *_ENCODINGS] if declared else [*_ENCODINGS]
+    readings = from_bytes(
+        data,
+        cp_isolation=[*preferred, *_UNMARKED_UTF_16],
+        preemptive_behaviour=bool(declared),
+        threshold=100,  # code and lists of names look like noise to the library
+    )
+    # Not `readings.best()`, which takes some valid UTF-8 for Chinese in UTF-16.
+    best = min(
+        (reading for reading in readings if "\0" not in str(reading)),
+        key=lambda r: preferred.index(r.encoding) if r.encoding in preferred else len(preferred),
+        default=None,
+    )
+    if best is None:
+        return None
+    return Decoded(
+        str(best), "utf_8_sig" if best.bom and best.encoding == "utf_8" else best.encoding
+    )
 
 
 def decode(data: bytes) -> str | None:
     """Return `data` as text whose lines end in a line feed, or None if it is not text."""
-    name = encoding_of(data)
-    return data.decode(name).replace("\r\n", "\n").replace("\r", "\n") if name else None
+    decoded = decode_with_encoding(data)
+    return decoded.text.replace("\r\n", "\n").replace("\r", "\n") if decoded else None
 
 
 def read_bytes(path: Path) -> bytes:

@@ -51,7 +51,9 @@ def test_rows_know_their_lines_and_an_open_quote_swallows_none(read):
     ("contents", "said"),
     [
         ("", "the file is empty"),
-        (b"PK\x03\x04\x14\0\0\0\x08\0" + bytes(range(256)), "workbook. Save it as CSV"),
+        (b"PK\x03\x04\x14\0\0\0\x08\0" + bytes(range(256)), "Save it as .xlsx"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(500), r"It is \.xls.*Save it as .xlsx"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), "not plain text"),
         ("id,name\n1,Ada\n2,Li, Bo\n", "line 3: this row has more cells"),
     ],
 )
@@ -60,7 +62,7 @@ def test_what_is_no_table_is_explained(read, contents, said):
         read(contents, header_words=["id"])
 
 
-@pytest.mark.parametrize("codec", ["utf-8", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("codec", ["utf-8", "utf-16-le", "utf-32-le"])
 def test_changing_cells_keeps_every_other_byte(read, codec):
     before = '\ufeffTitle\r\nid;"é";x\r\n 01 ;"a\nb";"old"\n\n02; c\r\n'
     table = read(before.encode(codec), header_words=["id"])
@@ -94,3 +96,30 @@ def test_no_cell_becomes_a_formula_whatever_splits_the_row(delimiter):
 
 def test_numbers_and_ids_are_written_as_they_are():
     assert csv_text([[-1.5, "0042", None, "a@b.edu", "Li-Na"]]) == "-1.5,0042,,a@b.edu,Li-Na\r\n"
+
+
+@pytest.mark.parametrize(
+    ("codec", "name", "assumed"),
+    [
+        ("cp1252", "Zoë O’Neil", "Windows-1252"),
+        ("cp1251", "Иван Петров", "Windows-1252"),
+        ("cp1250", "Šťastný", "Latin-1"),
+    ],
+)
+def test_a_sheet_that_is_not_unicode_gets_one_warning_and_keeps_its_cells(
+    read, caplog, codec, name, assumed
+):
+    before = f"id,name,score\r\n1,{name},\r\n".encode(codec)
+    read(before)
+    table = read(before)
+    (warning,) = caplog.messages
+    assert all(part in warning for part in ("sheet.csv", f"read as {assumed}", "CSV UTF-8"))
+    assert repr(table.rows[0][1]) in warning
+    assert with_cells(table, {0: {2: "9"}}) == before.replace(b",\r", b",9\r")
+
+
+def test_unicode_gets_no_warning_and_ascii_can_be_filled_with_any_letter(read, caplog):
+    for codec in ("utf-8", "utf-8-sig", "utf-16", "utf-32"):
+        assert read("id,name\n1,Иван\n".encode(codec)).rows == [["1", "Иван"]]
+    assert with_cells(read("id,name\n1,\n"), {0: {1: "李"}}) == "id,name\n1,李\n".encode()
+    assert not caplog.messages

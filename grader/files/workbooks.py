@@ -1,0 +1,93 @@
+"""Turn the sheets of an .xlsx workbook into CSV, so that one reader serves both."""
+
+import csv
+import io
+import re
+import warnings
+from datetime import datetime, time
+from decimal import Decimal
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+from grader.errors import InputError
+
+ROW_END = "\r\n"  # a line break within a cell is always "\n"
+_KEPT_DIGITS = 15  # of a number, in a spreadsheet
+_FORMAT_DECORATION = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].|;.*')
+
+
+def is_workbook(data: bytes) -> bool:
+    """Say whether a file starts like a zip (.xlsx, .ods, .numbers) or like an .xls file."""
+    return data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+
+
+def sheets_as_csv(path: Path, data: bytes) -> dict[str, str]:
+    """Return each visible sheet that holds anything, by its name."""
+    try:
+        results, formulas = _cells(data, data_only=True), _cells(data, data_only=False)
+    except Exception:  # openpyxl passes on whatever zipfile and the XML parser raise
+        raise InputError(
+            f"{path}: this workbook cannot be read. It is .xls, .ods or .numbers, has a password, "
+            "or is damaged. Save it as .xlsx without a password, or as CSV (UTF-8)."
+        ) from None
+    sheets = {}
+    for name, rows in results.items():
+        for row, formula_row in zip(rows, formulas[name], strict=True):
+            for cell, formula in zip(row, formula_row, strict=True):
+                # A formula whose result is empty text has another type than "n".
+                if formula.data_type == "f" and cell.value is None and cell.data_type == "n":
+                    raise InputError(
+                        f"{path}, sheet '{name}', cell {cell.coordinate}: this formula has no "
+                        "saved result. Open the file in a spreadsheet program, and save it again."
+                    )
+        texts = [[_cell_text(cell.value, cell.number_format or "") for cell in row] for row in rows]
+        width = max((i for row in texts for i, text in enumerate(row, start=1) if text), default=0)
+        if width:
+            sheet = io.StringIO()
+            padded = [(row + [""] * width)[:width] if any(row) else [] for row in texts]
+            csv.writer(sheet, lineterminator=ROW_END).writerows(padded)
+            sheets[name] = sheet.getvalue().rstrip(ROW_END) + ROW_END
+    return sheets
+
+
+def _cells(data: bytes, *, data_only: bool) -> dict[str, list[Any]]:
+    import openpyxl
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about styles and extensions, which we do not read
+        book: Any = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=data_only)
+        visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+        for sheet in visible:
+            sheet.reset_dimensions()  # some programs state a wrong size, which would cut rows off
+        return {sheet.title: list(sheet.iter_rows()) for sheet in visible}
+
+
+def _cell_text(value: object, number_format: str) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, int | float):
+        return _number_text(value, _FORMAT_DECORATION.sub("", number_format))
+    if isinstance(value, datetime) and value.time() == time():
+        return value.date().isoformat()
+    return re.sub(r"\r\n?", "\n", str(value))
+
+
+def _number_text(value: float, number_format: str) -> str:
+    """Return a number in the form that the cell shows, but never rounded."""
+    if abs(value) >= 10**_KEPT_DIGITS:
+        return f"{Decimal(value):.5E}"  # its last digits are lost, so it must not pass for an id
+    number = Decimal(f"{value:.{_KEPT_DIGITS}g}")
+    if "?/" in number_format or "#/" in number_format:
+        fraction = Fraction(value).limit_denominator(1_000_000)
+        if abs(fraction - value) < 1e-14:
+            return str(fraction)
+    sign = "%" if "%" in number_format else ""
+    if sign:
+        number = (number * 100).normalize()
+    whole, _, decimals = f"{number:f}".partition(".")
+    if zeros := re.fullmatch(r"(0+)(?:\.(0+))?%?", number_format):
+        whole, decimals = whole.zfill(len(zeros[1])), decimals.ljust(len(zeros[2] or ""), "0")
+    return f"{whole}.{decimals}{sign}" if decimals else f"{whole}{sign}"
