@@ -13,5 +13,6 @@ class Submission(Struct, frozen=True):
     passed_over: dict[str, list[str]] = {}  # `risk.py`: the other files that could have been it
     cells: dict[str, list[tuple[int, int]]] = {}  # of notebooks: (first line, cell number)
     problems: dict[str, str] = {}  # an expected file that is not in `files`: why, and what next
-    status: Literal["readable", "missing", "unreadable"] = "readable"  # readable: any module is
+    # A submission is readable if at least one of its modules could be read.
+    status: Literal["readable", "missing", "unreadable"] = "readable"
     parts: dict[str, "Submission"] = {}  # as a homework's part sees it, if its helpers differ

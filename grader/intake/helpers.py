@@ -1,61 +1,159 @@
-"""Find the student's own modules that the graded ones import."""
+"""Find the student's own modules that the graded ones import.
+
+The graded module runs at the top of an empty folder. So each helper is put at the top too, under
+the name by which it is imported, wherever it lay: `lib/tools.py` becomes `tools.py`.
+"""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from grader.intake.entries import MB, Entry, Unreadable
+from grader.intake.functions import statements, strings_in
 from grader.intake.names import is_test_file, python_stem, without_marks
-from grader.intake.sources import Source, read_python
+from grader.intake.notebooks import written_files
+from grader.intake.sources import Source, from_cells, read_python
 
 MOST_HELPERS = 100
 MOST_HELPER_BYTES = 5 * MB
+_MOST_PACKAGE_DEPTH = 10
+
+_IMPORT = re.compile(r"(?:\bfrom\b ?([\w. ]{1,200}?) ?)?\bimport\b([^;]*)")
+_LOADS_BY_NAME = re.compile(r"\b(importlib|__import__|runpy|exec)\b")
+_CHANGES_PATH = re.compile(r"\bsys\.path\b|\baddsitedir\b|\bchdir\b|\bfrom sys import\b")
+
+
+class _File(NamedTuple):
+    """A file that an import could load, if `root` were on `sys.path`."""
+
+    root: str  # `hw/lib/`
+    place: str  # below the root: `tools/io.py`
+    content: Entry | Source
 
 
 def find_helpers(
     modules: Iterable[Source], entries: list[Entry], taken: Collection[str]
 ) -> dict[str, Source]:
-    """Return the modules and packages that lie beside `modules` and that an import there names.
+    """Return the modules and packages that `modules` import, by their place in the work folder.
 
     `taken` are the names that belong to the assignment.
     """
+    waiting = [(source, _folder(source.origin)) for source in modules]
+    importable = _importable([source for source, _ in waiting], entries)
     found: dict[str, Source] = {}
+    done = {*taken, "conftest"}
     attempts, room = MOST_HELPERS, MOST_HELPER_BYTES
-    waiting = [(source, source.origin[: source.origin.rfind("/") + 1]) for source in modules]
-    chosen = {source.origin for source, _ in waiting}
-    # `helpers.py` comes before `helpers (1).py`.
-    others = sorted((e for e in entries if e.path not in chosen), key=lambda e: len(e.path))
-    beside = {
-        folder: [(place, entry) for entry in others if (place := _place(entry, folder))]
-        for folder in {folder for _, folder in waiting}
-    }
-    while waiting and others:
-        source, folder = waiting.pop(0)
-        imported = _imported_words(source.data).difference(taken)
-        for place, entry in beside[folder]:
-            if place in found or place.removesuffix(".py").partition("/")[0] not in imported:
+    path_code = "".join(_if_it_changes_path(source) for source, _ in waiting)
+    while waiting and importable:
+        source, home = waiting.pop(0)
+        for name in imported_names(source.code):
+            if name in done or name not in importable:
                 continue
-            attempts -= 1
-            with suppress(Unreadable):  # the import will fail, and the report will show where
-                helper = read_python(entry)
-                room -= len(helper.data)
-                if room >= 0:
-                    found[place] = helper
-                    waiting.append((helper, folder))
-            if not attempts or room < 0:
-                return found
+            done.add(name)
+            for file in _files_of(name, importable[name], home, path_code):
+                stem = file.place.rpartition("/")[2].removesuffix(".py")
+                unused_test = is_test_file(f"{stem}.py") and stem not in source.code
+                if file.place in found or unused_test:
+                    continue
+                attempts -= 1
+                with suppress(Unreadable):  # the import will fail, and the report will show where
+                    content = file.content
+                    helper = read_python(content) if isinstance(content, Entry) else content
+                    room -= len(helper.data)
+                    if room >= 0:
+                        found[file.place] = helper
+                        waiting.append((helper, home))
+                        path_code += _if_it_changes_path(helper)
+                if not attempts or room < 0:
+                    return found
     return found
 
 
-def _imported_words(code: bytes) -> set[str]:
-    lines = code.decode().replace("\\\n", " ").split("\n")
-    return {word for line in lines if "import" in line for word in re.findall(r"\w+", line)}
+def imported_names(code: str) -> list[str]:
+    """Return the top-level modules that `code` may import, in order."""
+    names: list[str] = []
+    for statement in statements(code):
+        for package, listed in _IMPORT.findall(statement.text):
+            modules = [package] if package.strip(". ") else listed.split(",")
+            names += [word for module in modules for word in re.findall(r"\w+", module)[:1]]
+    return names + sorted(_words_in_strings(code)) if _LOADS_BY_NAME.search(code) else names
 
 
-def _place(entry: Entry, folder: str) -> str | None:
-    """Return where a helper goes in the work folder, or None if the entry cannot be one."""
-    stem = python_stem(entry.name)
-    if not stem or not entry.path.startswith(folder) or is_test_file(entry.name):
-        return None
-    steps = [*entry.path[len(folder) :].split("/")[:-1], without_marks(stem)]
-    return "/".join(steps) + ".py" if all(step.isidentifier() for step in steps) else None
+def _if_it_changes_path(source: Source) -> str:
+    return f"{source.code}\n" if _CHANGES_PATH.search(source.code) else ""
+
+
+def _words_in_strings(code: str) -> set[str]:
+    short = (text for text in strings_in(code) if "\n" not in text)
+    return {word for text in short for word in re.findall(r"\w+", text)}
+
+
+def _folder(path: str) -> str:
+    return path[: path.rfind("/") + 1]
+
+
+def _importable(modules: list[Source], entries: list[Entry]) -> dict[str, list[_File]]:
+    """Return the files that each top-level name could stand for. Of equals, the first counts."""
+    graded = {source.origin for source in modules}
+    # `helpers.py` comes before `helpers (1).py`.
+    others = sorted((e for e in entries if e.path not in graded), key=lambda e: len(e.path))
+    files: list[tuple[str, Entry | Source]] = []
+    for source in modules:
+        files += _written_by(source, others)
+    files += [(entry.path, entry) for entry in others]
+    found = defaultdict(list)
+    for path, content in files:
+        *folders, name = path.split("/")
+        steps = [without_marks(python_stem(name) or "")]
+        while steps[0].isidentifier() and len(steps) <= _MOST_PACKAGE_DEPTH:
+            root = "".join(f"{folder}/" for folder in folders)
+            found[steps[0]].append(_File(root, "/".join(steps) + ".py", content))
+            steps.insert(0, folders.pop() if folders else "")
+    return found
+
+
+def _written_by(source: Source, entries: list[Entry]) -> list[tuple[str, Source]]:
+    """Return the files that a notebook makes with `%%writefile`, with the paths they would have."""
+    written = []
+    for name, cells in list(written_files(source.notebook).items())[:MOST_HELPERS]:
+        path = _folder(source.origin) + name.lstrip("/")
+        made = from_cells(source.origin, cells, [])
+        beginning = next((e for e in entries if e.path == path), None) if cells[0].appends else None
+        if beginning:
+            with suppress(Unreadable):
+                handed_in = read_python(beginning)
+                made = replace(handed_in, data=handed_in.data + b"\n" + made.data)
+        written.append((path, made))
+    return written
+
+
+def _files_of(name: str, files: list[_File], home: str, path_code: str) -> list[_File]:
+    """Return the module or package that Python would most likely find under `name`.
+
+    `home` is the graded module's folder, and `path_code` the code that changes `sys.path`. That
+    code is not run: a folder counts as added if a string there names it.
+    """
+    named = _words_in_strings(path_code)
+    added_first = bool(re.search(r"\bpath(\.insert\b|\[:0\]| *= *\[)", path_code))
+    packages = {file.root for file in files if file.place == f"{name}/__init__.py"}
+    regular = packages | {file.root for file in files if file.place == f"{name}.py"}
+
+    def order(root: str) -> tuple[object, ...]:
+        last_folder = re.findall(r"\w+", root.removesuffix("/").rpartition("/")[2])
+        added = root != home and bool(last_folder) and named.issuperset(last_folder)
+        return (
+            not (added or root == home),
+            root not in regular,  # a folder without `__init__.py` is Python's last resort
+            added != added_first,
+            not root.startswith(home) and not home.startswith(root),
+            abs(root.count("/") - home.count("/")),
+            root,
+        )
+
+    root = min({file.root for file in files}, key=order)
+    is_module = root in regular - packages
+    return [file for file in files if file.root == root and ("/" not in file.place) == is_module]

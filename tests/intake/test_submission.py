@@ -110,7 +110,14 @@ def test_any_editors_encoding_is_read(hand_in, data):
 
 @pytest.mark.parametrize(
     ("declared", "saved", "word"),
-    [("cp1251", "cp1251", "риск"), ("utf-8", "cp1252", "é"), ("nonsense", "utf-8", "é")],
+    [
+        *((name, name, "риск") for name in ("cp1251", "windows-1251", "koi8-r")),
+        *((name, name, "危険") for name in ("shift_jis", "gbk", "euc-jp")),
+        ("iso-8859-2", "iso-8859-2", "žluť"),
+        ("latin-1", "latin-1", "é"),
+        ("utf-8", "cp1252", "é"),
+        ("nonsense", "utf-8", "é"),
+    ],
 )
 def test_a_coding_line_is_honoured_and_stays_true(hand_in, declared, saved, word):
     code = f"#!python\n# -*- coding: {declared} -*-\nword = '{word}'\n".encode(saved)
@@ -220,7 +227,7 @@ def test_imported_helpers_come_along_but_never_the_courses_or_pytests(hand_in, r
     for name in ("more", "given", "conftest", "test_risk", "unused", "pack/inner", "../tools"):
         files[f"hw/{name}.py"] = "x = 1\n"
     found = hand_in(files, assignment)
-    assert set(found.files) == {"risk.py", "tools.py", "more.py", "pack/inner.py"}
+    assert set(found.files) == {"risk.py", "tools.py", "more.py", "pack/inner.py", "test_risk.py"}
     assert found.origins["tools.py"] == "hw/tools-1.py"
 
 
@@ -255,6 +262,18 @@ def test_a_notebooks_lines_lead_back_to_their_cells(hand_in, name):
         ("if True:\n    %cd ..\nx = 1", 1),
         ("%%time\nx = 1", 1),
         ("%%writefile risk.py\nx = 1", 1),
+        ("#@title Set-up\n\n%%shell\nx=1 ls -l", 0),
+        ("#@title Work\n%%capture\n%%time\nx = 1", 1),
+        ("%%writefile notes.txt\nx = 1", 0),
+        *((f"{magic}\nx = 1", 1) for magic in ("cd ..", "cd /content/My Drive", "pip list")),
+        *((f"{magic}\nx = 1", 1) for magic in ("ls", "ls -la", "pwd", "cat a.py", "np.*sum*?")),
+        ("time x = 1", 1),
+        ("x = %time 3 - 2", 1),
+        (">>> for x in (0, 1):\n...     pass", 1),
+        ("ls = [3]\nls  += [4]\nls [0] = 1\nls .append(2)\nrun , x = 0, ls", [1, 4, 2]),
+        ("x = [\ncd\nfor cd in (1,)]", [1]),
+        ("%pylab inline\nx = argmax(array([0, 2])) * len(random.rand(1)) * np.ndim([1])", 1),
+        ("def f():\n    display(1)\n    return 1\nx = f()", 1),
         ("%%bash\nx = 1", 0),
         ("%time x = 1", 1),
         ("  x = 1\n  x += 1", 2),

@@ -1,0 +1,230 @@
+"""Decide which handed-in file is an expected one. When in doubt, say so and guess nothing.
+
+A candidate is a file with a name like the expected one, or with the stub's functions in it. One
+candidate beats another if it has written more of those functions. Between two that have written
+the same ones, the name and the place decide. The file that beats all others is graded.
+"""
+
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from functools import cache
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader.files.wording import some_of
+from grader.intake import names
+from grader.intake.entries import Entry, Unreadable, is_archive
+from grader.intake.functions import Stub, same_code
+from grader.intake.helpers import imported_names
+from grader.intake.notebooks import written_files
+from grader.intake.sources import MOST_OTHER, Source, from_cells, read_python
+
+_MOST_CANDIDATES = 30  # files read in search of one expected file
+_OTHER_NAME = names.RENAMED + 1
+
+
+class Missing(Unreadable):
+    """Nothing that was handed in could be the expected file."""
+
+
+class Wanted(NamedTuple):
+    """An expected file, and what the assignment knows about it."""
+
+    path: str  # `risk.py`
+    stub: Stub  # empty if it is not known
+    homes: Collection[str]  # the paths that count as the top of the submission
+    other_files: Collection[str]  # that the assignment expects
+    course_modules: Collection[str]
+
+
+class _Candidate(Struct, frozen=True):
+    path: str
+    distance: int  # of its name from the expected one
+    depth: int
+    source: Source | None = None
+    refusal: str = ""  # why there is no `source`
+    changed: bool = False  # neither empty nor the stub
+    written: dict[str, list[str]] = {}  # the stub's functions that it has written: their bodies
+
+    def is_better_placed(self, other: "_Candidate") -> bool:
+        """Say whether this is better in its name or its place, and worse in neither."""
+        if (self.distance == _OTHER_NAME) != (other.distance == _OTHER_NAME):
+            return other.distance == _OTHER_NAME
+        nowhere_worse = self.distance <= other.distance and self.depth <= other.depth
+        return nowhere_worse and (self.distance, self.depth) != (other.distance, other.depth)
+
+
+def choose(wanted: Wanted, entries: list[Entry]) -> tuple[Source, list[str]]:
+    """Return the file to grade, and the paths of the candidates that were passed over."""
+    candidates = _candidates(wanted, entries)
+    work = [c for c in candidates if c.written] or [c for c in candidates if c.changed]
+    best = _winner(work, wanted) if work else None
+    # The work may lie in what could not be opened.
+    begun = best if best and (best.written or not wanted.stub.names) else None
+    for candidate in candidates:
+        if candidate.refusal and not (begun and begun.is_better_placed(candidate)):
+            raise Unreadable(candidate.refusal)
+    if not begun:
+        for entry in entries:
+            if entry.refusal and (is_archive(entry) or not (entry.name and candidates)):
+                raise Unreadable(entry.refusal)
+    best = best or next(iter(candidates), None)
+    if best is None or best.source is None:
+        listed = ", ".join(entry.path for entry in entries[:5]) + (", …" if entries[5:] else "")
+        found = f"found: {listed}" if entries else "there are no files"
+        raise Missing(
+            f"{wanted.path} was not handed in ({found}). Hand in a file named {wanted.path}."
+        )
+    return not_empty(best.source), [c.path for c in candidates if c is not best]
+
+
+def not_empty(source: Source) -> Source:
+    """Return `source`, or refuse it if there is nothing in it."""
+    if not source.data.strip():
+        raise Unreadable(f"{source.origin} is empty. Save your work, then hand it in again.")
+    return source
+
+
+def read_module(entry: Entry, wanted: Wanted) -> Source:
+    """Read a file as the wanted module, without what is left of the stub below the work."""
+    return _as_module(read_python(entry), wanted)
+
+
+def _as_module(source: Source, wanted: Wanted) -> Source:
+    stub = wanted.stub
+    if files := written_files(source.notebook):
+        # The module is the file that the notebook writes, or else the cells that it runs. If the
+        # functions are spread over both, or over other files, it is all cells together.
+        own = [cells for name, cells in files.items() if _is_named(name, wanted)]
+        own.sort(key=lambda cells: -cells[-1].number)  # `risk.py` and `/content/risk.py`
+        whole = from_cells(source.origin, source.notebook, source.notebook)
+        needed = stub.written_in(whole.code).keys()
+        options = [
+            *(from_cells(source.origin, cells, source.notebook) for cells in own[:2]),
+            source,
+        ]
+        complete = (o for o in options if o.data and stub.written_in(o.code).keys() >= needed)
+        source = next(complete, whole)
+    return replace(source, data=stub.without_leftovers(source.code).encode())
+
+
+def _is_named(path: str, wanted: Wanted) -> bool:
+    return path.rpartition("/")[2] == wanted.path.rpartition("/")[2]
+
+
+def _candidates(wanted: Wanted, entries: list[Entry]) -> list[_Candidate]:
+    """Return the files that could be the wanted one, best placed first."""
+    named, others = [], []
+    for entry in entries:
+        distance = names.distance(entry.name, wanted.path.rpartition("/")[2])
+        depth = 0 if entry.path in wanted.homes else entry.path.count("/")
+        if distance is not None and entry.path not in wanted.other_files:
+            named.append((_Candidate(entry.path, distance, depth), entry))
+        elif wanted.stub.names and _may_hold_work(entry, wanted):
+            others.append((_Candidate(entry.path, _OTHER_NAME, depth), entry))
+    named.sort(key=lambda pair: (pair[0].distance, pair[0].depth))
+    found, helper_code = [], _helper_reader(entries, wanted)
+    for candidate, entry in named[:_MOST_CANDIDATES]:
+        try:
+            found.append(_read(candidate, entry, wanted, helper_code))
+        except Unreadable as error:
+            found.append(replace(candidate, refusal=str(error)))
+    too_many = f"Too many files could be {wanted.path}. Hand in only one of them."
+    found += [replace(candidate, refusal=too_many) for candidate, _ in named[_MOST_CANDIDATES:]]
+    for candidate, entry in others[:_MOST_CANDIDATES]:
+        with suppress(Unreadable):
+            source = read_module(entry, wanted)
+            if wanted.stub.is_half_defined_in(source.code) and not _is_helper(entry, found):
+                found.append(_judged(candidate, source, wanted.stub))
+    return found
+
+
+def _may_hold_work(entry: Entry, wanted: Wanted) -> bool:
+    """Say whether a file of another name is Python, and neither a test nor another module."""
+    return (
+        bool(names.python_stem(entry.name))
+        and not names.is_test_file(entry.name)
+        and all(names.distance(entry.name, f"{m}.py") is None for m in wanted.course_modules)
+    )
+
+
+def _module_name(entry: Entry) -> str:
+    stem = names.without_marks(names.python_stem(entry.name) or "")
+    return entry.path.split("/")[-2:][0] if stem == "__init__" else stem
+
+
+def _helper_reader(entries: list[Entry], wanted: Wanted) -> Callable[[str], str]:
+    """Return a function that gives the code of one of the student's own modules, or nothing."""
+    modules = {_module_name(entry): entry for entry in reversed(entries)}
+
+    @cache
+    def helper_code(name: str) -> str:
+        if name and name in modules and name not in wanted.course_modules:
+            with suppress(Unreadable):
+                return read_python(modules[name]).code
+        return ""
+
+    return helper_code
+
+
+def _is_helper(entry: Entry, candidates: list[_Candidate]) -> bool:
+    """Say whether a candidate with work in it imports the file, or a package that holds it."""
+    steps = {_module_name(entry), *entry.path.split("/")[:-1]}
+    users = (c.source.code for c in candidates if c.source and c.written)
+    return any(steps.intersection(imported_names(code)) for code in users)
+
+
+def _read(
+    candidate: _Candidate, entry: Entry, wanted: Wanted, helper_code: Callable[[str], str]
+) -> _Candidate:
+    if not wanted.path.endswith(".py"):
+        data = entry.read(MOST_OTHER)
+        return replace(candidate, source=Source(entry.path, data), changed=bool(data.strip()))
+    source = read_module(entry, wanted)
+    judged = _judged(candidate, source, wanted.stub)
+    imported = wanted.stub.imported_in(source.code, helper_code)
+    return replace(judged, written=judged.written | imported)
+
+
+def _judged(candidate: _Candidate, source: Source, stub: Stub) -> _Candidate:
+    written = stub.written_in(source.code)
+    changed = bool(written) or stub.is_changed_in(source.code)
+    return replace(candidate, source=source, changed=changed, written=written)
+
+
+def _winner(work: list[_Candidate], wanted: Wanted) -> _Candidate:
+    unbeaten = [c for c in work if not any(_beats(other, c) for other in work)] or work
+    best = unbeaten[0]
+    if rival := next((c for c in unbeaten[1:] if not _are_alike(best, c, wanted)), None):
+        only = [
+            f"only {one.path} has {some_of(sorted(extra), 3)}"
+            for one, other in ((best, rival), (rival, best))
+            if (extra := one.written.keys() - other.written.keys())
+        ]
+        detail = f" ({'; '.join(only)})" if only else ""
+        raise Unreadable(
+            f"Both {best.path} and {rival.path} could be {wanted.path}, and they differ{detail}, "
+            "so neither was graded. Hand in only one of them, with all your work in it."
+        )
+    return best
+
+
+def _beats(one: _Candidate, other: _Candidate) -> bool:
+    if one.written.keys() == other.written.keys():
+        return one.is_better_placed(other)
+    if not one.written.keys() > other.written.keys():
+        return False
+    # `old/risk.py` or `scratch.py` may be a fuller draft, whose mistakes `risk.py` has fixed.
+    set_aside = other.is_better_placed(one) and (
+        one.depth > other.depth or one.distance == _OTHER_NAME
+    )
+    return not set_aside or all(one.written[name] == body for name, body in other.written.items())
+
+
+def _are_alike(one: _Candidate, other: _Candidate, wanted: Wanted) -> bool:
+    assert one.source and other.source
+    if wanted.path.endswith(".py"):
+        return same_code(one.source.code, other.source.code)
+    return one.source.data.strip() == other.source.data.strip()
