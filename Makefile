@@ -5,7 +5,8 @@ BIN := $(VENV)/bin
 LOWEST_PYTHON ?= python3.10
 LOWEST := $(VENV)-lowest
 # A quick pass that uses every dependency, and needs none of the development packages.
-LOWEST_TESTS := tests/released tests/files
+LOWEST_TESTS := tests/released tests/files tests/batch/test_cluster.py \
+	tests/batch/test_reruns.py::test_a_terminal_gets_a_progress_bar
 
 .PHONY: demo test test-lowest lint verify bench clean
 

@@ -7,7 +7,7 @@ import re
 import pytest
 
 import grader.testing
-from tests.commands import priorgrade
+from tests.in_process import priorgrade_here
 
 RELEASES = "after_due_date after_published"
 # Each command's flags, then the choices that its help must still offer.
@@ -59,17 +59,17 @@ TESTING = {
 def test_a_command_accepts_its_flags(command):
     flags, choices = COMMANDS[command]
     # An unknown flag is refused before the help is shown.
-    run = priorgrade(*command.split(), *flags.split(), "-h")
+    run = priorgrade_here(*command.split(), *flags.split(), "-h")
     assert run.returncode == 0, run.stderr
     assert set(choices.split()) <= set(re.findall(r"\w+", run.stdout))
 
 
 def test_an_unknown_flag_is_refused():
-    assert priorgrade("list", "--never-released", "--help").returncode == 2
+    assert priorgrade_here("list", "--never-released", "--help").returncode == 2
 
 
 def test_the_version_is_printed():
-    assert re.search(r"\d+\.\d+", priorgrade("--version").stdout)
+    assert re.search(r"\d+\.\d+", priorgrade_here("--version").stdout)
 
 
 @pytest.mark.parametrize("name", TESTING)

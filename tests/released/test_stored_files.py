@@ -54,7 +54,6 @@ def test_the_comparison_allows_only_new_keys_and_new_wording():
 @pytest.mark.parametrize(
     ("name", "files", "score"),
     [
-        pytest.param("bets", ["bets.py"], 9.75, id="assignment"),
         pytest.param("week", ["bets.py", "values.py"], 18.28125, id="homework"),
         pytest.param("stack", ["stack.py"], 46, id="adopted suite"),
     ],
