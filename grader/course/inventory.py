@@ -8,6 +8,7 @@ Some files elsewhere in the course are shared: each `conftest.py` above those tw
 whatever the code imports or names in the course's folder, `assignments/` or `solutions/`.
 """
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -23,6 +24,7 @@ Paths = dict[str, Path]  # by relative name, with forward slashes
 ALTERNATIVES = "alternatives"
 _STAFF_ONLY = (ALTERNATIVES, "adjustments.yaml")  # in solutions/NAME/; no test reads them
 _SIDES = ("assignments", "solutions")
+_DEEPEST = 40  # folders; two links may lead to each other
 # Tests run in a temporary folder, so only these lead them to other parts of the course.
 _WAYS_OUT = re.compile(r"__file__|rootpath|rootdir|pytest_plugins")
 _STEP_OF_A_PATH = re.compile(rb"""(?<=["'/])[^"'/\n]+(?=["'/])""")
@@ -99,6 +101,17 @@ def entries_for_tests(assignment: Assignment) -> list[Path]:
     return entries
 
 
+def readable_by_students(assignment: Assignment) -> Iterator[Path]:
+    """Yield all under `assignments/` but the other assignments: folders, links and clutter too.
+
+    This is where a secret must not lie, since an instructor may share that folder as it is.
+    """
+    assert assignment.course
+    top = assignment.course / "assignments"
+    others = {path.parent for path in top.glob("*/assignment.yaml")} - {assignment.folder}
+    return _everything_under(top, others)
+
+
 def grading_files(assignment: Assignment) -> Paths:
     """Return all files that can bear on a grade, by their place in the course."""
     return _own_files(assignment) | shared_files(assignment)
@@ -145,6 +158,18 @@ def _own_files(assignment: Assignment) -> Paths:
 
 def _files_under(folder: Path, named: Iterable[str] = ()) -> Paths:
     return {name: folder / name for name in files_in(folder, keep=frozenset(named))}
+
+
+def _everything_under(folder: Path, skipped: set[Path]) -> Iterator[Path]:
+    for path in sorted(folder.iterdir()):
+        if path in skipped or path.name in ("__pycache__", ".git"):
+            continue
+        yield path
+        target = Path(os.path.realpath(path))
+        leads_to_secrets = path.is_symlink() and "solutions" in target.parts
+        leads_in_a_circle = folder.resolve().is_relative_to(target) or len(path.parts) >= _DEEPEST
+        if path.is_dir() and not leads_to_secrets and not leads_in_a_circle:
+            yield from _everything_under(path, skipped)
 
 
 def _files_of(entries: Iterable[Path]) -> Iterator[Path]:

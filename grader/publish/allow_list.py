@@ -7,9 +7,8 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 from grader.course.assignment import Assignment
-from grader.course.inventory import provided_files, suite_files
+from grader.course.inventory import provided_files, public_files, suite_files
 from grader.errors import InputError
-from grader.files.folders import files_in
 from grader.files.text import decode, read_bytes, read_text
 from grader.publish.bundle import Files
 
@@ -19,10 +18,10 @@ _LINK = re.compile(
 )
 
 
-def public_files(assignment: Assignment) -> tuple[Files, list[str]]:
+def files_to_hand_out(assignment: Assignment) -> tuple[Files, list[str]]:
     """Return the files to copy, and the names of those that stay behind."""
     folder = assignment.folder
-    present = [name for name in files_in(folder) if name not in _REWRITTEN]
+    present = [name for name in public_files(assignment) if name not in _REWRITTEN]
     waiting = [name for name in present if name in _linked(folder / "README.md")]
     if not assignment.parts:
         known = {*assignment.expected_files, "pictures.py"}

@@ -23,7 +23,7 @@ from grader.files.wording import some_of
 from grader.files.writing import write_atomically
 from grader.grading.homework import join_parts
 from grader.grading.suite import Suite
-from grader.publish.allow_list import public_files
+from grader.publish.allow_list import files_to_hand_out
 from grader.publish.bundle import Bundle, Files, under
 from grader.publish.wheel import installable
 from grader.reports.escaping import markdown_prose
@@ -51,7 +51,7 @@ def handout(assignment: Assignment) -> Bundle:
         notes += bundle.notes
         blanks.append(blank)
     if assignment.parts:
-        own, left_out = public_files(assignment)
+        own, left_out = files_to_hand_out(assignment)
         notes += _left_out(assignment, left_out)
         files |= own | {
             "README.md": _readme(assignment, assignment, _rows_of_parts(assignment, blanks)),
@@ -63,7 +63,7 @@ def handout(assignment: Assignment) -> Bundle:
 
 
 def _one(part: Assignment, whole: Assignment) -> tuple[Bundle, Result]:
-    files, left_out = public_files(part)
+    files, left_out = files_to_hand_out(part)
     with Suite(part) as suite:
         blank, practice = suite.blank(), suite.recorded_practice()
     rows = [
@@ -107,7 +107,7 @@ def _try_out(part: Assignment, files: Files, left_out: list[str]) -> None:
         raise InputError(
             f"{part.folder}: in the handout, the reference would not pass the public tests, so "
             f"nothing was written.\n  {problems[0].replace(str(folder), str(part.folder))}\n"
-            f"Public tests can use nothing from solutions/.{advice if left_out else ''}"
+            f"Public tests can use nothing from outside that folder.{advice if left_out else ''}"
         )
 
 

@@ -13,9 +13,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from grader.course.assignment import Assignment
-from grader.course.inventory import provided_files
+from grader.course.inventory import provided_files, readable_by_students
 from grader.course.loading import assignment_names, load_assignment, load_course_config
 from grader.errors import InputError
+from grader.files.folders import files_in
 from grader.files.text import decode, read_bytes
 from grader.results.model import Result
 from grader.sandbox.outline import is_untouched
@@ -23,7 +24,7 @@ from grader.verify.findings import Finding, listed, place
 from grader.verify.secrets import Secret, functions_of, secrets_of, words_of
 from grader.verify.sources import given_functions
 
-_NEVER_SECRET = re.compile(r"(?i)\.|(readme|licen[cs]e|requirements|__init__)\b")
+_NEVER_SECRET = re.compile(r"(?i)(readme|licen[cs]e|requirements|__init__)\b")
 _LEAST_DATA_BYTES = 16
 _MOST_TEXT_BYTES = 20 << 20
 
@@ -40,8 +41,7 @@ def check_files(assignment: Assignment) -> Iterator[Finding]:
     # A later assignment may give away an earlier one's answer on purpose.
     given = {*declared, *(assignment.folder / f"{module}.py" for module in assignment.modules)}
     data, seed = _secret_data(solutions), load_course_config(course).seed
-    others = {course / "assignments" / name for name in assignment_names(course)}
-    for path in _entries(course / "assignments", others - {assignment.folder}):
+    for path in readable_by_students(assignment):
         where, target = place(assignment, path), Path(os.path.realpath(path))
         if target.is_relative_to(solutions) or solutions.is_relative_to(target):
             message = f"{where} is a link that leads to solutions/. Remove it."
@@ -68,23 +68,15 @@ def _assignments(course: Path) -> Iterator[Assignment]:
             yield load_assignment(course, name)
 
 
-def _entries(folder: Path, skipped: set[Path]) -> Iterator[Path]:
-    """Yield all under `folder`. A link to a folder is followed once, unless it leads upwards."""
-    for path in sorted(folder.iterdir()):
-        if path not in skipped and path.name not in ("__pycache__", ".git"):
-            yield path
-            real = Path(os.path.realpath(path))
-            secret = path.is_symlink() and "solutions" in real.parts
-            if path.is_dir() and not secret and not folder.resolve().is_relative_to(real):
-                yield from _entries(path, skipped) if len(path.parts) < 40 else ()
-
-
 def _secret_data(solutions: Path) -> dict[bytes, str]:
+    """Map the digest of each data file of the whole course's solutions to its name."""
     found = {}
-    for path in sorted(solutions.rglob("*")):
-        ordinary = path.is_file() and not path.is_symlink() and path.suffix not in (".py", ".pyc")
-        if ordinary and not _NEVER_SECRET.match(path.name):
-            found[_plain(read_bytes(path))] = path.relative_to(solutions).as_posix()
+    for name in files_in(solutions):
+        path = solutions / name
+        # A link may lead to public data.
+        is_linked = path.resolve() != path
+        if path.suffix != ".py" and not is_linked and not _NEVER_SECRET.match(path.name):
+            found[_plain(read_bytes(path))] = name
     found.pop(b"", None)
     return found
 

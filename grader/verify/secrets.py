@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grader.course.assignment import Assignment
-from grader.course.inventory import suite_files
+from grader.course.inventory import alternative_files, secret_files, suite_files
 from grader.errors import InputError
 from grader.files.text import read_text
 from grader.verify.findings import place
@@ -81,9 +81,12 @@ def secrets_of(assignment: Assignment) -> Iterator[Secret]:
         for module in (*assignment.modules, *assignment.config.support)
         for name, (_, statements, _) in _read(assignment.folder / f"{module}.py").items()
     }
-    for path in sorted(assignment.solutions.rglob("*.py")):
+    alternatives = alternative_files(assignment).values()
+    for path in sorted([*secret_files(assignment).values(), *alternatives]):
+        if path.suffix != ".py":
+            continue
         file, functions = place(assignment, path), _read(path)
-        solves = path.stem in assignment.modules or "alternatives" in path.parent.parts[-2:]
+        solves = path.stem in assignment.modules or path in alternatives
         if path in tests:
             default = assignment.config.default_visibility
             functions = {n: f for n, f in functions.items() if not _is_visible(f[0], default)}

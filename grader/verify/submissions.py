@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from grader.course.assignment import Assignment, reference_submission
+from grader.course.inventory import ALTERNATIVES, alternative_files, secret_files
 from grader.course.submission import Submission
 from grader.files.text import read_bytes, read_text
 from grader.verify.sources import functions_in, given_functions, imported_by, parse, solution_file
@@ -41,21 +42,19 @@ def stub_submission(assignment: Assignment) -> Submission:
 
 def alternatives(assignment: Assignment) -> dict[Path, Submission]:
     """Return the other correct solutions. The reference supplies the files that one lacks."""
-    found = {}
-    for path in sorted(solution_file(assignment, "alternatives").glob("[!._]*")):
-        if path.is_dir():
-            own = {
-                file.relative_to(path).as_posix(): _contents(file)
-                for file in path.rglob("*")
-                if file.is_file() and "__pycache__" not in file.parts
-            }
+    folder = solution_file(assignment, ALTERNATIVES)
+    found: dict[Path, dict[str, bytes]] = {}
+    for name, path in alternative_files(assignment).items():
+        top, _, inside = name.partition("/")
+        if top.startswith("_"):
+            continue
+        if inside:
+            found.setdefault(folder / top, {})[inside] = _contents(path)
         elif path.suffix == ".py":
             module = path.stem if path.stem in assignment.modules else assignment.modules[0]
-            own = {f"{module}.py": _contents(path)}
-        else:
-            continue
-        found[path] = Submission(reference_submission(assignment).files | own)
-    return found
+            found[path] = {f"{module}.py": _contents(path)}
+    reference = reference_submission(assignment).files
+    return {path: Submission(reference | files) for path, files in found.items()}
 
 
 def _contents(path: Path) -> bytes:
@@ -101,7 +100,8 @@ def _needed_for(name: str, uses: Mapping[ast.stmt, set[str]]) -> str:
 
 def _helper_copies(assignment: Assignment) -> dict[str, bytes]:
     """Return the reference, the misconceptions and all they import from solutions/, renamed."""
-    local = {path.stem for path in solution_file(assignment, "").glob("*.py")}
+    at_the_top = (name for name in secret_files(assignment) if "/" not in name)
+    local = {name.removesuffix(".py") for name in at_the_top if name.endswith(".py")}
     local -= set(assignment.config.support)
     renamed = {name: _COPY + name for name in local} | {"grader.testing": f"{_COPY}labels_"}
     files = {f"{_COPY}labels_.py": _LABELS}

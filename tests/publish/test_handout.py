@@ -9,7 +9,7 @@ import pytest
 
 from grader.course.loading import load_assignment, load_student_copy
 from grader.errors import InputError
-from grader.publish.allow_list import public_files
+from grader.publish.allow_list import files_to_hand_out
 from grader.publish.bundle import write_zip
 from grader.publish.handout import handout
 from tests.commands import ROOT, priorgrade, write_files
@@ -141,7 +141,7 @@ def test_public_tests_that_lean_on_the_solutions_are_refused(own_course):
 def test_the_reference_does_not_slip_in_as_public_data(own_course, put, complaint):
     put(own_course / "solutions/tally/tally.py", own_course / "assignments/tally/data/more.txt")
     with pytest.raises(InputError, match=complaint):
-        public_files(load_assignment(own_course, "tally"))
+        files_to_hand_out(load_assignment(own_course, "tally"))
 
 
 @pytest.mark.parametrize(
@@ -161,6 +161,6 @@ def test_what_a_test_needs_comes_along(own_course, line, needed):
     others = {"kit/__init__.py": "", "kit/rules.py": "from .units import *", "kit/units.py": ""}
     others |= {"tests/near.py": "", "tables/a.json": "", "tables/b.json": ""}
     write_files(own_course / "assignments/old", others | {"tests/test_it.py": line})
-    files, left_out = public_files(load_assignment(own_course, "old"))
+    files, left_out = files_to_hand_out(load_assignment(own_course, "old"))
     assert set(files) == {"submitted.py", "tests/test_it.py", *needed}
     assert set(left_out) == set(others) - needed
