@@ -66,5 +66,5 @@ def check_examples(draft: Draft) -> None:
         if test.status != "passed":
             draft.warnings.append(
                 f"The solution fails {name_of(test)}. {what_went_wrong(test)} "
-                "Mend the solution, or the test and its docstring example."
+                "Fix the solution, or the test and its docstring example."
             )

@@ -7,9 +7,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from grader.authoring.sources import bound_names
 from grader.authoring.statements import import_line, laid_out, unwrapped
-from grader.authoring.stubs import Definition
+from grader.course.python_source import Definition, bound_names
 from grader.errors import InputError
 from grader.templating import render
 
@@ -44,7 +43,7 @@ def example_tests(stub: str, file: str, weight: int) -> list[ExampleTest]:
         except (ValueError, SyntaxError) as error:
             raise InputError(
                 f"{file}: an example in the docstring of {name or 'the module'} cannot be read "
-                f"({error}). Mend it, then try again."
+                f"({error}). Fix it, then try again."
             ) from None
         if any(example.want or example.source.startswith("assert") for example in examples):
             title = f"Gives the answers that the docstring of {name or 'the module'} shows."

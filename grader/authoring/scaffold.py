@@ -11,14 +11,10 @@ from grader.authoring.drafts import Draft, listing, module_for
 from grader.authoring.dry_run import check_examples
 from grader.authoring.examples import ExampleTest, example_tests, public_tests
 from grader.authoring.packages import Packages, work_out_packages
-from grader.authoring.sources import (
-    Source,
-    files_beside,
-    imported_packages,
-    python_files,
-    read_solution,
-)
-from grader.authoring.stubs import Definition, Stub, derive_stub
+from grader.authoring.solution_files import files_beside, read_solution
+from grader.authoring.stubs import DerivedStub, derive_stub
+from grader.course.python_files import python_among
+from grader.course.python_source import Definition, ParsedFile, imported_packages
 from grader.errors import InputError
 from grader.templating import TEMPLATES, render
 
@@ -46,7 +42,7 @@ def draft_example(name: str, course: Path | None) -> Draft:
         return render(f"authoring/example/{file}.j2", course, module=module)
 
     solution = example("solution.py")
-    stub = derive_stub(Source(solution, ast.parse(solution))).text
+    stub = derive_stub(ParsedFile(solution, ast.parse(solution))).text
     draft = Draft(name)
     draft.secret = {path: example(file) for path, file in _EXAMPLE_SECRETS.items()}
     draft.secret[f"{module}.py"] = solution
@@ -68,7 +64,7 @@ def draft_from_solution(name: str, path: Path, course: Path) -> Draft:
         )
     provided = files_beside(path, source, [module])
     support = support_modules(provided)
-    imported = imported_packages([source, *python_files(provided).values()])
+    imported = imported_packages([source, *python_among(provided).values()])
     packages = work_out_packages(imported - {*support, module, path.stem})
     draft = Draft(name, dict(provided))
     tests = example_tests(stub.text, str(path), _POINTS_EACH)
@@ -103,7 +99,7 @@ def support_modules(provided: Collection[str]) -> list[str]:
     return sorted({n.split("/")[0].removesuffix(".py") for n in provided if n.endswith(".py")})
 
 
-def about_values(stub: Stub) -> list[str]:
+def about_values(stub: DerivedStub) -> list[str]:
     """Say which of the solution's module-level values students get to see."""
     sentences = {
         "The stub gives the values of {}, which its signatures or docstrings use.": stub.kept,

@@ -7,15 +7,19 @@ import tokenize
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from grader.authoring.sources import Source, bound_names, is_main_guard
+from grader.course.python_source import (
+    Definition,
+    FunctionNode,
+    ParsedFile,
+    bound_names,
+    is_main_guard,
+)
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
-Definition = Function | ast.ClassDef
 _Value = ast.Assign | ast.AnnAssign
 _Import = ast.Import | ast.ImportFrom
 
 
-class Stub(NamedTuple):
+class DerivedStub(NamedTuple):
     """A stub, and what became of the solution's public module-level values."""
 
     text: str
@@ -23,11 +27,11 @@ class Stub(NamedTuple):
     withheld: list[str]
 
 
-def derive_stub(source: Source, tested: Collection[str] = ()) -> Stub:
+def derive_stub(source: ParsedFile, tested: Collection[str] = ()) -> DerivedStub:
     """Return the stub. `tested` are the words that existing tests use, which it must offer."""
     statements = list(_top_level(source.tree.body))
     own = {node.name for node in statements if isinstance(node, Definition)}
-    functions = {node.name for node in statements if isinstance(node, Function)}
+    functions = {node.name for node in statements if isinstance(node, FunctionNode)}
     writer = _Writer(_without_comments(source.text), own, tested)
     wanted = {name for name in own if _is_offered(name, tested)}
     needed = _needed(statements, wanted, writer, source.tree)
@@ -51,7 +55,9 @@ def derive_stub(source: Source, tested: Collection[str] = ()) -> Stub:
             asked = [n for n in fresh if (n in tested and not n.startswith("__")) or n in needed]
             blocks += [(ast.Assign, f"{name} = None") for name in asked if name != "_"]
             withheld += fresh
-    return Stub(_joined(blocks), kept, [name for name in withheld if not name.startswith("_")])
+    return DerivedStub(
+        _joined(blocks), kept, [name for name in withheld if not name.startswith("_")]
+    )
 
 
 def _top_level(body: list[ast.stmt]) -> Iterator[ast.stmt]:
@@ -163,8 +169,10 @@ class _Writer:
         return "\n".join(lines) + "\n" + ("\n".join(body).lstrip("\n") or f"{inner}pass")
 
     def _members(self, node: ast.ClassDef, indent: str) -> Iterator[str]:
-        methods = {member.name for member in node.body if isinstance(member, Function)}
-        defaults = _names_in(member.args for member in node.body if isinstance(member, Function))
+        methods = {member.name for member in node.body if isinstance(member, FunctionNode)}
+        defaults = _names_in(
+            member.args for member in node.body if isinstance(member, FunctionNode)
+        )
         for member in node.body:
             names = bound_names(member)
             if not any(_is_offered(name, self.tested) or name in defaults for name in names):

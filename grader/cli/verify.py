@@ -53,7 +53,7 @@ def verify_command(
         severities += found
         if mutate and not verdict.assignment.parts:
             if any(finding.severity == "error" for finding in verdict.findings):
-                _say("  No mutants were tried: mend the errors first.")
+                _say("  No mutants were tried: fix the errors first.")
             else:
                 _list_survivors(verdict.assignment, seed)
     errors, warnings = severities.count("error"), severities.count("warning")

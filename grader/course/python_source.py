@@ -1,15 +1,46 @@
-"""Read Python source without running it. This imports only the standard library."""
+"""Read Python source without running it.
+
+This imports only the standard library, so that a worker can use it too.
+"""
 
 import ast
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
+Definition = FunctionNode | ast.ClassDef
 
 
-def all_nodes(source: str) -> list[ast.AST]:
-    """Return every node of a file's syntax tree, and none if it is not valid Python."""
+class ParsedFile(NamedTuple):
+    """One Python file."""
+
+    text: str
+    tree: ast.Module
+
+
+def parse_text(text: str) -> ParsedFile | None:
+    """Return the file, or None if it is not valid Python."""
     try:
-        return list(ast.walk(ast.parse(source)))
+        return ParsedFile(text, ast.parse(text))
     except (SyntaxError, ValueError):
-        return []
+        return None
+
+
+def all_nodes(text: str) -> list[ast.AST]:
+    """Return every node of a file's syntax tree, and none if it is not valid Python."""
+    parsed = parse_text(text)
+    return list(ast.walk(parsed.tree)) if parsed else []
+
+
+def nodes_when_imported(files: Iterable[ParsedFile]) -> list[ast.AST]:
+    """Return the files' nodes, without those under `if __name__ == "__main__":`."""
+    statements = (statement for file in files for statement in file.tree.body)
+    return [node for top in statements if not is_main_guard(top) for node in ast.walk(top)]
+
+
+def is_main_guard(node: ast.AST) -> bool:
+    """Say whether a statement is `if __name__ == "__main__":`."""
+    return isinstance(node, ast.If) and "__main__" in ast.unparse(node.test)
 
 
 def imported_names(nodes: Iterable[ast.AST]) -> Iterator[str]:
@@ -28,7 +59,94 @@ def imported_names(nodes: Iterable[ast.AST]) -> Iterator[str]:
             yield from (origin + alias.name for alias in node.names)
 
 
+def imported_packages(files: Iterable[ParsedFile]) -> set[str]:
+    """Return the top-level names that importing the files can import, but for relative imports."""
+    names = imported_names(nodes_when_imported(files))
+    return {name.partition(".")[0] for name in names if not name.startswith(".")}
+
+
 def strings_in(nodes: Iterable[ast.AST]) -> set[str]:
     """Return the string constants among the nodes."""
     constants = (node.value for node in nodes if isinstance(node, ast.Constant))
     return {value for value in constants if isinstance(value, str)}
+
+
+def bound_names(node: ast.stmt) -> list[str]:
+    """Return the names that a definition, an import or an assignment binds."""
+    match node:
+        case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
+            return [name]
+        case ast.Import(aliases) | ast.ImportFrom(_, aliases):
+            return [alias.asname or alias.name.partition(".")[0] for alias in aliases]
+        case ast.Assign() | ast.AnnAssign():
+            targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+            names = (part for target in targets for part in ast.walk(target))
+            return [n.id for n in names if isinstance(n, ast.Name) and type(n.ctx) is ast.Store]
+    return []
+
+
+def functions_in(parent: ast.Module | ast.ClassDef) -> dict[str, FunctionNode]:
+    """Return the top-level functions, and the methods as `Class.method`."""
+    found: dict[str, FunctionNode] = {}
+    for node in parent.body:
+        if isinstance(node, FunctionNode):
+            found[node.name] = node
+        elif isinstance(node, ast.ClassDef):
+            found |= {f"{node.name}.{name}": f for name, f in functions_in(node).items()}
+    return found
+
+
+def body_of(function: FunctionNode) -> list[ast.stmt]:
+    """Return a function's statements without its docstring."""
+    return function.body if ast.get_docstring(function) is None else function.body[1:]
+
+
+def shape_of(function: FunctionNode) -> str:
+    """Return text that two functions share if they differ only in local names and in layout."""
+    nodes = [node for statement in body_of(function) for node in ast.walk(statement)]
+    arguments = [node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)]
+    assigned = [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
+    own = {name: number for number, name in enumerate(dict.fromkeys(arguments + assigned))}
+
+    def outline(node: ast.AST) -> object:
+        if isinstance(node, ast.Name):
+            return own.get(node.id, node.id)
+        fields = (value for _, value in ast.iter_fields(node) if not isinstance(value, ast.AST))
+        return type(node).__name__, [len(v) if isinstance(v, list) else v for v in fields]
+
+    return repr([outline(node) for node in nodes])
+
+
+def is_untouched(statement: ast.stmt) -> bool:
+    """Say whether a function, or every method of a class, is still as the stub left it."""
+    if isinstance(statement, ast.ClassDef):
+        methods = [part for part in statement.body if isinstance(part, ast.FunctionDef)]
+        return bool(methods) and all(map(is_untouched, methods))
+    return isinstance(statement, ast.FunctionDef) and all(map(_is_placeholder, statement.body))
+
+
+def _is_placeholder(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.Pass() | ast.Expr(ast.Constant()):
+            return True
+        case ast.Raise(ast.Name("NotImplementedError") | ast.Call(ast.Name("NotImplementedError"))):
+            return True
+    return False
+
+
+def is_needed_by_definitions(statement: ast.stmt, statements: list[ast.stmt]) -> bool:
+    """Say whether a statement defines, imports, or sets a name that a function reads."""
+    definitions = (ast.FunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
+    if any(isinstance(node, definitions) for node in ast.walk(statement)):
+        return True
+    read = {
+        node.id
+        for other in statements
+        if isinstance(other, definitions)
+        for node in ast.walk(other)
+        if isinstance(node, ast.Name)
+    }
+    return isinstance(statement, ast.Assign | ast.AnnAssign) and any(
+        isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and node.id in read
+        for node in ast.walk(statement)
+    )

@@ -4,8 +4,9 @@ import ast
 from typing import NamedTuple
 
 from grader.course.assignment import Assignment, stub_path
+from grader.course.python_files import read_python
+from grader.course.python_source import bound_names
 from grader.errors import InputError
-from grader.files.text import decode
 
 
 class Stub(NamedTuple):
@@ -29,15 +30,15 @@ def _statements(assignment: Assignment, module: str) -> list[ast.stmt]:
     if being_edited and assignment.config.functions and len(assignment.modules) == 1:
         return ast.parse("".join(f"def {f}(): ...\n" for f in assignment.config.functions)).body
     try:
-        return ast.parse(decode(path.read_bytes()) or "").body
-    except (OSError, SyntaxError) as error:
+        if not path.is_file():
+            raise InputError(
+                f"{path}: the stub is missing. Add it, or correct 'modules' in assignment.yaml."
+            )
+        return read_python(path).tree.body
+    except InputError:
         if being_edited:
             return []
-        if isinstance(error, SyntaxError):
-            raise InputError(f"{path}, line {error.lineno}: {error.msg}. Mend the stub.") from None
-        raise InputError(
-            f"{path}: the stub is missing. Add it, or correct 'modules' in assignment.yaml."
-        ) from None
+        raise
 
 
 def _outline(statements: list[ast.stmt]) -> Stub:
@@ -52,15 +53,11 @@ def _outline(statements: list[ast.stmt]) -> Stub:
                 stub.classes[name] = body.functions + body.values
                 stub.graded.append(name)
             case ast.Assign() | ast.AnnAssign():
-                stub.values.extend(
-                    node.id
-                    for node in ast.walk(statement)
-                    if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
-                )
-            case ast.Import(aliases) | ast.ImportFrom(_, aliases):
-                if getattr(statement, "module", "") != "__future__":
-                    for alias in aliases:
-                        stub.imports[alias.asname or alias.name.partition(".")[0]] = statement
+                stub.values.extend(bound_names(statement))
+            case ast.ImportFrom("__future__"):
+                pass
+            case ast.Import() | ast.ImportFrom():
+                stub.imports.update(dict.fromkeys(bound_names(statement), statement))
     return stub
 
 

@@ -1,6 +1,5 @@
 """Choose the files of `assignments/NAME/` that students get: those that something public needs."""
 
-import ast
 import re
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
@@ -8,6 +7,7 @@ from urllib.parse import unquote
 
 from grader.course.assignment import Assignment
 from grader.course.inventory import provided_files, public_files, suite_files
+from grader.course.python_source import all_nodes, imported_names, strings_in
 from grader.errors import InputError
 from grader.files.text import decode, read_bytes, read_text
 from grader.publish.bundle import Files
@@ -46,22 +46,19 @@ def _linked(readme: Path) -> set[str]:
 
 def _needed_by(name: str, source: bytes, present: list[str]) -> Iterator[str]:
     """Yield the modules that a file imports, and the other files that its strings name."""
-    try:
-        nodes = list(ast.walk(ast.parse(decode(source) or "")))
-    except SyntaxError:  # public data may be any text
-        return
+    nodes = all_nodes(decode(source) or "")
     here = PurePosixPath(name).parent
-    targets = [PurePosixPath(name), *(path for node in nodes for path in _imported(node, here))]
+    targets = [
+        PurePosixPath(name),
+        *(path for dotted in imported_names(nodes) for path in _places(dotted, here)),
+    ]
     modules = {f"{step}.py" for target in targets for step in (target, *target.parents)}
     modules |= {f"{step}/__init__.py" for target in targets for step in (target, *target.parents)}
-    words = {
-        word
-        for node in nodes
-        if isinstance(node, ast.Constant) and isinstance(node.value, str)
-        for word in _last_steps(node.value)
-    }
+    words = {word for text in strings_in(nodes) for word in _last_steps(text)}
     for other in present:
-        if other in modules if other.endswith(".py") else not words.isdisjoint(other.split("/")):
+        is_imported = other in modules
+        is_named = not other.endswith(".py") and not words.isdisjoint(other.split("/"))
+        if is_imported or is_named:
             yield other
 
 
@@ -71,16 +68,12 @@ def _last_steps(text: str) -> list[str]:
     return steps[-1:] if re.fullmatch(r"[^*?{%]+\.\w+", steps[-1]) else steps[-2:]
 
 
-def _imported(node: ast.AST, here: PurePosixPath) -> Iterator[PurePosixPath]:
-    if isinstance(node, ast.Import):
-        names, bases = [alias.name for alias in node.names], [PurePosixPath(), here]
-    elif isinstance(node, ast.ImportFrom):
-        names = [f"{node.module or ''}.{alias.name}" for alias in node.names]
-        above = [here, *here.parents]
-        bases = above[node.level - 1 : node.level] if node.level else [PurePosixPath(), here]
-    else:
-        return
-    yield from (base.joinpath(*name.split(".")) for base in bases for name in names)
+def _places(dotted: str, here: PurePosixPath) -> list[PurePosixPath]:
+    """Return where a module may lie that a file in the folder `here` imports."""
+    name = dotted.lstrip(".")
+    dots = len(dotted) - len(name)
+    bases = [here, *here.parents][dots - 1 : dots] if dots else [PurePosixPath(), here]
+    return [base.joinpath(*name.split(".")) for base in bases]
 
 
 def _refuse_secret(path: Path, contents: bytes | None, assignment: Assignment) -> None:

@@ -12,12 +12,12 @@ from grader.errors import InputError
 from grader.files.wording import counted
 from grader.grading.suite import Suite
 from grader.verify import scores, submissions
+from grader.verify.assignment_code import solution_file
 from grader.verify.findings import Finding, place
 from grader.verify.hints import check_misconceptions, passes_public_tests
 from grader.verify.leaks import check_files, check_stub_and_tests
 from grader.verify.probe import Facts, probe
 from grader.verify.signatures import check_listed_functions, check_signatures
-from grader.verify.sources import solution_file
 from grader.verify.trials import SEED_SUFFIXES, Trial, run_trials
 
 __all__ = ["Finding", "Verdict", "require_sound", "verify", "verify_each"]
@@ -44,7 +44,7 @@ def require_sound(assignment: Assignment, seed: str) -> None:
     """Raise InputError unless the assignment is fit to be published."""
     if errors := verify(assignment, seed=seed, quick=True):
         lines = ["- " + error.message.replace("\n", "\n    ") for error in errors]
-        advice = f"Mend that, and check with `priorgrade verify {assignment.name}`."
+        advice = f"Fix that, and check with `priorgrade verify {assignment.name}`."
         raise InputError("\n".join([f"{assignment.name} does not pass `verify`:", *lines, advice]))
 
 
@@ -76,7 +76,7 @@ def verify_each(
 def _check_homework(homework: Assignment, failed: dict[str, bool]) -> Iterator[Finding]:
     file = place(homework, homework.folder / "assignment.yaml")
     if broken := [part.name for part in homework.parts if failed[part.name]]:
-        message = f"{file}: there are errors in {', '.join(broken)}. Mend those parts first."
+        message = f"{file}: there are errors in {', '.join(broken)}. Fix those parts first."
         yield Finding("error", "parts", message)
     for name, count in Counter(homework.expected_files).items():
         if count > 1:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from grader.course.assignment import Assignment
 from grader.errors import did_you_mean
 from grader.results.model import Result
+from grader.verify.assignment_code import solution_file
 from grader.verify.findings import Finding, place
 from grader.verify.probe import Facts
-from grader.verify.sources import solution_file
 from grader.verify.trials import Trial
 
 if TYPE_CHECKING:

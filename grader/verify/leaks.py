@@ -15,14 +15,14 @@ from pathlib import Path
 from grader.course.assignment import Assignment
 from grader.course.inventory import provided_files, readable_by_students
 from grader.course.loading import assignment_names, load_assignment, load_course_config
+from grader.course.python_source import is_untouched
 from grader.errors import InputError
 from grader.files.folders import files_in
 from grader.files.text import decode, read_bytes
 from grader.results.model import Result
-from grader.sandbox.outline import is_untouched
+from grader.verify.assignment_code import given_functions
 from grader.verify.findings import Finding, listed, place
 from grader.verify.secrets import Secret, functions_of, secrets_of, words_of
-from grader.verify.sources import given_functions
 
 _NEVER_SECRET = re.compile(r"(?i)(readme|licen[cs]e|requirements|__init__)\b")
 _LEAST_DATA_BYTES = 16

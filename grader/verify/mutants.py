@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from grader.course.assignment import Assignment, reference_submission
+from grader.course.python_files import read_python
+from grader.course.python_source import is_needed_by_definitions
 from grader.course.submission import Submission
-from grader.sandbox.outline import is_needed_by_definitions
+from grader.verify.assignment_code import solution_file
 from grader.verify.findings import place
-from grader.verify.sources import parse, solution_file
 
 _OPERATORS: dict[type, tuple[type, ...]] = {
     ast.Add: (ast.Sub,),
@@ -60,7 +61,7 @@ def mutants_of(assignment: Assignment) -> list[Mutant]:
     for module in assignment.modules:
         name = f"{module}.py"
         path, source = solution_file(assignment, name), files[name]
-        tree, file = parse(path), place(assignment, path)
+        tree, file = read_python(path).tree, place(assignment, path)
         seen = {ast.dump(tree)}
         for statement in tree.body:
             is_type = isinstance(getattr(statement, "value", None), ast.Subscript)

@@ -16,9 +16,9 @@ from grader.feedback.formatting import format_value
 from grader.feedback.practice import Table, load_tables
 from grader.grading.stage import Stage
 from grader.testing.markers import Misconception
+from grader.verify.assignment_code import solution_file
 from grader.verify.examples import run_examples
 from grader.verify.probe import Facts
-from grader.verify.sources import solution_file
 
 
 def main() -> None:

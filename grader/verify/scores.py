@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from grader.course.assignment import Assignment
 from grader.course.inventory import suite_files
+from grader.course.python_files import read_python
+from grader.course.python_source import functions_in, is_untouched, shape_of
 from grader.results.model import Result, TestResult, total
-from grader.sandbox.outline import is_untouched
+from grader.verify.assignment_code import solution_file
 from grader.verify.findings import Finding, listed, place
-from grader.verify.sources import functions_in, parse, shape_of, solution_file
 from grader.verify.trials import Trial
 
 # What constant answers may earn: of the assignment, and of any one function.
@@ -58,7 +59,7 @@ def check_coverage(
     paid = {keys.get(test.function) for test in blank.tests if test.max_score}
     for module in assignment.modules:
         path = assignment.folder / f"{module}.py"
-        for node in parse(path).body:
+        for node in read_python(path).tree.body:
             unwritten = isinstance(node, ast.FunctionDef | ast.ClassDef) and is_untouched(node)
             if unwritten and f"{module}:{(name := vars(node)['name'])}" not in paid:
                 yield Finding(
@@ -114,7 +115,7 @@ def check_stability(trials: Sequence[Trial]) -> Iterator[Finding]:
 def check_reference(trial: Trial, unstable: Mapping[str, str]) -> Iterator[Finding]:
     """The reference must get full marks under every seed."""
     if loss := _describe_loss(trial, unstable):
-        message = f"{trial.label} {loss[0]}. Mend the reference, or the test if that is wrong."
+        message = f"{trial.label} {loss[0]}. Fix the reference, or the test if that is wrong."
         yield Finding("error", "reference", message + loss[1])
 
 
@@ -152,8 +153,8 @@ def _is_a_copy(assignment: Assignment, trial: Trial) -> bool:
             theirs = functions_in(ast.parse(trial.submission.files[file]))
         except SyntaxError:
             return False  # its lost points say more
-        stub = functions_in(parse(assignment.folder / file))
-        for name, ours in functions_in(parse(solution_file(assignment, file))).items():
+        stub = functions_in(read_python(assignment.folder / file).tree)
+        for name, ours in functions_in(read_python(solution_file(assignment, file)).tree).items():
             if name in stub and name in theirs and shape_of(stub[name]) != shape_of(ours):
                 same.append(shape_of(theirs[name]) == shape_of(ours))
     return sum(same) > len(same) / 2

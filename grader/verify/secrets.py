@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from grader.course.assignment import Assignment
 from grader.course.inventory import alternative_files, secret_files, suite_files
+from grader.course.python_source import FunctionNode, body_of, functions_in, parse_text, shape_of
 from grader.errors import InputError
 from grader.files.text import read_text
 from grader.verify.findings import place
-from grader.verify.sources import Function, body_of, functions_in, shape_of
 
 # Brackets, commas, quotes and comment or quotation marks are dropped: copying changes them.
 _WORD = re.compile(r"\w+|[-+*/%@&|^~<=!\[]")
@@ -42,17 +42,15 @@ def words_of(text: str) -> str:
 
 
 @functools.lru_cache(maxsize=256)  # each assignment is searched for the whole course's secrets
-def functions_of(source: str) -> dict[str, tuple[Function, list[str], str]]:
+def functions_of(source: str) -> dict[str, tuple[FunctionNode, list[str], str]]:
     """Return each function in `source` with its statements and its shape."""
-    try:
-        functions = functions_in(ast.parse(source))
-    except (SyntaxError, ValueError):
-        return {}
+    parsed = parse_text(source)
+    functions = functions_in(parsed.tree) if parsed else {}
     lines = [line.encode() for line in source.split("\n")]
     return {name: (f, _statements(f, lines), shape_of(f)) for name, f in functions.items()}
 
 
-def _statements(function: Function, lines: list[bytes]) -> list[str]:
+def _statements(function: FunctionNode, lines: list[bytes]) -> list[str]:
     found = []
     for node in (inner for statement in body_of(function) for inner in ast.walk(statement)):
         match node:
@@ -110,7 +108,7 @@ def secrets_of(assignment: Assignment) -> Iterator[Secret]:
                 yield Secret(what, statements, header)
 
 
-def _read(path: Path) -> dict[str, tuple[Function, list[str], str]]:
+def _read(path: Path) -> dict[str, tuple[FunctionNode, list[str], str]]:
     try:
         return functions_of(read_text(path))
     except InputError:  # the other checks report that
@@ -121,10 +119,10 @@ def _length(statements: list[str]) -> int:
     return sum(len(statement.split()) for statement in statements)
 
 
-def _is_marked(function: Function) -> bool:
+def _is_marked(function: FunctionNode) -> bool:
     return any("misconception(" in ast.unparse(mark) for mark in function.decorator_list)
 
 
-def _is_visible(function: Function, default: str) -> bool:
+def _is_visible(function: FunctionNode, default: str) -> bool:
     marks = [text for text in map(ast.unparse, function.decorator_list) if "visibility(" in text]
     return "'visible'" in marks[0] if marks else default == "visible"

@@ -6,17 +6,19 @@ from collections.abc import Iterator
 
 from grader.course.assignment import Assignment
 from grader.course.inventory import suite_files
+from grader.course.python_files import read_python
+from grader.course.python_source import FunctionNode, functions_in
 from grader.course.stubs import function_keys, read_stubs
 from grader.errors import did_you_mean
+from grader.verify.assignment_code import solution_file
 from grader.verify.findings import Finding, place
-from grader.verify.sources import Function, functions_in, parse, solution_file
 
 
 def check_signatures(assignment: Assignment) -> Iterator[Finding]:
     """Compare names, parameters and defaults. Annotations may differ."""
     for module in assignment.modules:
         paths = assignment.folder / f"{module}.py", solution_file(assignment, f"{module}.py")
-        stub, reference = map(parse, paths)
+        stub, reference = (read_python(path).tree for path in paths)
         stub_file, reference_file = (place(assignment, path) for path in paths)
         offered, solved = _definitions(stub), _definitions(reference)
         for name, ours in offered.items():
@@ -72,7 +74,7 @@ def check_listed_functions(assignment: Assignment) -> Iterator[Finding]:
         )
 
 
-def _definitions(tree: ast.Module) -> dict[str, Function | ast.ClassDef]:
+def _definitions(tree: ast.Module) -> dict[str, FunctionNode | ast.ClassDef]:
     classes = {node.name: node for node in tree.body if isinstance(node, ast.ClassDef)}
     return {**classes, **functions_in(tree)}
 
@@ -92,7 +94,9 @@ def _may_be_bound(name: str, tree: ast.Module) -> bool:
         if inherits or (scope.decorator_list and name.startswith("__")):
             return True
     for statement in scope.body:
-        for node in () if isinstance(statement, Function | ast.ClassDef) else ast.walk(statement):
+        for node in (
+            () if isinstance(statement, FunctionNode | ast.ClassDef) else ast.walk(statement)
+        ):
             match node:
                 case ast.Name(bound, ast.Store()) | ast.FunctionDef(bound) if bound == name:
                     return True
@@ -101,7 +105,7 @@ def _may_be_bound(name: str, tree: ast.Module) -> bool:
     return False
 
 
-def _signature(definition: Function | ast.ClassDef) -> str:
+def _signature(definition: FunctionNode | ast.ClassDef) -> str:
     if isinstance(definition, ast.ClassDef):
         return f"class {definition.name}"
     arguments = copy.deepcopy(definition.args)
@@ -117,7 +121,7 @@ def _signature(definition: Function | ast.ClassDef) -> str:
 def _tests_use(assignment: Assignment, module: str, name: str) -> bool:
     owner, _, name = name.rpartition(".")
     for path in suite_files(assignment.folder) + suite_files(solution_file(assignment, "")):
-        nodes = list(ast.walk(parse(path)))
+        nodes = list(ast.walk(read_python(path).tree))
         aliases = {n.asname or n.name for n in nodes if type(n) is ast.alias and n.name == module}
         for node in nodes:
             match node:

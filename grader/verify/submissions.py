@@ -6,9 +6,11 @@ from pathlib import Path
 
 from grader.course.assignment import Assignment, reference_submission
 from grader.course.inventory import ALTERNATIVES, alternative_files, secret_files
+from grader.course.python_files import read_python
+from grader.course.python_source import functions_in, imported_names
 from grader.course.submission import Submission
 from grader.files.text import read_bytes, read_text
-from grader.verify.sources import functions_in, given_functions, imported_by, parse, solution_file
+from grader.verify.assignment_code import given_functions, solution_file
 
 _COPY = "course_"  # before the name of a file from solutions/ that is handed in as a helper
 _CONSTANTS = ("0", "1", "0.5", "[]")  # 0 and 1 stand for False and True as well
@@ -110,8 +112,8 @@ def _helper_copies(assignment: Assignment) -> dict[str, bytes]:
         name = waiting.pop()
         if f"{_COPY}{name}.py" in files:
             continue
-        tree = parse(solution_file(assignment, f"{name}.py"))
-        waiting += local.intersection(imported_by(tree))
+        tree = read_python(solution_file(assignment, f"{name}.py")).tree
+        waiting += local.intersection(imported_names(ast.walk(tree)))
         for node in ast.walk(tree):
             if isinstance(node, ast.ImportFrom) and node.module in renamed:
                 node.module = renamed[node.module]
@@ -132,7 +134,7 @@ def constant_submissions(
     choices = {}
     for module in assignment.modules:
         given = given_functions(assignment, module)
-        for name in functions_in(parse(assignment.folder / f"{module}.py")):
+        for name in functions_in(read_python(assignment.folder / f"{module}.py").tree):
             if name not in given and not name.endswith("__"):
                 own = [text for text in likely.get(f"{module}:{name}", []) if _is_source(text)]
                 tricks = () if "." in name else (_ZEROS, _FIRST_ANSWER)
@@ -142,7 +144,7 @@ def constant_submissions(
     for turn in range(max(map(len, choices.values()), default=0)):
         files, answers = dict(shared), {}
         for module in assignment.modules:
-            tree = parse(solution_file(assignment, f"{module}.py"))
+            tree = read_python(solution_file(assignment, f"{module}.py")).tree
             for name, function in functions_in(tree).items():
                 if options := choices.get((module, name)):
                     answer = options[turn] if turn < len(options) else _CONSTANTS[-1]

@@ -2,8 +2,9 @@
 
 import pytest
 
+from grader.adoption.importing.aliases import find_aliases
 from grader.adoption.importing.autograder import read_autograder
-from grader.adoption.importing.draft import _aliases, draft_from_gradescope
+from grader.adoption.importing.draft import draft_from_gradescope
 from grader.errors import InputError
 from grader.grading.suite import Suite
 from tests.adoption.both_graders import RUN_TESTS, adopt, as_submission, suite_file
@@ -68,7 +69,7 @@ def test_the_student_is_graded_and_an_assignment_without_the_alias_is_refused(tm
 )
 def test_which_import_means_the_students_file(tmp_path, files, is_alias):
     autograder = read_autograder(write_files(tmp_path, LAB | files))
-    assert _aliases(autograder, ["shapes"]) == ({"lab.shapes": "shapes"} if is_alias else {})
+    assert find_aliases(autograder, ["shapes"]) == ({"lab.shapes": "shapes"} if is_alias else {})
 
 
 @pytest.mark.parametrize(

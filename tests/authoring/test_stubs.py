@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from grader.authoring.sources import Source, read_solution
+from grader.authoring.solution_files import read_solution
 from grader.authoring.stubs import derive_stub
+from grader.course.python_source import ParsedFile
 from tests.adoption.both_graders import text
 from tests.commands import ROOT
 
@@ -109,7 +110,7 @@ STUB = '''
 
 
 def stub_of(code, tested=()):
-    return derive_stub(Source(code, ast.parse(code)), tested)
+    return derive_stub(ParsedFile(code, ast.parse(code)), tested)
 
 
 def test_keeps_the_contract_and_nothing_else():

@@ -273,7 +273,7 @@ def test_a_broken_assignment_does_not_stop_the_others(tmp_path):
     }
     status, said = verify(course_with(tmp_path, changes))
     assert status == 1
-    assert "stats.py, line 1: invalid syntax. Mend that line." in said
+    assert "stats.py, line 1: invalid syntax. Fix that line." in said
     assert "young.py: the reference is missing" in said
 
 

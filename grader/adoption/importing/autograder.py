@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from grader.authoring.sources import Source, python_files
+from grader.course.python_files import python_among
+from grader.course.python_source import ParsedFile
 from grader.course.requirements import project_of
 from grader.errors import InputError
 from grader.files.folders import is_clutter, read_folder
@@ -43,10 +44,10 @@ def read_autograder(path: Path) -> Autograder:
         raise InputError(f"{path} does not exist. Give the folder that holds run_tests.py.")
     files = _unwrapped(read_folder(path) if path.is_dir() else _read_zip(path))
     scripts = {name: decode(files.pop(name, b"")) or "" for name in _SCRIPTS}
-    sources = python_files(files)
+    sources = python_among(files)
     runners = {n: s for n, s in sources.items() if any(_calls(s, "JSONTestRunner"))}
     chosen = min(runners, key=lambda n: (n not in scripts["run_autograder"], len(n)), default="")
-    runner = runners.get(chosen, Source("", ast.parse("")))
+    runner = runners.get(chosen, ParsedFile("", ast.parse("")))
     discovery, warnings = _discovery(chosen, runner, files), []
     tests = discovered(files, discovery)
     if not tests:
@@ -121,13 +122,13 @@ def _unwrapped(files: dict[str, bytes]) -> dict[str, bytes]:
     return files
 
 
-def _calls(source: Source, function: str) -> Iterator[ast.Call]:
+def _calls(source: ParsedFile, function: str) -> Iterator[ast.Call]:
     for node in ast.walk(source.tree):
         if isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] == function:
             yield node
 
 
-def _text(node: ast.expr | None, source: Source) -> str | None:
+def _text(node: ast.expr | None, source: ParsedFile) -> str | None:
     """Return a string that is written out, or is the one value of a variable."""
     if isinstance(node, ast.Name):
         assignments = (n for n in ast.walk(source.tree) if isinstance(n, ast.Assign))
@@ -136,7 +137,7 @@ def _text(node: ast.expr | None, source: Source) -> str | None:
     return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
 
 
-def _is_computed(options: dict[str | None, ast.expr], runner: Source) -> bool:
+def _is_computed(options: dict[str | None, ast.expr], runner: ParsedFile) -> bool:
     node = options["visibility"]
     return not isinstance(node, ast.Constant) and _text(node, runner) is None
 
@@ -145,7 +146,7 @@ def _in_source(path: str) -> str:
     return posixpath.normpath(re.sub(r"^/autograder/source/?", "./", path))
 
 
-def _discovery(name: str, runner: Source, files: dict[str, bytes]) -> Adopted:
+def _discovery(name: str, runner: ParsedFile, files: dict[str, bytes]) -> Adopted:
     found = Adopted(start="tests" if any(n.startswith("tests/") for n in files) else ".")
     for call in _calls(runner, "discover"):
         given = dict(zip(("start_dir", "pattern", "top_level_dir"), call.args, strict=False))

@@ -1,13 +1,14 @@
 """Draft an assignment from an existing autograder and its solution."""
 
+import ast
 import math
 import re
-import sys
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from grader.adoption.importing.aliases import find_aliases, refuse_graded_copy
 from grader.adoption.importing.autograder import Autograder, read_autograder
 from grader.adoption.importing.observe import Findings, run_trial
 from grader.adoption.importing.public_files import Sorted, sort_files, with_sharing
@@ -17,20 +18,19 @@ from grader.authoring.dry_run import check_examples, dry_run
 from grader.authoring.examples import ExampleTest, example_tests, public_tests
 from grader.authoring.packages import Packages, work_out_packages
 from grader.authoring.scaffold import about_values, describe, support_modules, tasks_of
-from grader.authoring.sources import (
-    Source,
-    files_beside,
+from grader.authoring.solution_files import files_beside, read_solution
+from grader.authoring.stubs import derive_stub
+from grader.course.python_files import python_among
+from grader.course.python_source import (
+    ParsedFile,
+    bound_names,
+    imported_names,
     imported_packages,
-    imported_paths,
-    python_files,
-    read_solution,
-    words_in,
+    nodes_when_imported,
+    strings_in,
 )
-from grader.authoring.stubs import Definition, derive_stub
-from grader.course.requirements import providers
 from grader.errors import InputError
 from grader.grading.adopted import ADOPTED_FILE, Adopted, discovered
-from grader.grading.adopted_imports import graded_copy, imports_by_test, spellings_of
 from grader.templating import render
 from grader.verify.scores import has_full_marks
 
@@ -43,7 +43,7 @@ def draft_from_gradescope(name: str, path: Path, paths: Sequence[Path], course: 
     """Return the autograder at `path` as an assignment, with what had to be decided."""
     autograder = read_autograder(path)
     solutions, beside = _read_solutions(paths, autograder)
-    adopted = replace(autograder.discovery, aliases=_aliases(autograder, solutions))
+    adopted = replace(autograder.discovery, aliases=find_aliases(autograder, solutions))
     copies = {f"{alias.replace('.', '/')}.py" for alias in adopted.aliases}
     folders = (".", adopted.start, *autograder.copied_to)
     copies |= {Path(folder, f"{m}.py").as_posix() for m in solutions for folder in folders}
@@ -53,9 +53,9 @@ def draft_from_gradescope(name: str, path: Path, paths: Sequence[Path], course: 
         if file not in copies and Path(file).name != "conftest.py"
     }
     _check_names(path, files, _RESERVED)
-    test_code = python_files(files)
+    test_code = python_among(files)
     _check_is_tested(paths[0], test_code)
-    _check_no_copy_is_graded(path, files, adopted, solutions)
+    refuse_graded_copy(path, files, adopted, solutions)
     reference = {f"{module}.py": source.text.encode() for module, source in solutions.items()}
     support = support_modules(sort_files(files, solutions, Findings()).public)
     found = run_trial(files | reference, list(solutions), support, adopted)
@@ -68,7 +68,7 @@ def draft_from_gradescope(name: str, path: Path, paths: Sequence[Path], course: 
     adopted = with_sharing(adopted, found, split, draft.warnings)
     draft.secret[ADOPTED_FILE] = render("authoring/adopted.yaml.j2", course, adopted=adopted)
     others = _other_files(draft, found.checked - {*reference}, paths[0].parent)
-    tested = words_in(python_files(split.secret).values())
+    tested = _names_asked_for(python_among(split.secret).values())
     stubs = {module: derive_stub(source, tested) for module, source in solutions.items()}
     texts = {module: stub.text for module, stub in stubs.items()}
     examples = [test for m, text in texts.items() for test in example_tests(text, f"{m}.py", 0)]
@@ -121,7 +121,7 @@ def draft_from_gradescope(name: str, path: Path, paths: Sequence[Path], course: 
 
 def _read_solutions(
     paths: Sequence[Path], autograder: Autograder
-) -> tuple[dict[str, Source], dict[str, bytes]]:
+) -> tuple[dict[str, ParsedFile], dict[str, bytes]]:
     """Return the modules that students submit, and the files beside them that they need."""
     # Another file that students submit must not be taken for a support module, and published.
     siblings = (paths[0].with_name(name) for name in sorted(autograder.submitted))
@@ -130,7 +130,7 @@ def _read_solutions(
     solutions = {path.stem: read_solution(path) for path in paths}
     for path in paths:
         check_module(path.stem, "Rename it, here and in the tests.")
-    code = [*solutions.values(), *python_files(autograder.files).values()]
+    code = [*solutions.values(), *python_among(autograder.files).values()]
     for module in sorted(imported_packages(code) - {*solutions}):
         if f"{module}.py" in autograder.submitted:
             raise InputError(
@@ -143,60 +143,12 @@ def _read_solutions(
     return solutions, beside
 
 
-def _aliases(autograder: Autograder, modules: Collection[str]) -> dict[str, str]:
-    """Return the names, such as `src.hw`, under which tests import the student's modules.
-
-    If the autograder has a file `src/hw.py`, that is either a placeholder for the student's or a
-    reference to compare with. A test that compares imports both.
-    """
-    by_test = imports_by_test(autograder.files, autograder.discovery).values()
-    imported = imported_paths(python_files(autograder.files).values()).union(*by_test)
-    found = {}
-    for dotted in sorted(imported):
-        folder, _, module = dotted.replace(".", "/").rpartition("/")
-        if not folder or module not in modules or folder.split("/")[0] in modules:
-            continue
-        file = f"{folder}/{module}.py"
-        if {folder, file} & autograder.copied_to:
-            is_students = True
-        elif file in autograder.files:
-            uses = [spellings_of(module, names) for names in by_test if dotted in names]
-            is_students = bool(uses) and all(spellings == {dotted} for spellings in uses)
-        else:
-            is_students = not _is_another_module(folder, autograder.files)
-        if is_students:
-            found[dotted] = module
-    return found
-
-
-def _is_another_module(folder: str, files: Collection[str]) -> bool:
-    """Tell `from scipy import stats` from an import of the student's stats.py."""
-    top = folder.split("/")[0]
-    if any(name.startswith(f"{top}/") for name in files):
-        return f"{folder}.py" in files
-    return f"{top}.py" in files or top in sys.stdlib_module_names or top in providers()
-
-
-def _check_no_copy_is_graded(
-    path: Path, files: Mapping[str, bytes], adopted: Adopted, solutions: Mapping[str, Source]
-) -> None:
-    defined = {
-        module: [node.name for node in source.tree.body if isinstance(node, Definition)]
-        for module, source in solutions.items()
-    }
-    if copy := graded_copy(files, adopted, defined):
-        raise InputError(
-            f"{path}: {copy.describe()} If the student's file takes its place, delete it from the "
-            "autograder. Otherwise change the test's import. Then try again."
-        )
-
-
 def _check_names(path: Path, files: Collection[str], reserved: Collection[str]) -> None:
     for name in sorted({file.partition("/")[0] for file in files}.intersection(reserved)):
         raise InputError(f"{path}: priorgrade has its own use for the name {name}. Rename it.")
 
 
-def _check_is_tested(solution: Path, code: Mapping[str, Source]) -> None:
+def _check_is_tested(solution: Path, code: Mapping[str, ParsedFile]) -> None:
     if not any(re.search(rf"\b{solution.stem}\b", source.text) for source in code.values()):
         own = {Path(name).stem for name in code} | {name.partition("/")[0] for name in code}
         unknown = work_out_packages(imported_packages(code.values()) - own).missing
@@ -231,6 +183,21 @@ def _other_files(draft: Draft, checked: Collection[str], folder: Path) -> list[s
     return sorted(checked)
 
 
+def _names_asked_for(test_code: Iterable[ParsedFile]) -> set[str]:
+    """Return the names that the tests could be asking of the student's modules."""
+    found = set()
+    for file in test_code:
+        nodes = nodes_when_imported([file])
+        names = [node for node in nodes if isinstance(node, ast.Name)]
+        own = {name.id for name in names if isinstance(name.ctx, ast.Store)}
+        own.update(*(bound_names(node) for node in nodes if isinstance(node, ast.Import)))
+        found |= {name.id for name in names} - own
+        found |= {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+        found |= strings_in(nodes)
+        found |= {dotted.rpartition(".")[2] for dotted in imported_names(nodes) if "." in dotted}
+    return found
+
+
 def _name_tests(stubs: Mapping[str, str]) -> list[ExampleTest]:
     """Return tests that give `check` something to run, and give nothing away."""
     tests = [
@@ -242,20 +209,21 @@ def _name_tests(stubs: Mapping[str, str]) -> list[ExampleTest]:
 
 
 def _packages(
-    split: Sorted, solutions: Mapping[str, Source], adopted: Adopted, autograder: Autograder
+    split: Sorted, solutions: Mapping[str, ParsedFile], adopted: Adopted, autograder: Autograder
 ) -> Packages:
     files = split.public | split.secret
-    code = python_files(files)
+    code = python_among(files)
     own = {step for name in (*code, *adopted.aliases) for step in re.split(r"[./]", name)}
     # A stray script's imports are no business of the students'.
     used, waiting = dict(solutions), [*discovered(files, adopted), *split.public]
     while waiting:
         if (name := waiting.pop()) in code and name not in used:
             used[name] = code[name]
-            steps = {step for path in imported_paths([code[name]]) for step in path.split(".")}
+            imported = imported_names(nodes_when_imported([code[name]]))
+            steps = {step for dotted in imported for step in dotted.split(".")}
             waiting += [other for other in code if Path(other).stem in steps]
-    imported = imported_packages(used.values()) - own - {*solutions}
-    return work_out_packages(imported, autograder.requirements)
+    packages = imported_packages(used.values()) - own - {*solutions}
+    return work_out_packages(packages, autograder.requirements)
 
 
 def _limits(found: Findings, functions: int) -> dict[str, int]:

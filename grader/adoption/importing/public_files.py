@@ -10,14 +10,9 @@ from msgspec.structs import replace
 
 from grader.adoption.importing.observe import Findings
 from grader.authoring.drafts import listing
-from grader.authoring.sources import (
-    Source,
-    bound_names,
-    files_of_module,
-    imported_packages,
-    python_files,
-)
-from grader.authoring.stubs import Definition
+from grader.authoring.solution_files import files_of_module
+from grader.course.python_files import python_among
+from grader.course.python_source import Definition, ParsedFile, bound_names, imported_packages
 from grader.grading.adopted import Adopted
 
 # With these, reading a file that a student wrote could run what it holds.
@@ -37,7 +32,7 @@ class Sorted(NamedTuple):
 
 
 def sort_files(
-    files: Mapping[str, bytes], solutions: Mapping[str, Source], found: Findings
+    files: Mapping[str, bytes], solutions: Mapping[str, ParsedFile], found: Findings
 ) -> Sorted:
     """Make public what the solution imports or reads, and the classes that it is given."""
     public: dict[str, bytes] = {}
@@ -47,7 +42,7 @@ def sort_files(
         code = files_of_module(waiting.pop(), files)
         if not code.keys() <= public.keys():
             public |= code
-            waiting |= imported_packages(python_files(code).values())
+            waiting |= imported_packages(python_among(code).values())
     made = found.written_by_solution | found.written_by_tests
     public |= {name: files[name] for name in sorted(found.read_by_solution - made) if name in files}
     # An output left from an earlier run would pass for every student's.
@@ -58,10 +53,10 @@ def sort_files(
 
 
 def _only_offers_classes(
-    module: str, files: Mapping[str, bytes], solutions: Mapping[str, Source]
+    module: str, files: Mapping[str, bytes], solutions: Mapping[str, ParsedFile]
 ) -> bool:
     """Say whether a module that only the tests import can hold neither answers nor a solution."""
-    source = python_files(files_of_module(module, files)).get(f"{module}.py")
+    source = python_among(files_of_module(module, files)).get(f"{module}.py")
     if source is None or imported_packages([source]) & {"unittest", "gradescope_utils", *solutions}:
         return False
     solved = {
@@ -79,7 +74,7 @@ def _only_offers_classes(
 
 def with_sharing(adopted: Adopted, found: Findings, split: Sorted, warnings: list[str]) -> Adopted:
     """Switch on what this suite was seen to need, so that others do not pay for it."""
-    tests = python_files(split.secret)
+    tests = python_among(split.secret)
     text = "\n".join(source.text for source in tests.values())
     sent = found.written_by_tests & found.read_by_solution
     # A test may only ask whether the file exists, and that cannot be seen.

@@ -38,7 +38,7 @@ def about_the_tests(result: Result, found: Findings, submitted: Sequence[str]) -
         if test.status != "passed" and not explained:
             lines.append(
                 f"The solution does not pass {name}. {what_went_wrong(test)} "
-                "Mend the test or the solution."
+                "Fix the test or the solution."
             )
     if any(test.status == "failed" and test.failure for test in result.tests):
         lines.append("While the solution fails a test, a student who fails it too gets no grade.")

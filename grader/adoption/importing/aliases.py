@@ -1,0 +1,63 @@
+"""Work out under which names an autograder's tests import the student's files."""
+
+import sys
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from grader.adoption.importing.autograder import Autograder
+from grader.course.python_files import python_among
+from grader.course.python_source import Definition, ParsedFile, imported_names, nodes_when_imported
+from grader.course.requirements import providers
+from grader.errors import InputError
+from grader.grading.adopted import Adopted
+from grader.grading.adopted_imports import graded_copy, imports_by_test, spellings_of
+
+
+def find_aliases(autograder: Autograder, modules: Collection[str]) -> dict[str, str]:
+    """Return the names, such as `src.hw`, under which tests import the student's modules.
+
+    If the autograder has a file `src/hw.py`, that is either a placeholder for the student's or a
+    reference to compare with. A test that compares imports both.
+    """
+    by_test = imports_by_test(autograder.files, autograder.discovery).values()
+    anywhere = imported_names(nodes_when_imported(python_among(autograder.files).values()))
+    imported = {dotted for dotted in anywhere if not dotted.startswith(".")}.union(*by_test)
+    found = {}
+    for dotted in sorted(imported):
+        folder, _, module = dotted.replace(".", "/").rpartition("/")
+        if not folder or module not in modules or folder.split("/")[0] in modules:
+            continue
+        file = f"{folder}/{module}.py"
+        if {folder, file} & autograder.copied_to:
+            is_students = True
+        elif file in autograder.files:
+            uses = [spellings_of(module, names) for names in by_test if dotted in names]
+            is_students = bool(uses) and all(spellings == {dotted} for spellings in uses)
+        else:
+            is_students = not _is_another_module(folder, autograder.files)
+        if is_students:
+            found[dotted] = module
+    return found
+
+
+def _is_another_module(folder: str, files: Collection[str]) -> bool:
+    """Tell `from scipy import stats` from an import of the student's stats.py."""
+    top = folder.split("/")[0]
+    if any(name.startswith(f"{top}/") for name in files):
+        return f"{folder}.py" in files
+    return f"{top}.py" in files or top in sys.stdlib_module_names or top in providers()
+
+
+def refuse_graded_copy(
+    path: Path, files: Mapping[str, bytes], adopted: Adopted, solutions: Mapping[str, ParsedFile]
+) -> None:
+    """Raise InputError if, in spite of the aliases, a test file grades a copy of the solution."""
+    defined = {
+        module: [node.name for node in source.tree.body if isinstance(node, Definition)]
+        for module, source in solutions.items()
+    }
+    if copy := graded_copy(files, adopted, defined):
+        raise InputError(
+            f"{path}: {copy.describe()} If the student's file takes its place, delete it from the "
+            "autograder. Otherwise change the test's import. Then try again."
+        )

@@ -1,0 +1,54 @@
+"""Read the solution that `new` is given, and the files beside it that it needs."""
+
+import os
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from grader.course.python_files import python_among, read_python
+from grader.course.python_source import (
+    ParsedFile,
+    imported_packages,
+    nodes_when_imported,
+    strings_in,
+)
+from grader.errors import InputError
+from grader.files.folders import read_folder
+from grader.files.text import read_bytes
+
+
+def read_solution(path: Path) -> ParsedFile:
+    """Return a solution file, or say what is wrong with it."""
+    if path.suffix.lower() != ".py" and path.exists():
+        raise InputError(f"{path} is not a .py file. Give the solution as a plain Python file.")
+    return read_python(path)
+
+
+def files_of_module(module: str, files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """Return the Python files of a top-level module or package."""
+    if f"{module}.py" in files:
+        return {f"{module}.py": files[f"{module}.py"]}
+    return {
+        n: data for n, data in files.items() if n.startswith(f"{module}/") and n.endswith(".py")
+    }
+
+
+def files_beside(path: Path, source: ParsedFile, skip: Collection[str]) -> dict[str, bytes]:
+    """Return the modules beside a solution that it imports, and the files that these all name."""
+    found: dict[str, bytes] = {}
+    folder, waiting, seen = path.parent, [source], {*skip, path.stem}
+    while waiting:
+        current = waiting.pop()
+        for module in sorted(imported_packages([current]) - seen):
+            seen.add(module)
+            if (file := folder / f"{module}.py").is_file():
+                code = {file.name: read_bytes(file)}
+            else:
+                tree = read_folder(folder / module)
+                code = files_of_module(module, {f"{module}/{n}": data for n, data in tree.items()})
+            found |= code
+            waiting += python_among(code).values()
+        for name in sorted(map(os.path.normpath, strings_in(nodes_when_imported([current])))):
+            inside = not os.path.isabs(name) and not name.startswith(".") and ":" not in name
+            if inside and not name.endswith(".py") and os.path.isfile(folder / name):
+                found[Path(name).as_posix()] = read_bytes(folder / name)
+    return found

@@ -1,0 +1,28 @@
+"""Read an instructor's Python files from disk or from memory."""
+
+import ast
+from collections.abc import Mapping
+from pathlib import Path
+
+from grader.course.python_source import ParsedFile, parse_text
+from grader.errors import InputError
+from grader.files.text import decode, read_text
+
+
+def read_python(path: Path) -> ParsedFile:
+    """Return a file, or raise InputError to say where it is not valid Python."""
+    text = read_text(path)
+    try:
+        return ParsedFile(text, ast.parse(text))
+    except SyntaxError as error:
+        raise InputError(f"{path}, line {error.lineno}: {error.msg}. Fix that line.") from None
+
+
+def python_among(files: Mapping[str, bytes]) -> dict[str, ParsedFile]:
+    """Return those of `files` that are valid Python. Running the tests reports the others."""
+    found = {}
+    for name, data in files.items():
+        text = decode(data) if name.endswith(".py") else None
+        if text is not None and (parsed := parse_text(text)):
+            found[name] = parsed
+    return found
