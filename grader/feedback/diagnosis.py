@@ -14,7 +14,8 @@ from grader.sandbox.connection import WorkerEnded
 from grader.sandbox.link import Call, Link, Refused, call_behind
 from grader.sandbox.mutables import plain_copy
 from grader.testing.assertions import ChangedArguments, Mismatch, Mistake
-from grader.testing.comparison import Tolerance, as_numbers, difference
+from grader.testing.comparison import changed_argument, difference
+from grader.testing.numbers import Tolerance, as_reals
 
 Failed = Sequence[tuple[TestResult, Evidence]]
 _UNRECOGNISED = "This matches no mistake that we know. Work through the failing case by hand."
@@ -69,10 +70,15 @@ def practise(link: Link, key: str, table: Table) -> list[tuple[Call, tuple[objec
     return tried
 
 
-def outcomes_of(tried: Sequence[tuple[Call, object]]) -> list[Outcome]:
+def outcomes_of(tried: Sequence[tuple[Call, tuple[object, ...]]]) -> list[Outcome]:
     """Return what each call did."""
     return [
-        Outcome(call.value, call.error is not None, call.changed_arguments) for call, _ in tried
+        Outcome(
+            call.value,
+            raised=call.error is not None,
+            changed_arguments=call.changed_arguments and bool(changed_argument(after, call.args)),
+        )
+        for call, after in tried
     ]
 
 
@@ -83,7 +89,9 @@ def agrees_throughout(outcomes: list[Outcome], known: list[Outcome], tolerance: 
     )
 
 
-def recognise(tried: Sequence[tuple[Call, object]], table: Table) -> tuple[str, str] | None:
+def recognise(
+    tried: Sequence[tuple[Call, tuple[object, ...]]], table: Table
+) -> tuple[str, str] | None:
     """Return the name and hint of the only misconception that agrees on every case."""
     errors = [call.error for call, _ in tried]
     # A slip of the pen raises too, but says nothing about what the student believes.
@@ -133,7 +141,7 @@ def _error_in(
         return AssertionError(f"{call.name} should have raised an exception.")
     if found := difference(call.value, right.value, tolerance):
         return Mismatch(found, call.value, right.value, tolerance)
-    if found := difference(arguments, call.args, Tolerance(0, 0)):
+    if found := changed_argument(arguments, call.args):
         return ChangedArguments(found)
     return AssertionError(f"{call.name} does not treat its arguments as the docstring says.")
 
@@ -162,12 +170,12 @@ def _unrecognised(function: str, error: BaseException) -> Diagnosis:
     return Diagnosis(function, "unrecognised", _UNRECOGNISED)
 
 
-def _fingerprint(tried: Sequence[tuple[Call, object]]) -> str:
+def _fingerprint(tried: Sequence[tuple[Call, tuple[object, ...]]]) -> str:
     def canonical(value: object) -> object:
         if isinstance(value, tuple):
             return [canonical(part) for part in value[:20]]
-        numbers = as_numbers(value)
-        return value if numbers is None else numbers.astype(float).round(9) + 0.0
+        numbers = as_reals(value)
+        return value if numbers is None else numbers.round(9) + 0.0
 
     texts = [
         type(call.error).__name__ if call.error else format_value(canonical(call.value), 5)

@@ -18,7 +18,7 @@ from grader.sandbox.link import Call, Missing, Refused, call_behind
 from grader.sandbox.loading import Loaded
 from grader.sandbox.objects import text_of
 from grader.testing.assertions import ChangedArguments, Mismatch, Mistake
-from grader.testing.comparison import DEFAULT
+from grader.testing.numbers import DEFAULT
 
 _MOST_MESSAGE = 1500
 _ADVICE = {

@@ -1,11 +1,12 @@
 """Patterns in wrong answers that need no author. Each must hold on every case tried."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from grader.testing.comparison import Tolerance, agreeing, as_numbers, difference
+from grader.testing.comparison import difference
+from grader.testing.numbers import Tolerance, agreeing, as_numbers, as_reals
 
 
 class Answer(NamedTuple):
@@ -44,12 +45,8 @@ def generic_finding(answers: Sequence[Answer], tolerance: Tolerance) -> Finding 
         return _shape_finding(pairs, len(wrong), tolerance) or _value_finding(pairs, tolerance)
 
 
-def _fits(pairs: Pairs, change: Callable[[Any], Any], tolerance: Tolerance) -> bool:
-    return not any(difference(actual, change(expected), tolerance) for actual, expected in pairs)
-
-
 def _shape_finding(pairs: Pairs, wrong: int, tolerance: Tolerance) -> Finding | None:
-    if all(expected.ndim == 2 for _, expected in pairs) and _fits(pairs, np.transpose, tolerance):
+    if all(e.ndim == 2 and not difference(a, e.T, tolerance) for a, e in pairs):
         return "transposed", (
             "The numbers are right, but rows and columns are swapped. "
             "What does the docstring say that each axis means?"
@@ -66,8 +63,12 @@ def _shape_finding(pairs: Pairs, wrong: int, tolerance: Tolerance) -> Finding | 
 def _value_finding(pairs: Pairs, tolerance: Tolerance) -> Finding | None:
     if any(actual.shape != expected.shape for actual, expected in pairs):
         return None
-    actual, expected = (np.concatenate([p[i].ravel() for p in pairs]).astype(float) for i in (0, 1))
-    if (agreeing(actual, expected, tolerance) | ~np.isfinite(actual)).all():
+    actual = as_reals(np.concatenate([actual.ravel() for actual, _ in pairs]))
+    expected = as_reals(np.concatenate([expected.ravel() for _, expected in pairs]))
+    if actual is None or expected is None:
+        return None
+    right = np.concatenate([agreeing(*pair, tolerance).ravel() for pair in pairs])
+    if not np.isfinite(actual[~right]).any():
         return "not_a_number", (
             "Where it is wrong, the result is NaN or infinite. "
             "Is something divided by zero, and what does the docstring ask for then?"
@@ -77,12 +78,15 @@ def _value_finding(pairs: Pairs, tolerance: Tolerance) -> Finding | None:
         return None
     factor = float(np.median(actual[telling] / expected[telling]))
     scaled = Tolerance(tolerance.relative, tolerance.absolute * max(abs(factor), 1))
-    if factor and _fits(pairs, lambda right: right * factor, scaled):
+    is_a_factor = factor != 0 and f"{factor:.6g}" != "1"
+    if is_a_factor and agreeing(actual, expected * factor, scaled).all():
         if round(factor, 3) == 100:
             return "percent", "Every answer is 100 times too large. Percentage or proportion?"
         return "constant_factor", (
             f"Every answer is {factor:.6g} times the right one. Where could that factor come from?"
         )
+    if (actual == expected).all():  # the answers are integers that differ beyond a float's digits
+        return None
     for places in range(1, 9):
         near = np.abs(actual - expected) <= 0.5001 * 10.0**-places
         if near.all() and np.allclose(actual, actual.round(places), rtol=0, atol=1e-13):

@@ -11,7 +11,7 @@ import numpy as np
 from grader.results.model import Shown
 from grader.results.pictures import Picture
 from grader.sandbox.handles import origin_of
-from grader.testing.comparison import Tolerance, agreeing, as_numbers
+from grader.testing.numbers import Tolerance, agreeing, as_numbers, as_reals
 
 _MOST_ITEMS = 120  # in one value; enough to paste a small case into an editor
 _MOST_CHARACTERS = 1200
@@ -90,13 +90,14 @@ def shown(value: object, digits: int = 6) -> Shown:
     table = None
     if numbers is not None and numbers.ndim in (1, 2) and numbers.size:
         rows = np.atleast_2d(numbers)
-        if rows.shape[0] <= _MOST_ROWS and rows.shape[1] <= _MOST_COLUMNS:
+        fits = rows.shape[0] <= _MOST_ROWS and rows.shape[1] <= _MOST_COLUMNS
+        if fits and as_reals(rows) is not None:
             table = [[_cell(cell, digits) for cell in row] for row in rows.tolist()]
     return Shown(format_value(value, digits), table)
 
 
-def _cell(number: float, digits: int) -> str:
-    return f"{number:.{digits}g}" if isinstance(number, float) else str(number)
+def _cell(number: Any, digits: int) -> str:
+    return str(number) if isinstance(number, int) else f"{float(number.real):.{digits}g}"
 
 
 def side_by_side(
@@ -107,7 +108,8 @@ def side_by_side(
     digits, differing = 6, []
     if theirs is not None and ours is not None and theirs.shape == ours.shape:
         wrong = ~agreeing(theirs, ours, tolerance)
-        if (wrong & agreeing(theirs, ours.astype(float), Tolerance(2e-5, 0))).any():
+        reals = as_reals(ours)
+        if (wrong & agreeing(theirs, ours if reals is None else reals, Tolerance(2e-5, 0))).any():
             digits = 12
         if ours.ndim in (1, 2) and ours.size <= _MOST_ROWS * _MOST_COLUMNS:
             differing = [(row, cell) for row, cell in np.argwhere(np.atleast_2d(wrong)).tolist()]

@@ -15,7 +15,8 @@ from grader.errors import InputError, did_you_mean
 from grader.sandbox.mutables import plain_copy
 from grader.sandbox.values import Codec
 from grader.sandbox.wire import Unsendable
-from grader.testing.comparison import Tolerance, difference
+from grader.testing.comparison import changed_argument, difference
+from grader.testing.numbers import Tolerance
 
 _VERSION = 1
 
@@ -96,7 +97,7 @@ def _outcome(function: Callable[..., Any], case: tuple[Any, ...]) -> Outcome:
             value = function(*arguments)
     except Exception:
         return Outcome(None, raised=True)
-    return Outcome(value, False, bool(difference(arguments, case, Tolerance(0, 0))))
+    return Outcome(value, False, bool(changed_argument(arguments, case)))
 
 
 def record(tables: dict[str, Table]) -> bytes:

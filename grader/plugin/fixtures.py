@@ -15,7 +15,8 @@ from grader.plugin.proxy import Proxies
 from grader.sandbox.link import call_behind
 from grader.sandbox.mutables import plain_copy
 from grader.testing.assertions import ChangedArguments, assert_matches
-from grader.testing.comparison import DEFAULT, Tolerance, difference
+from grader.testing.comparison import changed_argument
+from grader.testing.numbers import DEFAULT, Tolerance
 
 Arguments = tuple[Any, ...]
 MakeCase = Callable[[np.random.RandomState, int], Arguments]
@@ -86,5 +87,5 @@ class Fixtures:
                 raise
             assert_matches(actual, expected, rel=tolerance.relative, abs=tolerance.absolute)
             changed = link.last_call and link.last_call.changed_arguments
-            if changed and (found := difference(theirs, ours, Tolerance(0, 0))):
+            if changed and (found := changed_argument(theirs, ours)):
                 raise ChangedArguments(found)

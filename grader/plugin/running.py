@@ -19,7 +19,7 @@ from grader.results.model import Failure, LeaderboardEntry, TestResult
 from grader.sandbox.launching import cpu_alarm
 from grader.sandbox.link import Link
 from grader.testing import assertions
-from grader.testing.comparison import as_numbers
+from grader.testing.numbers import as_reals
 
 Planned = tuple[pytest.Function, TestResult]
 _SKIPS = (pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest)
@@ -142,5 +142,5 @@ class Runner:
 
 
 def _is_finite(value: Any) -> bool:
-    number = as_numbers(value)
+    number = as_reals(value)
     return number is not None and number.ndim == 0 and math.isfinite(number)

@@ -48,7 +48,7 @@ SPECIAL_METHODS: dict[str, Callable[..., Any]] = {
     "__deepcopy__": copy.deepcopy,
     **{name: _method(name) for name in ("__enter__", "__exit__", *sorted(_BINARY))},
 }
-_FORWARDED_DUNDERS = ("__name__", "__doc__", "__dict__")
+_FORWARDED_DUNDERS = ("__name__", "__qualname__", "__doc__", "__dict__")
 _ASSERTION_LIBRARIES = ("unittest", "numpy", "_pytest", "grader", "math")
 
 

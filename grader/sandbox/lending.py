@@ -97,7 +97,7 @@ def _import_class(key: str) -> Any:
 
 def _public(operation: Callable[..., Any]) -> Callable[..., Any]:
     def checked(target: object, name: str, *rest: object) -> Any:
-        label = operation is getattr and name == "__name__"
+        label = operation is getattr and name in ("__name__", "__qualname__", "__doc__")
         if (name.startswith("_") and not label) or isinstance(target, _WITHOUT_ATTRIBUTES):
             raise AttributeError(f"'{name}' is private to the tests")
         # A test must get its own `assert_called_with`, or its own count of calls.

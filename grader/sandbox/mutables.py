@@ -1,16 +1,19 @@
 """Look inside mutable values: notice a change, replay it on a copy, and bound their size."""
 
-import collections
+from collections import Counter, OrderedDict, defaultdict, deque
 from typing import Any
 
 import numpy as np
 
 from grader.sandbox.wire import MOST_NESTING, MOST_VALUES, Unsendable
 
+# The built-in containers that can be changed in place, and cross the pipe as copies.
+CONTAINERS = frozenset({list, set, dict, deque, defaultdict, Counter, OrderedDict})
+
 
 def items_of(value: Any) -> Any:
     """Return what a container or a support object holds, with keys and values in turn."""
-    if type(value) in (list, set, collections.deque):
+    if type(value) in (list, set, deque):
         return value
     if _is_container_twin(value):
         attributes = items_of(vars(value))
@@ -52,7 +55,7 @@ def refill(value: Any, contents: Any) -> None:
             value[...] = contents.reshape(value.shape)
     elif _is_container_twin(value):
         _refill_container_twin(value, contents)
-    elif isinstance(value, list | collections.deque | bytearray):
+    elif isinstance(value, list | deque | bytearray):
         value.clear()
         value.extend(contents)
     elif isinstance(value, set):
@@ -94,7 +97,7 @@ def check_unfolded_size(root: Any) -> None:
             parts: Any = value.flat
         elif isinstance(value, dict):
             parts = items_of(value)
-        elif isinstance(value, list | tuple | set | frozenset | collections.deque):
+        elif isinstance(value, list | tuple | set | frozenset | deque):
             parts = value
         else:
             return 1 + len(value) // 64 if isinstance(value, str | bytes | bytearray) else 1
@@ -109,11 +112,18 @@ def check_unfolded_size(root: Any) -> None:
 
 
 def plain_copy(value: Any, depth: int = 0) -> Any:
-    """Copy arrays and built-in containers, leaving other objects as they are."""
+    """Copy arrays and built-in containers with all that they hold, leaving other objects shared."""
+    if depth >= MOST_NESTING:
+        return value
+    if isinstance(value, np.ndarray) and value.dtype.kind == "O":
+        cells = (plain_copy(cell, depth + 1) for cell in value.flat)
+        return np.fromiter(cells, dtype=object, count=value.size).reshape(value.shape)
     if isinstance(value, np.ndarray | set | bytearray):
         return value.copy()
-    if depth < MOST_NESTING and type(value) in (list, tuple):
-        return type(value)(plain_copy(item, depth + 1) for item in value)
-    if depth < MOST_NESTING and type(value) is dict:
-        return {key: plain_copy(item, depth + 1) for key, item in value.items()}
-    return value
+    if type(value) is tuple or (isinstance(value, tuple) and hasattr(value, "_make")):
+        return tuple.__new__(type(value), [plain_copy(item, depth + 1) for item in value])
+    if type(value) not in CONTAINERS:
+        return value
+    twin = value.copy()  # keeps a deque's `maxlen` and a defaultdict's factory
+    refill(twin, [plain_copy(item, depth + 1) for item in items_of(value)])
+    return twin

@@ -5,7 +5,6 @@ Plain data crosses the pipe as a copy. Adopted tests of stateful code expect one
 every request.
 """
 
-import collections
 import itertools
 import operator
 import sys
@@ -15,14 +14,13 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from grader.sandbox.mutables import has_changed, refill, snapshot
+from grader.sandbox.mutables import CONTAINERS, has_changed, refill, snapshot
 from grader.sandbox.peer import Peer, Reply
 from grader.sandbox.wire import Garbled
 
 _MOST_VALUES = 32
 _MOST_ITEMS = 5000  # in one value, with each nested container counting as 25
-_KINDS = {list, set, dict, np.ndarray, collections.deque}
-_KINDS |= {collections.defaultdict, collections.Counter, collections.OrderedDict}
+_KINDS = CONTAINERS | {np.ndarray}
 _NESTS = _KINDS | {tuple}
 _Picture = list[tuple[Any, Any]]  # each container inside a value, with what it held
 _Settled = tuple[list[int | None], dict[int, Any], list[int]]

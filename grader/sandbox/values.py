@@ -110,6 +110,8 @@ class Codec:
             return ["array", *self._encode_array(self.remember(value))]
         if kind in _IMMUTABLE:
             return [kind.__name__, *self.encode_each(_IMMUTABLE[kind][0](value))]
+        if kind is collections.deque and value.maxlen is not None:
+            return ["bounded deque", value.maxlen, self.encode_contents(self.remember(value))]
         if kind in _MUTABLE_TAGS:
             return [_MUTABLE_TAGS[kind], self.encode_contents(self.remember(value))]
         if kind is collections.defaultdict:
@@ -192,6 +194,10 @@ class Codec:
                 return self.mutables[number]
             case ["defaultdict", factory, items]:
                 value = self.remember(collections.defaultdict(self.decode(factory)))
+                refill(value, self.decode_each(items))
+                return value
+            case ["bounded deque", int(maxlen), items]:
+                value = self.remember(collections.deque(maxlen=maxlen))
                 refill(value, self.decode_each(items))
                 return value
             case ["int", str(digits)]:

@@ -79,6 +79,8 @@ def _plain_form(value: Any) -> Any:
     base = next((base for base in _PLAIN_BASES if issubclass(kind, base)), None)
     if base is str:
         return str.__str__(value)
+    if base is collections.deque:
+        return collections.deque(value, value.maxlen)
     return base(value) if base else NotImplemented
 
 

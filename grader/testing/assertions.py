@@ -1,7 +1,8 @@
 """How a test says what is wrong. These work under plain pytest too."""
 
 from grader.results.pictures import Picture
-from grader.testing.comparison import DEFAULT, Difference, Tolerance, difference
+from grader.testing.comparison import Difference, difference
+from grader.testing.numbers import DEFAULT, Tolerance
 
 shown: list[Picture] = []  # the grader empties this after each test
 

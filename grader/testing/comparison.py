@@ -4,60 +4,13 @@
 lists for arrays, floats for counts and the like do.
 """
 
-from decimal import Decimal
-from numbers import Number
+from collections import OrderedDict, defaultdict, deque
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-
-class Tolerance(NamedTuple):
-    """Two numbers agree if they lie within either bound."""
-
-    relative: float = 1e-6
-    absolute: float = 1e-12
-
-
-DEFAULT = Tolerance()
-
-
-def as_numbers(value: object) -> NDArray[Any] | None:
-    """Return a number, or a regular nest of numbers, as an array of reals; otherwise None."""
-    if not _holds_only_numbers(value):
-        return None
-    try:
-        array = np.asarray(value)
-        if array.dtype.kind == "O":
-            array = array.astype(complex)
-    except (ValueError, TypeError, OverflowError):
-        return None
-    if array.dtype.kind == "c":
-        return None if array.imag.any() else array.real
-    return array
-
-
-def _holds_only_numbers(value: object, depth: int = 0) -> bool:
-    if isinstance(value, np.ndarray | np.generic):
-        if value.dtype.kind != "O":
-            return value.dtype.kind in "biufc"
-        value = value.ravel().tolist()
-    if isinstance(value, list | tuple):
-        return depth < 8 and all(_holds_only_numbers(item, depth + 1) for item in value)
-    if isinstance(value, range):
-        return not value[10**7 :]
-    return isinstance(value, Number | Decimal)
-
-
-def agreeing(actual: NDArray[Any], expected: NDArray[Any], tolerance: Tolerance) -> NDArray[Any]:
-    """Return which cells of two arrays of one shape agree. NaN agrees with NaN."""
-    ours, theirs = expected.astype(float), actual.astype(float)
-    with np.errstate(all="ignore"):
-        slack = np.maximum(tolerance.relative * np.abs(ours), tolerance.absolute)
-        if expected.dtype.kind != "f":
-            slack = np.minimum(slack, 0.25)  # a large count that is off by one is still wrong
-        near = (np.abs(theirs - ours) <= slack) & np.isfinite(ours)
-    return np.asarray(near | (theirs == ours) | (np.isnan(theirs) & np.isnan(ours)))
+from grader.testing.numbers import Tolerance, agreeing, as_numbers
 
 
 class Difference(NamedTuple):
@@ -80,6 +33,8 @@ def difference(actual: object, expected: object, tolerance: Tolerance) -> Differ
         return Difference(problem, actual, expected) if problem else None
     if isinstance(expected, np.ndarray):
         expected = expected.tolist()
+    if isinstance(expected, deque) and isinstance(actual, deque) and len(actual) == len(expected):
+        return _first_difference(list(actual), list(expected), range(len(expected)), tolerance)
     if isinstance(expected, tuple | list):
         parts = actual.tolist() if isinstance(actual, np.ndarray) else actual
         if not isinstance(parts, tuple | list) or len(parts) != len(expected):
@@ -89,12 +44,29 @@ def difference(actual: object, expected: object, tolerance: Tolerance) -> Differ
     if isinstance(expected, dict) and isinstance(actual, dict):
         if actual.keys() != expected.keys():
             return Difference("returned a dict with the wrong keys", actual, expected)
+        ordered = isinstance(actual, OrderedDict) and isinstance(expected, OrderedDict)
+        if ordered and list(actual) != list(expected):
+            return Difference("returned its keys in the wrong order", actual, expected)
         return _first_difference(actual, expected, expected, tolerance)
     sets = isinstance(actual, set | frozenset) and isinstance(expected, set | frozenset)
     if not sets and not isinstance(actual, str if isinstance(expected, str) else type(expected)):
         problem = f"returned {_describe(actual)}; expected {_describe(expected)}"
         return Difference(problem, actual, expected)
     return None if expected == actual else Difference("returned the wrong value", actual, expected)
+
+
+def changed_argument(after: tuple[Any, ...], wanted: tuple[Any, ...]) -> Difference | None:
+    """Return how a call left its arguments other than `wanted`, or None if it did not."""
+    after, wanted = (tuple(map(_without_default_entries, side)) for side in (after, wanted))
+    return difference(after, wanted, Tolerance(0, 0))
+
+
+def _without_default_entries(value: object) -> object:
+    """Merely reading a defaultdict adds entries to it, and that is no fault."""
+    if not isinstance(value, defaultdict) or value.default_factory not in (int, float, list, set):
+        return value
+    default: object = value.default_factory()
+    return {key: item for key, item in value.items() if difference(item, default, Tolerance(0, 0))}
 
 
 def _first_difference(
@@ -112,7 +84,8 @@ def _numeric_problem(actual: object, expected: NDArray[Any], tolerance: Toleranc
         return f"returned {_describe(actual)}; expected {_describe(expected)}"
     if numbers.shape != expected.shape:
         return f"returned shape {numbers.shape}; expected {expected.shape}"
-    if numbers.dtype == expected.dtype and numbers.tobytes() == expected.tobytes():
+    same_form = numbers.dtype == expected.dtype and expected.dtype.kind != "O"
+    if same_form and numbers.tobytes() == expected.tobytes():
         return ""  # the usual case, and many times quicker
     wrong = expected.size - int(agreeing(numbers, expected, tolerance).sum())
     if not wrong:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
-from grader.testing.comparison import DEFAULT, Tolerance
+from grader.testing.numbers import DEFAULT, Tolerance
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -135,3 +135,44 @@ def test_changed_arguments_fail_and_are_shown(tmp_path):
     output = " ".join(graded.test("leaves_them")["output"].split())
     assert "changed its argument number 1" in output
     assert "double(np.array([1.0]))" in output
+
+
+def test_every_container_is_copied_for_the_reference_and_crosses_whole(tmp_path):
+    hidden = """
+        from collections import Counter, OrderedDict, defaultdict, deque, namedtuple
+
+        @weight(5)
+        @pytest.mark.parametrize("make", [Counter, OrderedDict, deque, set,
+                                          lambda items: defaultdict(int, items)])
+        def test_empties(matches_reference, make):
+            matches_reference("empties", [(make({"a": 2}),)])
+
+        @weight(1)
+        def test_empties_a_part(matches_reference):
+            matches_reference("empties_a_part", [(namedtuple("Pair", "a b")([1], 2),)])
+
+        @weight(1)
+        def test_pushes(matches_reference):
+            matches_reference("pushes", [(deque([1, 2], maxlen=2),)])
+
+        @weight(1)
+        def test_factorial():
+            assert_matches(toy.factorial(20), 2432902008176640000)
+    """
+    right = {
+        "empties": "return len(x)",
+        "empties_a_part": "return len(x.a)",
+        "pushes": "y = x.copy(); y.append(3); return y, y.maxlen",
+        "factorial": "return math.factorial(x)",
+    }
+    wrong = {
+        "empties": "size = len(x); x.clear(); return size",
+        "empties_a_part": "return x.a.pop()",
+        "factorial": "return math.factorial(x) + 100",
+    }
+    files = {"solutions/toy/toy.py": "import math\n" + define(right)}
+    course = toy_course(tmp_path, right, public="", hidden=hidden, files=files)
+    graded = grade_toy(course, "import math\n" + define(right | wrong))
+    assert graded.score == graded.test("test_pushes")["score"] == 1
+    assert sum("changed its argument" in test["output"] for test in graded.results["tests"]) == 6
+    assert "2432902008176640100" in graded.test("test_factorial")["output"]
