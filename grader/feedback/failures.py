@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from grader.course.config import AssignmentConfig, FunctionConfig
 from grader.course.submission import Submission
 from grader.feedback.formatting import clip, format_call, shown, side_by_side, tidy_picture
-from grader.feedback.notices import frame_at, why_missing
+from grader.feedback.notices import failed_star_import, frame_at, why_missing
 from grader.results.model import Failure, Shown
 from grader.sandbox.connection import WorkerEnded
 from grader.sandbox.launching import OutOfTime
@@ -100,6 +100,8 @@ class Explainer:
         text = clip(vars(error).get("_text") or text_of(error), 600).rstrip(".")
         advice = _ADVICE.get(kind, "")
         undefined = re.match(r"name '(\w+)' is not defined", text)
+        if undefined:
+            advice = failed_star_import(self.loaded, self.submission) or advice
         for key in self.keys.values():
             if undefined and key.endswith(f":{undefined[1]}") and not self.loaded.defines(key):
                 advice = self.why_missing(key)

@@ -1,6 +1,7 @@
 """Say what happened while a submission was being loaded."""
 
 import difflib
+import re
 
 from grader.course.submission import Submission
 from grader.feedback.formatting import clip
@@ -49,6 +50,15 @@ def why_missing(key: str, loaded: Loaded, submission: Submission, wanted: list[s
     return f"{file} has no {name}. Define it at the top level, not indented, as in the stub."
 
 
+def failed_star_import(loaded: Loaded, submission: Submission) -> str:
+    """Name a failed `from module import *`, the likely reason why a name is not defined."""
+    for problem in loaded.problems:
+        frame = frame_at(submission, problem.file, problem.line)
+        if problem.kind == "import" and re.search(r"\bimport\s*\*", frame.source):
+            return f"`{frame.source}` ({_place(frame)}) failed. {clip(problem.message, 600)}"
+    return ""
+
+
 def load_notices(loaded: Loaded, submission: Submission) -> list[Notice]:
     """Return the notices about files and top-level statements, errors first."""
     notices = [Notice("error", clip(problem, 2000)) for problem in submission.problems.values()]
@@ -74,6 +84,10 @@ def _notice(problem: Problem, submission: Submission) -> Notice:
             f"{message}. {lost} could not be loaded, and Python itself cannot import this file "
             "until you mend it. The rest was graded.",
             frame,
+        )
+    if problem.kind == "import":
+        return Notice(
+            "note", f"This import failed. {message}. Only code that uses it fails.", frame
         )
     happened = {
         "raised": f"raised {message}",

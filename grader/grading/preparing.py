@@ -77,6 +77,7 @@ def prepare(job: Job, launcher: Launcher, scratch: str, use: Callable[[Prepared]
         config.support,
         {name: body for stub in stubs.values() for name, body in stub.classes.items()},
         {name: read_bytes(path) for name, path in provided_files(assignment).items()},
+        tuple(keys.values()),
     )
     reference = reference_submission(assignment) if assignment.solutions else None
     adopted = _adopted_stage(assignment, scratch)

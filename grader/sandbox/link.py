@@ -14,7 +14,6 @@ from grader.course.config import Limits
 from grader.course.submission import Submission
 from grader.sandbox.connection import Connection, WorkerEnded
 from grader.sandbox.handles import Handle, NamedFunction, Origin, new_handle, origin_of
-from grader.sandbox.imports import is_standard
 from grader.sandbox.launching import Launcher
 from grader.sandbox.lending import COMMON_PACKAGES, LentObjects
 from grader.sandbox.loading import Loaded, load
@@ -41,6 +40,7 @@ class Sandbox:
     support: tuple[str, ...]
     classes: Mapping[str, Collection[str]]  # that the stubs declare, with their methods
     provided: Mapping[str, bytes]  # support modules and public data
+    graded: tuple[str, ...]  # the stubs' functions and classes, as `module:name`
     surroundings: "Surroundings | None" = None  # only adopted suites have them
     tethered: bool = False  # whether containers that both sides hold are kept in step
 
@@ -103,10 +103,8 @@ class Link:
         ]
 
     def _may_be_own(self, module: str) -> bool:
-        taken = (*self.sandbox.support, *self.sandbox.imports, "numpy", "grader")
-        return module in self.sandbox.modules or (
-            module.isidentifier() and module not in taken and not is_standard(module)
-        )
+        taken = (*self.sandbox.support, *self.sandbox.imports, "numpy")
+        return module in self.sandbox.modules or (module.isidentifier() and module not in taken)
 
     @property
     def loaded(self) -> Loaded:
@@ -137,6 +135,7 @@ class Link:
             job = {
                 "own": self._own,
                 "modules": [module for module in sandbox.modules if module in self._own],
+                "graded": sandbox.graded,
                 "support": sandbox.support,
                 "imports": sandbox.imports,
                 "classes": tuple(sandbox.classes),
@@ -162,7 +161,7 @@ class Link:
         return Connection(sandbox.launcher.start(folder), objects, sandbox.limits)
 
     def _visible_files(self) -> dict[str, bytes]:
-        """Leave out files, such as a `random.py`, that would shadow a package."""
+        """Leave out files, such as a `numpy.py`, that would shadow a package."""
         files = self.submission.files.items()
         return {n: data for n, data in files if not n.endswith(".py") or n[:-3] in self._own}
 

@@ -23,7 +23,7 @@ class Definition(Struct, frozen=True, array_like=True):
 class Problem(Struct, frozen=True, array_like=True):
     """A top-level statement that did not go well."""
 
-    kind: Literal["syntax", "raised", "rebound", "ended"]
+    kind: Literal["syntax", "raised", "import", "rebound", "ended"]
     file: str
     line: int
     message: str

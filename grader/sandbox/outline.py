@@ -1,6 +1,7 @@
 """What can be told of a student's statements without running them."""
 
 import ast
+import builtins
 import types
 from collections.abc import Iterator
 
@@ -59,16 +60,25 @@ def is_needed_by_definitions(statement: ast.stmt, statements: list[ast.stmt]) ->
     )
 
 
-def is_within_try(line: int, statements: list[ast.stmt]) -> bool:
-    """Say whether a line lies in the guarded part of a `try` that has a handler."""
-    return any(
-        isinstance(node, ast.Try)
-        and node.handlers
-        and node.lineno <= line < node.handlers[0].lineno
-        for statement in statements
-        if statement.lineno <= line <= (statement.end_lineno or line)
-        for node in ast.walk(statement)
-    )
+def could_catch(error: BaseException, line: int, statements: list[ast.stmt]) -> bool:
+    """Say whether a `try` or a `with` around a line might catch `error`."""
+    around = (s for s in statements if s.lineno <= line <= (s.end_lineno or line))
+    for node in (node for statement in around for node in ast.walk(statement)):
+        handlers: list[ast.ExceptHandler] = getattr(node, "handlers", [])
+        if isinstance(node, ast.With) or any(_may_match(h.type, error) for h in handlers):
+            body = vars(node)["body"]
+            if body[0].lineno <= line <= body[-1].end_lineno:
+                return True
+    return False
+
+
+def _may_match(handled: ast.expr | None, error: BaseException) -> bool:
+    match handled:
+        case ast.Tuple(kinds):
+            return any(_may_match(kind, error) for kind in kinds)
+        case ast.Name(name) if isinstance(kind := vars(builtins).get(name), type):
+            return isinstance(error, kind)
+    return True
 
 
 def bodiless_function(statement: object) -> str | None:
@@ -80,8 +90,8 @@ def bodiless_function(statement: object) -> str | None:
 
 
 def guarded_imports(statement: ast.stmt) -> list[ast.Import | ast.ImportFrom]:
-    """Return the imports at the top of a `try`, one for each name."""
-    body = statement.body if isinstance(statement, ast.Try) else []
+    """Return the imports at the top of a `try` or a `with`, one for each name."""
+    body = statement.body if isinstance(statement, ast.Try | ast.With) else []
     singles = (single for part in body for single in one_import_each(part))
     return [single for single in singles if isinstance(single, ast.Import | ast.ImportFrom)]
 
@@ -91,15 +101,45 @@ def bound_name(single: ast.Import | ast.ImportFrom) -> str:
     return single.names[0].asname or single.names[0].name.partition(".")[0]
 
 
-def hiding_line(name: str, statements: list[ast.stmt]) -> int | None:
-    """Return where script code assigns `name`, provided that some function calls `name`."""
-    called, line = False, None
-    for statement in statements:
-        is_definition = isinstance(statement, ast.FunctionDef | ast.ClassDef)
-        for node in ast.walk(statement):
-            match node:
-                case ast.Call(ast.Name(found)) if found == name and is_definition:
-                    called = True
-                case ast.Name(found, ast.Store()) if found == name and not is_definition:
-                    line = line or node.lineno
-    return line if called else None
+def imported_module(single: ast.Import | ast.ImportFrom) -> str:
+    """Return the module that an import of one thing names."""
+    return (single.module or "") if isinstance(single, ast.ImportFrom) else single.names[0].name
+
+
+def asks_what_is_defined(statements: list[ast.stmt]) -> bool:
+    """Say whether a file could notice that a name exists which plain Python would not have set."""
+    ways = {"NameError", "globals", "locals", "vars", "dir", "hasattr", "modules"}
+    nodes = (node for statement in statements for node in ast.walk(statement))
+    return any((getattr(node, "id", None) or getattr(node, "attr", None)) in ways for node in nodes)
+
+
+def last_assignment(name: str, statements: list[ast.stmt]) -> int | None:
+    """Return the last line at which script code assigns `name`."""
+    lines = [
+        node.lineno
+        for statement in statements
+        if not isinstance(statement, ast.FunctionDef | ast.ClassDef)
+        for node in ast.walk(statement)
+        if isinstance(node, ast.Name) and node.id == name and isinstance(node.ctx, ast.Store)
+    ]
+    return max(lines, default=None)
+
+
+def is_only_called(name: str, statements: list[ast.stmt]) -> bool:
+    """Say whether other functions call the global `name`, and none uses it in another way."""
+    called = False
+    for function in (node for statement in statements for node in ast.walk(statement)):
+        if not isinstance(function, ast.FunctionDef | ast.Lambda):
+            continue
+        nodes = list(ast.walk(function))
+        uses = [node for node in nodes if isinstance(node, ast.Name) and node.id == name]
+        is_local = any(isinstance(use.ctx, ast.Store) for use in uses) or any(
+            isinstance(node, ast.arg) and node.arg == name for node in nodes
+        )
+        if is_local and not any(isinstance(n, ast.Global) and name in n.names for n in nodes):
+            continue
+        callees = {node.func for node in nodes if isinstance(node, ast.Call)}
+        if not callees.issuperset(uses):
+            return False
+        called = called or (bool(uses) and getattr(function, "name", "") != name)
+    return called

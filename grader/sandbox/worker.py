@@ -222,14 +222,19 @@ class Worker(Peer):
             return True
 
         importer = SubmissionImporter(
-            job["own"], job["support"], job["imports"], self._reachable, may_run, job["cautious"]
+            *(job["own"], job["modules"], job["graded"], job["support"], job["imports"]),
+            *(self._reachable, may_run, job["cautious"]),
         )
+        importer.policy.hide_from_find_spec()
         sys.meta_path.insert(0, importer)
         sys.path.insert(0, os.getcwd())
-        names = {}
-        for name in job["modules"]:
-            sys.modules.pop(name, None)
-            names[name] = list(vars(importlib.import_module(name)))
+        sys.argv[:] = [f"{name}.py" for name in job["modules"][:1]]
+        sys.breakpointhook = lambda *args, **kwargs: None  # nobody is there to type `continue`
+        # The student's file may have the name of a package that we use, such as `grader.py`.
+        own = {path.partition("/")[0] for path in job["own"]} - importer.policy.standard_names
+        for name in [name for name in sys.modules if name.partition(".")[0] in own]:
+            del sys.modules[name]
+        names = {name: list(vars(importlib.import_module(name))) for name in job["modules"]}
         keys = (f"{module}:{name}" for module in names for name in names[module])
         self.objects.as_loaded = {key: find_by_name(key) for key in keys}
         self._scene.student_builtins = importer.builtins
