@@ -12,6 +12,15 @@ class GraderError(Exception):
     """The grader itself failed: exit status 3."""
 
 
+def machine_fault(error: OSError) -> GraderError:
+    """Return the fault for something that the machine refused us, such as room on the disk."""
+    place = f" for {error.filename}" if error.filename else ""
+    return GraderError(
+        f"the machine reported '{error.strerror or error}'{place}, so there is no grade. "
+        "Check its free memory and the room in its temporary folder (TMPDIR), then grade again."
+    )
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """Return a sentence that offers the nearest known word, or lists them all."""
     choices = sorted(known)

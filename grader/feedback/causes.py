@@ -73,16 +73,19 @@ def _retry(
     reference: Link,
 ) -> Diagnosis:
     link.close()
-    link.account = f"practice of {key}"
+    link.account = reference.account = found.function
     link.time_outs[link.account] = 0
     try:
         for callee in callees:
             module, _, name = callee.partition(":")
             right = reference.function(callee)
             link.request("setattr", link.module(module), name, _as_callback(right))
-        tried = practise(link, key, table)
+        tried = practise(link, found.function, key, table)
     except (Exception, WorkerEnded, Refused):
         tried = []
+    if not link.has_time():
+        hint = f"It calls {cause}, which is not right yet. Fix that first, then check again."
+        return Diagnosis(found.function, "caused", hint, "", cause, found.example)
     if agrees_throughout(outcomes_of(tried), table.right, table.tolerance):
         hint = f"It fails only because it calls {cause}, which is not right yet. Fix that first."
         return Diagnosis(found.function, "caused", hint, "", cause, found.example)

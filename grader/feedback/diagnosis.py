@@ -34,8 +34,8 @@ def diagnose(
         return found
     too_slow = any(getattr(evidence.error, "timed_out", False) for _, evidence in failed)
     if table and not too_slow:
-        calls = practise(link, key, table)
-        if found := _from_practice(function, calls, table, explainer):
+        calls = practise(link, function, key, table)
+        if calls and (found := _from_practice(function, calls, table, explainer)):
             return found
     return _from_tests(function, [evidence for _, evidence in failed]) if failed else None
 
@@ -50,11 +50,18 @@ def broken_property(function: str, failed: Failed) -> Diagnosis | None:
     return None
 
 
-def practise(link: Link, key: str, table: Table) -> list[tuple[Call, tuple[object, ...]]]:
-    """Try the practice cases until one costs the worker; return calls and arguments after."""
-    link.account = f"practice of {key}"
+def practise(
+    link: Link, name: str, key: str, table: Table
+) -> list[tuple[Call, tuple[object, ...]]]:
+    """Try the practice cases until one costs the worker; return calls and arguments after.
+
+    Practice has the time that the function's tests have left. If that runs out, it tells nothing.
+    """
+    link.account, link.time_outs[name] = name, 0
     function, tried = link.function(key), []
     for case in table.cases:
+        if not link.has_time():
+            return []
         arguments = plain_copy(case)
         try:
             function(*arguments)

@@ -1,5 +1,6 @@
 """Describe one failure from the student's side: their call, their lines, their prints."""
 
+import errno
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -99,6 +100,9 @@ class Explainer:
         kind = type(error).__name__
         text = clip(vars(error).get("_text") or text_of(error), 600).rstrip(".")
         advice = _ADVICE.get(kind, "")
+        if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+            limit = max(self.config.limits.memory_mb, self.config.limits.reply_mb)
+            advice = f"Your files together have a limit of {limit} MB."
         undefined = re.match(r"name '(\w+)' is not defined", text)
         if undefined:
             advice = failed_star_import(self.loaded, self.submission) or advice

@@ -11,7 +11,7 @@ import tempfile
 import traceback
 from typing import TYPE_CHECKING, BinaryIO
 
-from grader.errors import GraderError, InputError
+from grader.errors import GraderError, InputError, machine_fault
 from grader.grading.job import Grade, Job
 from grader.sandbox.launching import CAN_FORK, Launcher
 
@@ -29,8 +29,12 @@ def main() -> None:
     if not requests.peek(1):  # the command failed before it had a job for us
         return
     job: Job = pickle.load(requests)
-    scratch = os.path.realpath(tempfile.mkdtemp(prefix="priorgrade-"))
-    launcher = _launcher(job, scratch)
+    try:
+        scratch = os.path.realpath(tempfile.mkdtemp(prefix="priorgrade-"))
+        launcher = _launcher(job, scratch)
+    except OSError as error:
+        _send_error(answers, error)
+        return
 
     def serve(suite: "Prepared") -> None:
         gc.freeze()  # so that a fork's collector leaves these pages shared
@@ -97,6 +101,8 @@ def _send(answers: BinaryIO, value: object) -> None:
 
 
 def _send_error(answers: BinaryIO, error: BaseException) -> None:
+    if isinstance(error, OSError):
+        error = machine_fault(error)
     if not isinstance(error, InputError | GraderError):
         error = GraderError("".join(traceback.format_exception(error)))
     with contextlib.suppress(OSError):

@@ -57,6 +57,8 @@ def grade(suite: Prepared, request: Grade) -> Result:
     tests = [suite.runner.results[test.id] for test in tests]
     diagnoses = _diagnose(suite, functions, tests) if request.diagnose else []
     link.close()
+    if link.fault:
+        raise link.fault
     if folder:
         os.chdir(suite.sandbox.scratch)
         remove_folder(folder)
@@ -100,7 +102,7 @@ def _collect_and_run(suite: Prepared, tests: list[TestResult]) -> None:
             runner.run(planned)
 
     suite.proxies.collecting = True
-    runner.link.account, runner.link.own_output = str(path), sys.stdout
+    runner.link.account, runner.link.own_output = tests[0].function, sys.stdout
     suite.collect_again([path], run)
 
 
@@ -120,6 +122,8 @@ def _diagnose(suite: Prepared, functions: list[str], tests: list[TestResult]) ->
         elif diagnosis := broken_property(function, own):
             withheld.append(diagnosis)
     reference = Link(suite.sandbox, suite.reference, link.allowance) if suite.reference else None
+    if reference:
+        reference.spent = link.spent
     found = trace_causes(found, suite.keys, suite.tables, link, reference)
     if reference:
         reference.close()

@@ -104,6 +104,7 @@ class Runner:
         if isinstance(error, _SKIPS):
             self._skipped = True
         elif self._problem is None:
+            self.link.check_disk(error)
             self._problem = self.explainer.explain(error, self.link.last_call, self._comparison)
 
     def pytest_assertrepr_compare(self, op: str, left: object, right: object) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from grader.course.config import Limits
+from grader.errors import GraderError
 from grader.sandbox import wire
 from grader.sandbox.launching import Process
 from grader.sandbox.lending import LentObjects, allowed_operations
@@ -54,7 +55,9 @@ class Connection(Peer):
         if self._waited < _SLICE:
             return 0.0
         if self._queued_start is None:
-            self._queued_start = self.process.queued_seconds()
+            # Most calls end sooner, and never pay for this reading. The wait so far may have been
+            # for a core, so it counts as one slice at most.
+            self._queued_start, self._waited = self.process.queued_seconds(), _SLICE
         return self._waited - _SLICE - (self.process.queued_seconds() - self._queued_start)
 
     def _check_clock(self, since: float) -> None:
@@ -113,13 +116,13 @@ class Connection(Peer):
         return data
 
     def must_stop(self, error: BaseException) -> bool:
-        return isinstance(error, Garbled) or not isinstance(error, Exception)
+        return isinstance(error, Garbled | GraderError) or not isinstance(error, Exception)
 
     def end(self, message: str, **details: Any) -> WorkerEnded:
         """Stop the worker, and return the exception that says why."""
         if self.ending is None:
-            self.process.stop()
             self.ending = WorkerEnded(message, **details)
+            self.process.stop()
         return self.ending
 
     def _time_out(self, message: str) -> WorkerEnded:
@@ -139,6 +142,7 @@ class Connection(Peer):
         return self.end(message, timed_out=True, remarks=remarks if kind == "stuck" else None)
 
     def _crash(self) -> WorkerEnded:
+        self.ending = WorkerEnded("was stopped.")
         self.ending = WorkerEnded(_cause_of_death(self.process.stop(explain=True), self.limits))
         return self.ending
 
@@ -146,6 +150,8 @@ class Connection(Peer):
 def _cause_of_death(status: int | None, limits: Limits) -> str:
     if status == OUT_OF_MEMORY:
         return f"ran out of memory (MemoryError): the limit is {limits.memory_mb} MB."
+    if hasattr(signal, "SIGXFSZ") and status == -signal.SIGXFSZ:
+        return f"wrote more files than the limit of {max(limits.memory_mb, limits.reply_mb)} MB."
     if status in (None, LOST_CONNECTION, -9):
         return (
             "cut its connection to the grader. Does it close file descriptors that it did not "

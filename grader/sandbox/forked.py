@@ -1,5 +1,6 @@
 """Workers on Linux, as the tests' side drives them through the fork server."""
 
+import contextlib
 import json
 import os
 import select
@@ -14,11 +15,23 @@ from grader.errors import GraderError
 from grader.sandbox.confinement import guard_this_process
 from grader.sandbox.launching import clean_environment, command_for
 
+_SERVER_STOPPED = (
+    "the process that starts student code has stopped. "
+    "Check that the machine has free memory, then grade again."
+)
+_CANNOT_START = (
+    "a process for student code could not be started ({}). "
+    "Check that the machine has free memory and disk space, then grade again."
+)
+
 
 class ForkedWorker:
     """A confined worker. Its clock is read from outside, where its code cannot interfere."""
 
-    def __init__(self, pid: int, channel: socket.socket, control: socket.socket) -> None:
+    def __init__(
+        self, pid: int, channel: socket.socket, control: socket.socket, may_kill_itself: bool
+    ) -> None:
+        self._may_kill_itself = may_kill_itself
         self._pid, self._channel, self._control = pid, channel, control
         self._clock = (~pid << 3) | 2  # what clock_getcpuclockid(3) returns; Python lacks it
         self._readable = select.poll()
@@ -46,20 +59,32 @@ class ForkedWorker:
             return 0.0
 
     def queued_seconds(self) -> float:
-        try:
-            with open(f"/proc/{self._pid}/schedstat", "rb") as figures:
-                return int(figures.read().split()[1]) / 1e9
-        except (OSError, IndexError):
-            return 0.0
+        # An answer also waits while this process has no core to read it with.
+        return _queued_seconds(str(self._pid)) + _queued_seconds("thread-self")
 
     def interrupt(self) -> None:
-        os.kill(self._pid, signal.SIGUSR1)  # the server reaps only when told, so the id is ours
+        # The server reaps only when told, so the id is still this worker's.
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(self._pid, signal.SIGUSR1)
 
     def stop(self, explain: bool = False) -> int | None:
-        self._control.send(json.dumps(["explain" if explain else "stop", self._pid]).encode())
-        status = int(_answer(self._control)) if explain else None
-        self._channel.close()
+        with self._channel:
+            _request(self._control, ["explain" if explain else "stop", self._pid])
+            status: int | None = json.loads(_answer(self._control)) if explain else None
+        if status == -signal.SIGKILL and not self._may_kill_itself:
+            raise GraderError(
+                "the machine killed the process that runs the student's code, most likely for "
+                "lack of memory. Free some memory or use fewer jobs, then grade again."
+            )
         return status
+
+
+def _queued_seconds(process: str) -> float:
+    try:
+        with open(f"/proc/{process}/schedstat", "rb") as figures:
+            return int(figures.read().split()[1]) / 1e9
+    except (OSError, IndexError):
+        return 0.0
 
 
 class ForkServer:
@@ -87,23 +112,27 @@ class ForkServer:
                 start_new_session=True,
             )
         guard_this_process()
+        self.layers: Sequence[str] = ()
 
     def ready(self) -> tuple[list[str], bool]:
         greeting = json.loads(_answer(self._control))
         if "not_installed" in greeting:
             raise ModuleNotFoundError(name=greeting["not_installed"])
+        if "failed" in greeting:
+            raise GraderError(_CANNOT_START.format(greeting["failed"]))
+        self.layers = greeting["layers"]
         return greeting["layers"], greeting["safe"]
 
     def start(self, folder: str) -> ForkedWorker:
         ours, theirs = socket.socketpair()
         with theirs:
-            request = json.dumps(["start", folder]).encode()
-            socket.send_fds(self._control, [request], [theirs.fileno()])
-        worker = ForkedWorker(int(_answer(self._control)), ours, self._control)
+            _request(self._control, ["start", folder], [theirs.fileno()])
+        pid = int(_answer(self._control))
+        worker = ForkedWorker(pid, ours, self._control, "seccomp" not in self.layers)
         if ours.recv(1) != b"+":
             reason = ours.recv(1 << 16).decode(errors="replace")
             worker.stop()
-            raise GraderError(f"student code could not be confined, so it was not run.\n{reason}")
+            raise GraderError(_CANNOT_START.format(reason or "it was killed"))
         return worker
 
     def close(self) -> None:
@@ -111,7 +140,15 @@ class ForkServer:
         self._server.wait()
 
 
+def _request(control: socket.socket, message: object, descriptors: Sequence[int] = ()) -> None:
+    try:
+        socket.send_fds(control, [json.dumps(message).encode()], descriptors)
+    except ConnectionError:
+        raise GraderError(_SERVER_STOPPED) from None
+
+
 def _answer(control: socket.socket) -> bytes:
-    if answer := control.recv(8192):
-        return answer
-    raise GraderError("the server that starts workers has stopped. Run the command again.")
+    with contextlib.suppress(ConnectionError):
+        if answer := control.recv(8192):
+            return answer
+    raise GraderError(_SERVER_STOPPED)

@@ -5,7 +5,7 @@ import functools
 import os
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -105,6 +105,8 @@ class Process(Protocol):
 
 class Launcher(Protocol):
     """Starts workers for one assignment."""
+
+    layers: Sequence[str]  # of confinement; known once `ready` has returned
 
     def ready(self) -> tuple[list[str], bool]:
         """Wait until workers can start; return the protections, and whether secrets are safe."""

@@ -1,7 +1,9 @@
 """One submission behind the pipe: load it, replace its worker, and account for its time."""
 
 import contextlib
+import errno
 import os
+import shutil
 import sys
 import tempfile
 from collections import Counter, defaultdict
@@ -12,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from grader.course.config import Limits
 from grader.course.submission import Submission
+from grader.errors import GraderError, machine_fault
 from grader.sandbox.connection import Connection, WorkerEnded
 from grader.sandbox.handles import Handle, NamedFunction, Origin, new_handle, origin_of
 from grader.sandbox.launching import Launcher
@@ -90,6 +93,7 @@ class Link:
         self.last_call: Call | None = None
         self.fatal_call: Call | None = None  # one that no test may pass after, even if it caught it
         self.workers_lost = 0
+        self.fault: GraderError | None = None  # ours; kept, since a test may have caught it
         self.own_output: object = sys.stdout  # when a test replaces stdout, prints go there too
         self._loaded: Loaded | None = None
         self._connection: Connection | None = None
@@ -142,7 +146,10 @@ class Link:
                 "common": (*COMMON_PACKAGES, *sandbox.support),
                 "most_bytes": sandbox.limits.reply_mb << 20,
             }
-            self._connection, loaded = load(self._start_worker, job, self._loaded)
+            try:
+                self._connection, loaded = load(self._start_worker, job, self._loaded)
+            except OSError as error:
+                raise machine_fault(error) from None
             self._loaded = self._loaded or loaded
             if self._connection is None:
                 raise WorkerEnded(loaded.failure)
@@ -183,6 +190,8 @@ class Link:
         except BaseException as error:
             call.error, self.last_call = error, call
             vars(error).setdefault("_call", call)
+            if isinstance(error, GraderError):
+                self.fault = self.fault or error
             if isinstance(error, WorkerEnded | Refused):
                 self.fatal_call = self.fatal_call or call
             raise
@@ -245,10 +254,30 @@ class Link:
             raise reply.value
         return reply.value
 
+    def check_disk(self, error: BaseException) -> None:
+        """Note a fault of ours if a test may have failed because the machine's disk is full."""
+        limits, scratch = self.sandbox.limits, self.sandbox.scratch
+        no_space = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+        if no_space and not call_behind(error):
+            is_full = True
+        elif "disk" in self.sandbox.launcher.layers:
+            is_full = False
+        else:  # student code can raise any error, so its word alone is not enough
+            needed_mb = max(limits.memory_mb, limits.reply_mb) if no_space else 1
+            is_full = shutil.disk_usage(scratch).free < needed_mb << 20
+        if is_full:
+            self.fault = machine_fault(OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), scratch))
+
+    def has_time(self) -> bool:
+        """Say whether the current account has any time left."""
+        return self.spent[self.account] <= self.allowance
+
     def _check_account(self) -> None:
+        if self.fault:
+            raise self.fault
         if self.time_outs[self.account] >= MOST_TIME_OUTS:
             raise Refused(f"Not run: this code went over the time limit {MOST_TIME_OUTS} times.")
-        if self.spent[self.account] > self.allowance:
+        if not self.has_time():
             raise Refused(
                 f"Not run: this code has used up the {self.allowance:.3g} s that all its tests "
                 "may take together. Make it faster."
@@ -257,7 +286,11 @@ class Link:
     def _lose_worker(
         self, connection: Connection, call: Call, error: BaseException
     ) -> BaseException:
-        if isinstance(error, Exception):  # whatever a reply does to us is the sender's doing
+        if isinstance(error, MemoryError):  # replies are limited, so the machine is short of it
+            error = machine_fault(OSError(errno.ENOMEM, os.strerror(errno.ENOMEM)))
+        if isinstance(error, Exception) and not isinstance(
+            error, GraderError
+        ):  # whatever a reply does to us is the sender's doing
             error = connection.end("wrote to the grader's connection, which garbled its answer.")
         if connection is self._connection:
             self.close()

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
+from grader.errors import GraderError
 from grader.sandbox.connection import Connection, WorkerEnded
 
 _TRIES_BEFORE_CAUTION = 3
@@ -106,7 +107,7 @@ def _describe(connection: Connection, job: dict[str, Any]) -> _Description:
         description: _Description = msgspec.convert(
             connection.exchange("load", job).finish(), _Description
         )
-    except WorkerEnded:
+    except (WorkerEnded, GraderError):
         raise
     except BaseException:
         raise connection.end("disturbed the grader while it was being loaded.") from None

@@ -85,6 +85,8 @@ class SpawnedWorker:
 class Spawner:
     """Starts a fresh interpreter for each worker."""
 
+    layers: Sequence[str] = ()
+
     def __init__(
         self, imports: Sequence[str], limits: Limits, secrets: Sequence[str], scratch: str
     ) -> None:

@@ -236,6 +236,7 @@ def require(run, layer):
     """Skip where the kernel lacks `layer`. It is asked directly, so a broken layer still fails."""
     available = {
         "landlock": "libc.syscall(444, 0, 0, 1) > 0",
+        "disk": "libc.unshare(0x10020000) == 0",
         "mounts": "libc.unshare(0x20000) == 0 == libc.mount(b'', b'/', None, 0x44000, None)",
     }.get(layer, "True")
     script = f"import ctypes; libc = ctypes.CDLL(None); assert {available}"
@@ -269,6 +270,7 @@ def test_attempts_are_refused_and_honest_code_works(user, disable, closed, file_
     assert {"limits", "capabilities", "seccomp"} <= set(protections(run)["layers"])
     assert set(disable.split(",")).isdisjoint(protections(run)["layers"])
     assert "solutions cannot be protected" not in run.said
+    require(run, "disk")
 
 
 @pytest.mark.parametrize(

@@ -68,6 +68,16 @@ def test_arguments_decide(machine, name, harmless, harmful):
 
 
 @each_machine
+def test_a_worker_may_signal_itself_but_not_with_sigkill(machine):
+    program, code = seccomp.compile_filter(machine), system_calls.MACHINES[machine]
+    numbers, itself = system_calls.numbers(TABLE, machine), seccomp._OWN_PID
+    for name, before in (("kill", [itself]), ("tgkill", [itself, 1])):
+        assert verdict(program, code, numbers[name], *before, 6) == ALLOW
+        assert verdict(program, code, numbers[name], *before, 9) == FAIL | errno.EPERM
+    assert verdict(program, code, numbers["kill"], 1, 6) == FAIL | errno.EPERM
+
+
+@each_machine
 def test_numbers_are_the_kernels(machine):
     header = next(Path("/usr/include").glob(HEADERS[machine]), None)
     if header is None:

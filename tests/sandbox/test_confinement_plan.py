@@ -130,10 +130,10 @@ def test_a_uid_that_cannot_read_the_packages_is_given_up(folder):
 @as_root
 def test_servers_cannot_enter_each_others_work_folders(folder):
     first = "prepare(); in_worker(lambda: (open('mine', 'w').close(), os.getcwd())[1])"
-    (work_folder,) = serve(folder, first, "landlock,mounts")
+    (work_folder,) = serve(folder, first, "landlock,mounts,disk")
     assert os.listdir(work_folder) == ["mine"]
     second = f"prepare(); in_worker(lambda: os.listdir({work_folder!r}))"
-    assert serve(folder, second, "landlock,mounts") == ["PermissionError"]
+    assert serve(folder, second, "landlock,mounts,disk") == ["PermissionError"]
 
 
 def test_a_worker_dies_with_its_server(folder):

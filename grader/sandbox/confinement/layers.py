@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from grader.sandbox.confinement import identity, landlock, mounts, seccomp
+from grader.sandbox.confinement import disk, identity, landlock, mounts, seccomp
 from grader.sandbox.confinement.kernel import prctl
 from grader.sandbox.confinement.limits import set_limits
 from grader.sandbox.confinement.processes import die_with_parent, guard_this_process
@@ -16,7 +16,7 @@ from grader.sandbox.confinement.view import View
 class Plan:
     """The layers that work on this machine, and what they need, prepared once."""
 
-    layers: tuple[str, ...]  # of limits, mounts, uid, capabilities, landlock, seccomp
+    layers: tuple[str, ...]  # of disk, limits, mounts, uid, capabilities, landlock, seccomp
     solutions_protected: bool
     uid: int | None
     view: View
@@ -47,6 +47,9 @@ def apply_layers(plan: Plan, folder: str, memory_bytes: int, file_bytes: int) ->
     if "tempfile" in sys.modules:
         vars(sys.modules["tempfile"])["tempdir"] = folder
     prctl("no_new_privileges", 1)
+    if "disk" in plan.layers:  # before the limit on a file's size, which data files may exceed
+        yield "disk"
+        disk.make_private(folder, disk.room_for(memory_bytes, file_bytes))
     if "limits" in plan.layers:
         yield "limits"
         set_limits(memory_bytes, file_bytes, own_uid=plan.uid is not None)

@@ -11,10 +11,15 @@ _READ_ONLY, _REMOUNT, _BIND, _RECURSIVE, _PRIVATE = 1, 1 << 5, 1 << 12, 1 << 14,
 _KEPT_FLAGS = 0b1110  # nosuid, nodev and noexec, which a container may not clear
 
 
+def own_mount_namespace() -> None:
+    """From now on, no other process sees what this one mounts."""
+    call("unshare", _NEW_MOUNT_NAMESPACE)
+    _mount("none", "/", _RECURSIVE | _PRIVATE)
+
+
 def enter(view: View, work_folder: str) -> None:
     """Make the view this process's root. The current folder must be `work_folder`."""
-    call("unshare", _NEW_MOUNT_NAMESPACE)
-    _mount("none", "/", _RECURSIVE | _PRIVATE)  # nothing below may reach the real tree
+    own_mount_namespace()
     mask = os.umask(0o022)
     # The new tree is built on top of the work folder; "." still names what lies beneath.
     root = os.path.realpath(work_folder)

@@ -11,7 +11,7 @@ from grader.sandbox.confinement.imports import overlook_unreadable_modules
 from grader.sandbox.confinement.layers import Plan, apply_layers
 from grader.sandbox.confinement.view import make_view, standard_library
 
-_LAYERS = ("limits", "capabilities", "uid", "mounts", "landlock", "seccomp")
+_LAYERS = ("limits", "capabilities", "uid", "mounts", "landlock", "seccomp", "disk")
 _FILE_LAYERS = ("mounts", "uid", "landlock")  # in the order in which they are given up
 _PROBE_BYTES = 256 << 20
 _SAMPLED_FILES = 50  # of each secret folder
@@ -47,7 +47,7 @@ def make_plan(packages: Sequence[str], secrets: Sequence[str], scratch: str) -> 
         for descriptor in trial.detours.values():
             os.close(descriptor)
         # A layer under which honest code cannot run would cost students points.
-        suspects = _FILE_LAYERS if outcome == "use" else (outcome,)
+        suspects = (*_FILE_LAYERS, "disk") if outcome == "use" else (outcome,)
         culprit = next((layer for layer in suspects if layer in trial.layers), None)
         if culprit is None:
             raise OSError(f"a worker cannot be started in {scratch}")
@@ -64,6 +64,8 @@ def make_plan(packages: Sequence[str], secrets: Sequence[str], scratch: str) -> 
 def _with_layers(plan: Plan, usable: set[str], packages: Sequence[str]) -> Plan:
     if "uid" not in usable or "landlock" in usable:
         usable = usable - {"mounts"}
+    if os.geteuid() != 0 and not {"landlock", "capabilities"} <= usable:
+        usable = usable - {"disk"}  # it needs a user namespace, which only these two make safe
     plan = replace(plan, layers=tuple(layer for layer in _LAYERS if layer in usable))
     if "uid" in usable:
         plan = replace(plan, uid=identity.spare_uid())

@@ -40,6 +40,8 @@ _CONDITIONS: dict[str, tuple[int, int, Sequence[int]]] = {
     # asyncio needs a pair of stream sockets. A datagram pair could write to any address.
     "socketpair": (1, 0xF, [1]),
 }
+# A worker may not SIGKILL itself, so one that dies that way was killed by the machine.
+_SIGNAL_ARGUMENT, _SIGKILL = {"kill": 1, "tgkill": 2}, 9
 
 
 def compile_filter(machine: str) -> bytes:
@@ -51,6 +53,8 @@ def compile_filter(machine: str) -> bytes:
         rules[number] = _fail(0)
     for name, number in system_calls.numbers(system_calls.CHECKED, machine).items():
         rules[number] = _check(*_CONDITIONS[name])
+        if name in _SIGNAL_ARGUMENT:
+            rules[number] = _refuse(_SIGNAL_ARGUMENT[name], _SIGKILL) + rules[number]
     spans: list[tuple[int, bytes]] = []
     for number in range(max(rules) + 2):
         refusal = errno.ENOSYS if number >= _FIRST_RECENT_CALL else errno.EPERM
@@ -90,6 +94,12 @@ def _check(argument: int, mask: int, values: Sequence[int]) -> bytes:
     return b"".join(steps) + _fail(errno.EPERM) + _allow()
 
 
+def _refuse(argument: int, value: int) -> bytes:
+    """Fail if the argument has this value, and otherwise go on to the steps that follow."""
+    load = _step(_LOAD, _ARGUMENTS + 8 * argument)
+    return load + _step(_IF_EQUAL, value, skip_if_false=1) + _fail(errno.EPERM)
+
+
 def _allow() -> bytes:
     return _step(_RETURN, _ALLOW)
 
@@ -98,5 +108,5 @@ def _fail(number: int) -> bytes:
     return _step(_RETURN, _FAIL | number)
 
 
-def _step(operation: int, value: int, skip_if_true: int = 0) -> bytes:
-    return struct.pack("HBBI", operation, skip_if_true, 0, value)
+def _step(operation: int, value: int, skip_if_true: int = 0, skip_if_false: int = 0) -> bytes:
+    return struct.pack("HBBI", operation, skip_if_true, skip_if_false, value)
