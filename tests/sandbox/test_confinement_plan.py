@@ -106,6 +106,20 @@ def test_a_spare_uid_imports_from_below_a_closed_folder(folder):
 
 
 @as_root
+def test_a_spare_uid_imports_a_package_that_is_a_link_into_a_closed_folder(folder):
+    (folder / "home").chmod(0o700)
+    (folder / "links").mkdir(0o755)
+    (folder / "links/allowed").symlink_to(folder / "home/site/allowed")
+    script = """
+        sys.path.insert(0, os.path.abspath("links"))
+        import allowed
+        prepare(["links/allowed"], ["home/course/solutions"])
+        in_worker(lambda: [os.getuid() == plan.uid != 0, __import__("allowed.late").late.VALUE])
+    """
+    assert serve(folder, script, "landlock,mounts") == [[True, 7]]
+
+
+@as_root
 def test_solutions_within_reach_of_a_detour_are_reported(folder):
     (folder / "home/course/site/allowed").mkdir(parents=True)
     (folder / "home").chmod(0o700)

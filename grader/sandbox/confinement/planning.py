@@ -1,6 +1,7 @@
 """Find the layers that work here, by trying them on a throwaway process."""
 
 import os
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -54,6 +55,7 @@ def make_plan(packages: Sequence[str], secrets: Sequence[str], scratch: str) -> 
         usable.remove(culprit)
     if plan.landlock_rules >= 0 and "landlock" not in trial.layers:
         os.close(plan.landlock_rules)
+    sys.path += [folder for folder in _link_targets(packages) if folder in trial.detours]
     detours.reroute_imports(trial.detours)
     overlook_unreadable_modules()
     # Without one of these, file modes are all that stands in the way, and they are ours to change.
@@ -70,9 +72,16 @@ def _with_layers(plan: Plan, usable: set[str], packages: Sequence[str]) -> Plan:
     if "uid" in usable:
         plan = replace(plan, uid=identity.spare_uid())
     if "uid" in usable and "mounts" not in usable:
-        folders = [*standard_library(), *map(os.path.dirname, packages)]
+        folders = [*standard_library(), *map(os.path.dirname, packages), *_link_targets(packages)]
+        folders += filter(os.path.islink, packages)
         plan = replace(plan, detours=detours.open_detours(folders))
     return plan
+
+
+def _link_targets(packages: Sequence[str]) -> list[str]:
+    """Return the folders where packages really lie that are installed as links."""
+    links = filter(os.path.islink, packages)
+    return sorted({os.path.dirname(os.path.realpath(link)) for link in links})
 
 
 def _probe(plan: Plan, packages: Sequence[str], secrets: Sequence[str], scratch: str) -> str:
