@@ -48,4 +48,5 @@ $(LOWEST)/.installed: $(VENV)/.installed .ci/lowest_versions.py
 	$(LOWEST_PYTHON) -m venv --clear $(LOWEST)
 	$(BIN)/python .ci/lowest_versions.py pyproject.toml >$(LOWEST)/requirements.txt
 	$(LOWEST)/bin/pip install --quiet --requirement $(LOWEST)/requirements.txt --editable .
+	$(LOWEST)/bin/python -m compileall -q grader
 	touch $@
