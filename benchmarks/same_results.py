@@ -56,7 +56,7 @@ def submissions_of(course: Path) -> Iterator[tuple[str, dict[str, bytes]]]:
     from grader.course.assignment import reference_submission
     from grader.course.loading import assignment_names, load_assignment
     from grader.course.stubs import function_keys, read_stubs
-    from grader.verify.probe import probe
+    from grader.verify.inspect_solutions import inspect_solutions
     from grader.verify.submissions import alternatives, stub_submission, with_misconceptions
 
     for name in assignment_names(course):
@@ -70,7 +70,8 @@ def submissions_of(course: Path) -> Iterator[tuple[str, dict[str, bytes]]]:
             yield f"{name}/alternative-{path.stem}", submission.files
         keys = function_keys(read_stubs(assignment))
         replaced = {
-            wrong: keys[mark.of] for wrong, mark in probe(assignment).misconceptions.items()
+            wrong: keys[mark.of]
+            for wrong, mark in inspect_solutions(assignment).misconceptions.items()
         }
         for wrong, submission in with_misconceptions(assignment, replaced).items():
             yield f"{name}/misconception-{wrong}", submission.files

@@ -16,8 +16,8 @@ from grader.verify.assignment_code import solution_file
 from grader.verify.findings import Finding, place
 from grader.verify.hints import check_misconceptions, passes_public_tests
 from grader.verify.leaks import check_files, check_stub_and_tests
-from grader.verify.probe import Facts, probe
 from grader.verify.signatures import check_listed_functions, check_signatures
+from grader.verify.solution_info import SolutionInfo
 from grader.verify.trials import SEED_SUFFIXES, Trial, run_trials
 
 __all__ = ["Finding", "Verdict", "require_sound", "verify", "verify_each"]
@@ -97,7 +97,7 @@ def _check_suite(assignment: Assignment, seed: str, quick: bool, findings: list[
     findings += check_signatures(assignment)
     findings += check_listed_functions(assignment)
     with Suite(assignment, seed=seed) as suite:
-        facts = Facts() if quick else _probe(assignment, findings)
+        info = SolutionInfo() if quick else _check_examples(assignment, findings)
         blank = suite.blank()
         findings += scores.check_points(assignment, blank)
         reference = Trial("The reference", work, repeats=_REFERENCE_REPEATS)
@@ -107,9 +107,9 @@ def _check_suite(assignment: Assignment, seed: str, quick: bool, findings: list[
             for path, submission in submissions.alternatives(assignment).items()
         ]
         every = {function: keys.get(function, "") for function in blank.functions}
-        constants = list(_constant_trials(assignment, facts or Facts(), every))
+        constants = list(_constant_trials(assignment, info or SolutionInfo(), every))
         tested = {function: key for function, key in every.items() if key}
-        wrong = _misconception_trials(assignment, facts or Facts(), tested)
+        wrong = _misconception_trials(assignment, info or SolutionInfo(), tested)
         trials = [reference, stub, *others, *(trial for _, trial in constants), *wrong.values()]
         if quick:
             trials = [trial for trial in trials if trial.repeats]
@@ -126,10 +126,10 @@ def _check_suite(assignment: Assignment, seed: str, quick: bool, findings: list[
         # A broken suite fails everything, which says nothing about fairness or hints.
         if not any(map(scores.losses, [*reference.results.values(), *reference.repeated])):
             findings += scores.check_alternatives(assignment, others)
-            findings += check_misconceptions(assignment, facts, wrong, keys) if facts else ()
+            findings += check_misconceptions(assignment, info, wrong, keys) if info else ()
     counts = {
         "test": len(blank.tests),
-        "example": facts.examples if facts else 0,
+        "example": info.examples if info else 0,
         "alternative": len(others),
         "misconception": len(wrong),
         "seed": len(SEED_SUFFIXES),
@@ -138,9 +138,9 @@ def _check_suite(assignment: Assignment, seed: str, quick: bool, findings: list[
 
 
 def _constant_trials(
-    assignment: Assignment, facts: Facts, keys: dict[str, str]
+    assignment: Assignment, info: SolutionInfo, keys: dict[str, str]
 ) -> Iterator[tuple[dict[str, str], Trial]]:
-    made = list(submissions.constant_submissions(assignment, facts.likely_answers))
+    made = list(submissions.constant_submissions(assignment, info.likely_answers))
     for turn, (answers, submission) in enumerate(made):
         spent = made[0][0].keys() - answers.keys()
         only = tuple(function for function, key in keys.items() if key not in spent)
@@ -152,9 +152,9 @@ def _constant_trials(
 
 
 def _misconception_trials(
-    assignment: Assignment, facts: Facts, tested: dict[str, str]
+    assignment: Assignment, info: SolutionInfo, tested: dict[str, str]
 ) -> dict[str, Trial]:
-    of = {name: label.of for name, label in facts.misconceptions.items() if label.of in tested}
+    of = {name: label.of for name, label in info.misconceptions.items() if label.of in tested}
     made = submissions.with_misconceptions(assignment, {name: tested[of[name]] for name in of})
     return {
         name: Trial(name, work, (of[name],), diagnose=True, needs_more_seeds=passes_public_tests)
@@ -162,17 +162,20 @@ def _misconception_trials(
     }
 
 
-def _probe(assignment: Assignment, findings: list[Finding]) -> Facts | None:
+def _check_examples(assignment: Assignment, findings: list[Finding]) -> SolutionInfo | None:
+    # It brings NumPy, and the quick check before publishing starts sooner without.
+    from grader.verify.inspect_solutions import inspect_solutions
+
     try:
-        facts = probe(assignment)
+        info = inspect_solutions(assignment)
     except InputError as error:
         findings.append(Finding("warning", "examples", str(error)))
         return None
-    findings += [Finding("warning", "examples", message) for message in facts.false_examples]
-    if not facts.examples and not facts.false_examples:
+    findings += [Finding("warning", "examples", message) for message in info.false_examples]
+    if not info.examples and not info.false_examples:
         message = (
             f"{place(assignment, assignment.folder)}: no docstring in the stub has an example. "
             "Add a line that starts `>>> ` to each, with the answer below it."
         )
         findings.append(Finding("warning", "examples", message))
-    return facts
+    return info

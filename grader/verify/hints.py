@@ -10,7 +10,7 @@ from grader.errors import did_you_mean
 from grader.results.model import Result
 from grader.verify.assignment_code import solution_file
 from grader.verify.findings import Finding, place
-from grader.verify.probe import Facts
+from grader.verify.solution_info import SolutionInfo
 from grader.verify.trials import Trial
 
 if TYPE_CHECKING:
@@ -18,23 +18,23 @@ if TYPE_CHECKING:
 
 
 def check_misconceptions(
-    assignment: Assignment, facts: Facts, trials: Mapping[str, Trial], keys: Mapping[str, str]
+    assignment: Assignment, info: SolutionInfo, trials: Mapping[str, Trial], keys: Mapping[str, str]
 ) -> Iterator[Finding]:
     """Judge the trials, which go by the names in misconceptions.py."""
     file = place(assignment, solution_file(assignment, "misconceptions.py"))
-    if not facts.misconceptions:
+    if not info.misconceptions:
         yield Finding(
             "warning",
             "misconceptions",
             f"No misconception is known, so no mistake can be named. Write some in {file}.",
         )
-    for name, label in facts.misconceptions.items():
+    for name, label in info.misconceptions.items():
         if label.of not in keys:
             problems = [f"is of '{label.of}', which the stub lacks. {did_you_mean(label.of, keys)}"]
         elif name not in trials:
             problems = [f"cannot lose points, as no test is about {label.of}. Add one."]
         else:
-            problems = list(_problems(label, trials[name], facts))
+            problems = list(_problems(label, trials[name], info))
         for problem in problems:
             yield Finding("warning", "misconceptions", f"{file}: {name} {problem}")
 
@@ -44,7 +44,7 @@ def passes_public_tests(result: Result) -> bool:
     return all(t.score >= t.max_score for t in result.tests if t.id.startswith("public/"))
 
 
-def _problems(label: Misconception, trial: Trial, facts: Facts) -> Iterator[str]:
+def _problems(label: Misconception, trial: Trial, info: SolutionInfo) -> Iterator[str]:
     if not label.hint and not label.by_property:
         yield "has no hint. Give it a docstring that prompts thought."
     for seed, result in trial.results.items():
@@ -65,11 +65,11 @@ def _problems(label: Misconception, trial: Trial, facts: Facts) -> Iterator[str]
         )
     elif label.by_property:
         yield f"makes no test raise Mistake('{label.name}', ...). Check that in a public test."
-    elif label.of not in facts.practised:
+    elif label.of not in info.practised:
         yield f"cannot be named, as {label.of} has no practice inputs. Add some to practice.py."
-    elif label in facts.lookalikes:
+    elif label in info.lookalikes:
         yield (
-            f"answers every practice input as {facts.lookalikes[label]} does. "
+            f"answers every practice input as {info.lookalikes[label]} does. "
             "Add one that tells them apart to practice.py."
         )
     else:

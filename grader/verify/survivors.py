@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from grader.course.assignment import Assignment, reference_submission
 from grader.course.stubs import function_keys, read_stubs
 from grader.grading.suite import Suite
+from grader.processes import usable_cores
 from grader.results.model import Result
-from grader.sandbox.launching import usable_cores
 from grader.verify.mutants import Mutant
 from grader.verify.trials import SharedWork, in_threads, with_suite
 

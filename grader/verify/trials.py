@@ -11,8 +11,8 @@ from typing import TypeVar
 from grader.course.assignment import Assignment
 from grader.course.submission import Submission
 from grader.grading.suite import Suite
+from grader.processes import usable_cores
 from grader.results.model import Result
-from grader.sandbox.launching import usable_cores
 
 T = TypeVar("T")
 SEED_SUFFIXES = ("", "-1", "-2")

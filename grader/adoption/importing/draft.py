@@ -10,8 +10,9 @@ from msgspec.structs import replace
 
 from grader.adoption.importing.aliases import find_aliases, refuse_graded_copy
 from grader.adoption.importing.autograder import Autograder, read_autograder
-from grader.adoption.importing.observe import Findings, run_trial
-from grader.adoption.importing.public_files import Sorted, sort_files, with_sharing
+from grader.adoption.importing.observations import Observations
+from grader.adoption.importing.observe import observe
+from grader.adoption.importing.public_files import SplitFiles, split_files, with_sharing
 from grader.adoption.importing.warnings import about_the_tests
 from grader.authoring.drafts import Draft, check_module, listing
 from grader.authoring.dry_run import check_examples, dry_run
@@ -57,17 +58,17 @@ def draft_from_gradescope(name: str, path: Path, paths: Sequence[Path], course: 
     _check_is_tested(paths[0], test_code)
     refuse_graded_copy(path, files, adopted, solutions)
     reference = {f"{module}.py": source.text.encode() for module, source in solutions.items()}
-    support = support_modules(sort_files(files, solutions, Findings()).public)
-    found = run_trial(files | reference, list(solutions), support, adopted)
-    _check_trial(path, found)
-    split = sort_files(files, solutions, found)
+    support = support_modules(split_files(files, solutions, Observations()).public)
+    found = observe(files | reference, list(solutions), support, adopted)
+    _check_tests_ran(path, found)
+    split = split_files(files, solutions, found)
     _check_names(path, split.public, _RESERVED_PUBLIC)
 
     draft = Draft(name, dict(split.public), {**split.secret, **reference})
     draft.warnings += autograder.warnings
     adopted = with_sharing(adopted, found, split, draft.warnings)
     draft.secret[ADOPTED_FILE] = render("authoring/adopted.yaml.j2", course, adopted=adopted)
-    others = _other_files(draft, found.checked - {*reference}, paths[0].parent)
+    others = _other_files(draft, found.checked_files - {*reference}, paths[0].parent)
     tested = _names_asked_for(python_among(split.secret).values())
     stubs = {module: derive_stub(source, tested) for module, source in solutions.items()}
     texts = {module: stub.text for module, stub in stubs.items()}
@@ -100,7 +101,7 @@ def draft_from_gradescope(name: str, path: Path, paths: Sequence[Path], course: 
             f"written. Make sure that the tests import {' and '.join(reference)} as students "
             "submit it, and not another copy, and that they check its answers."
         )
-    was_held_back = found.starts or found.reads
+    was_held_back = found.start_a_program or found.read_the_source
     theirs = "" if was_held_back else f", and {found.score:g} under JSONTestRunner"
     draft.decisions += [
         f"Secret: {listing(split.secret)}.",
@@ -159,19 +160,19 @@ def _check_is_tested(solution: Path, code: Mapping[str, ParsedFile]) -> None:
         )
 
 
-def _check_trial(path: Path, found: Findings) -> None:
-    for name in sorted(found.impostors):
+def _check_tests_ran(path: Path, found: Observations) -> None:
+    for name in sorted(found.same_named_files):
         raise InputError(
             f"{path}: the tests import {name} under the name of the student's file. If it is a "
             "reference, give it another name; if it is left over, delete it."
         )
-    if found.broken:
+    if found.import_error:
         advice = "Get the tests to run with your solution"
-        if "No module named" in found.broken:
+        if "No module named" in found.import_error:
             advice = "Install that package, or, if students submit that file, add a --solution"
-        elif found.starts or found.reads:
+        elif found.start_a_program or found.read_the_source:
             advice = "Instead of starting or reading the student's file, import it and call it"
-        raise InputError(f"{path}: {found.broken.rstrip('.')}. {advice}, then try again.")
+        raise InputError(f"{path}: {found.import_error.rstrip('.')}. {advice}, then try again.")
 
 
 def _other_files(draft: Draft, checked: Collection[str], folder: Path) -> list[str]:
@@ -209,7 +210,7 @@ def _name_tests(stubs: Mapping[str, str]) -> list[ExampleTest]:
 
 
 def _packages(
-    split: Sorted, solutions: Mapping[str, ParsedFile], adopted: Adopted, autograder: Autograder
+    split: SplitFiles, solutions: Mapping[str, ParsedFile], adopted: Adopted, autograder: Autograder
 ) -> Packages:
     files = split.public | split.secret
     code = python_among(files)
@@ -226,7 +227,7 @@ def _packages(
     return work_out_packages(packages, autograder.requirements)
 
 
-def _limits(found: Findings, functions: int) -> dict[str, int]:
+def _limits(found: Observations, functions: int) -> dict[str, int]:
     cpu = max(10, math.ceil(_ROOM * found.slowest_seconds))
     return {
         "cpu_seconds": cpu,

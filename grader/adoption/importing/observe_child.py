@@ -1,7 +1,11 @@
-"""The child process of a trial. It runs only the instructor's own code, in a copy of it."""
+"""Run an autograder's tests under JSONTestRunner, and note what they and the solution do.
+
+This runs in a helper process, in a copy of the autograder, and only on the instructor's own code.
+Four hooks do the noting: an audit hook sees files and programs, a trace function sees the arguments
+of calls, an import hook sees the student's modules, and a wrapper sees each `mock.patch`.
+"""
 
 import importlib
-import importlib.util
 import inspect
 import io
 import linecache
@@ -12,31 +16,31 @@ import tempfile
 import time
 import traceback
 import unittest
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.util import spec_from_file_location
 from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any
 from unittest import mock
 
 import gradescope_utils.autograder_utils.files as gradescope_files
-import msgspec
 from gradescope_utils.autograder_utils.json_test_runner import JSONTestRunner
 
-from grader.adoption.importing.observe import Findings, Plan
+from grader.adoption.importing.observations import Observations, ObservedRun
 from grader.sandbox.surroundings import ALWAYS_WATCHED, can_travel
 
-_STARTS = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn")
-_IMPORTERS = ("_load_unlocked", "_exec")  # importlib's, for an import by name and a reload
-_QUOTERS = ("traceback", "warnings")  # they read source only to show a line of it
+_START_EVENTS = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn")
+_SHOW_SOURCE = ("traceback", "warnings")  # these modules read a file only to show a line of it
 
 
-class _Watcher:
-    def __init__(self, plan: Plan) -> None:
-        self.plan, self.found, self.folder = plan, Findings(), os.getcwd()
-        self.test = ""
-        self.solution = {os.path.abspath(f"{module}.py") for module in plan.modules}
+class _Observer:
+    def __init__(self, run: ObservedRun) -> None:
+        self.run, self.seen, self.folder = run, Observations(), os.getcwd()
+        self.test = ""  # the file, class or test that is running
+        self.solution = {os.path.abspath(f"{module}.py") for module in run.modules}
 
-    def place(self, path: object) -> str:
+    def name_of(self, path: object) -> str:
         """Return the name of a path inside the folder, or nothing."""
         if not isinstance(path, str | os.PathLike):
             return ""
@@ -45,73 +49,68 @@ class _Watcher:
 
     def audit(self, event: str, args: tuple[Any, ...]) -> None:
         if event == "open":
-            self._opened(self.place(args[0]), bool(args[2] & (os.O_WRONLY | os.O_RDWR)))
-        elif event in _STARTS:
-            words = "|".join(map(re.escape, self.plan.modules))
+            self._opened(self.name_of(args[0]), bool(args[2] & (os.O_WRONLY | os.O_RDWR)))
+        elif event in _START_EVENTS:
+            words = "|".join(map(re.escape, self.run.modules))
             if re.search(rf"python|\.(py|sh)\b|\b({words}|make)\b", str(args[:2])):
-                self.found.starts.add(self.test)
+                self.seen.start_a_program.add(self.test)
                 raise PermissionError("tests may not start Python programs")
 
     def _opened(self, name: str, writes: bool) -> None:
         if not name or "__pycache__" in name or os.path.isdir(name):
             return
-        frames = [frame for frame, _ in traceback.walk_stack(sys._getframe(2))]
+        frames = [frame for frame, _ in traceback.walk_stack(inspect.currentframe())]
         by_solution = any(map(self._is_solution, frames))
         if name.endswith(".py"):
-            callers = [frame.f_globals.get("__name__", "") for frame in frames]
-            imports = [
-                f.f_locals["spec"].name for f in frames[:4] if f.f_code.co_name in _IMPORTERS
-            ]
-            if imports and imports[0] in self.plan.modules and name != f"{imports[0]}.py":
-                self.found.impostors.add(name)
-            harmless = imports or by_solution or any(caller in _QUOTERS for caller in callers)
-            if os.path.join(self.folder, name) in self.solution and not harmless:
-                self.found.reads.add(self.test)
+            to_show = any(frame.f_globals.get("__name__") in _SHOW_SOURCE for frame in frames)
+            if str(Path(self.folder, name)) in self.solution and not (by_solution or to_show):
+                self.seen.read_the_source.add(self.test)
                 raise PermissionError("tests may not read the student's file")
         elif by_solution:
-            (self.found.written_by_solution if writes else self.found.read_by_solution).add(name)
-        else:
-            (self.found.written_by_tests if writes else self.found.read_by_tests).add(name)
+            (self.seen.written_by_solution if writes else self.seen.read_by_solution).add(name)
+        elif writes:
+            self.seen.written_by_tests.add(name)
 
     def _is_solution(self, frame: FrameType) -> bool:
         package = frame.f_globals.get("__name__", "").partition(".")[0]
-        loading_support = package in self.plan.support and frame.f_code.co_name == "<module>"
+        loading_support = package in self.run.support and frame.f_code.co_name == "<module>"
         return loading_support or frame.f_code.co_filename in self.solution
 
     def trace(self, frame: FrameType, *_: object) -> None:
-        """Note what tests pass to the solution."""
+        """Note what tests pass to the solution's functions."""
         caller = frame.f_back.f_code.co_filename if frame.f_back else ""
-        if frame.f_code.co_filename not in self.solution or caller in self.solution:
+        enters_solution = frame.f_code.co_filename in self.solution and caller not in self.solution
+        if not enters_solution or frame.f_code.co_name == "<module>":
             return
-        for value in list(frame.f_locals.values()) if frame.f_code.co_name != "<module>" else ():
+        for value in list(frame.f_locals.values()):
             if isinstance(value, str | Path) and len(str(value)) < 256 and "\0" not in str(value):
-                self.found.passed_names.add(self.place(value))
+                self.seen.passed_names.add(self.name_of(value))
             parts = list(value)[:3] if type(value) in (list, tuple, set) else ()
-            self.found.passed_classes |= {type(part).__module__ for part in (value, *parts)}
+            self.seen.passed_classes |= {type(part).__module__ for part in (value, *parts)}
 
     def watch_patches(self) -> None:
-        patcher: Any = mock._patch
-        enter = patcher.__enter__
+        """Note each name that a test replaces outside the student's modules."""
+        # mock offers no hook. This relies on a patch's undocumented `target` and `attribute`.
+        patch_class: Any = type(mock.patch.object(os, "name"))
+        enter = patch_class.__enter__
 
-        def watched(patch: Any) -> Any:
+        def enter_and_note(patch: Any) -> Any:
             entered, owner = enter(patch), patch.target
-            if isinstance(owner, ModuleType) and owner.__name__ not in self.plan.modules:
+            if isinstance(owner, ModuleType) and owner.__name__ not in self.run.modules:
                 target = f"{owner.__name__}.{patch.attribute}"
                 if not target.startswith("sys.std") and target not in ALWAYS_WATCHED:
-                    self.found.patched.add(target)
+                    self.seen.patched.add(target)
                     if not can_travel(target, getattr(owner, patch.attribute)):
-                        self.found.stranded[self.test] = target
+                        self.seen.refused_patches[self.test] = target
             return entered
 
-        patcher.__enter__ = watched
+        patch_class.__enter__ = enter_and_note
 
     def support_state(self, test: unittest.TestCase) -> dict[str, str]:
         """Return the variables of support modules and their classes that `test` mentions."""
-        method = inspect.unwrap(getattr(test, test._testMethodName))
+        method = inspect.unwrap(getattr(test, _method_name(test), lambda: None))
         mentioned = getattr(getattr(method, "__code__", None), "co_names", ())
-        modules: list[Any] = [
-            sys.modules[name] for name in self.plan.support if name in sys.modules
-        ]
+        modules: list[Any] = [sys.modules[name] for name in self.run.support if name in sys.modules]
         classes = [kind for m in modules for kind in vars(m).values() if isinstance(kind, type)]
         return {
             f"{owner.__name__}.{name}": repr(value)
@@ -121,100 +120,129 @@ class _Watcher:
         }
 
     def missing_files(self, paths: Sequence[str], base: str = "") -> list[str]:
-        self.found.checked |= {self.place(path) for path in paths} - {""}
+        self.seen.checked_files |= {self.name_of(path) for path in paths} - {""}
         return []
 
+    def note_time(self, started: float) -> None:
+        self.seen.slowest_seconds = max(self.seen.slowest_seconds, time.perf_counter() - started)
 
-class _Aliases:
-    """Gives the solution to tests that import it from where `run_autograder` used to copy it."""
 
-    def __init__(self, paths: Mapping[str, Path]) -> None:
-        self._paths = paths
+class _SolutionLoader(SourceFileLoader):
+    """Imports a file without opening it again, so that any later opening is a test's doing."""
 
-    def find_spec(self, name: str, *_: object) -> Any:
-        if name not in self._paths:
+    def __init__(self, name: str, path: str) -> None:
+        super().__init__(name, path)
+        self._source = Path(path).read_bytes()
+
+    def exec_module(self, module: ModuleType) -> None:
+        exec(compile(self._source, self.path, "exec", dont_inherit=True), vars(module))
+
+
+class _SolutionFinder:
+    """Gives the solution to each import of a student's module, by its own name or by an alias."""
+
+    def __init__(self, observer: _Observer) -> None:
+        self._observer, run = observer, observer.run
+        names = {module: module for module in run.modules} | run.adopted.aliases
+        self._loaders = {
+            name: _SolutionLoader(name, os.path.abspath(f"{module}.py"))
+            for name, module in names.items()
+        }
+
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        if (loader := self._loaders.get(name)) is None:
             return None
-        return importlib.util.spec_from_file_location(name, self._paths[name])
+        if name in self._observer.run.modules and (usual := PathFinder.find_spec(name)):
+            file = self._observer.name_of(usual.origin)
+            if file not in ("", f"{name}.py"):
+                self._observer.seen.same_named_files.add(file)
+        return spec_from_file_location(name, loader.path, loader=loader)
 
 
-def _each_test(suite: Any) -> Iterator[unittest.TestCase]:
+def _method_name(test: unittest.TestCase) -> str:
+    return unittest.TestCase.id(test).rpartition(".")[2]
+
+
+def _each_test(suite: unittest.TestSuite) -> Iterator[unittest.TestCase]:
     for part in suite:
-        yield from _each_test(part) if isinstance(part, unittest.TestSuite) else [part]
+        if isinstance(part, unittest.TestSuite):
+            yield from _each_test(part)
+        else:
+            yield part
 
 
-def _load(watcher: _Watcher) -> unittest.TestSuite:
-    suite = unittest.TestSuite()
-    for file, name in watcher.plan.tests.items():
-        watcher.test = file
+def _load(observer: _Observer) -> list[tuple[str, unittest.TestCase]]:
+    """Return each test after its `file::Class`. Stop at a file that cannot be imported."""
+    tests = []
+    for file, name in observer.run.test_modules.items():
+        observer.test = file
         try:
             module = importlib.import_module(name)
         except (Exception, SystemExit) as error:
             frames = traceback.extract_tb(error.__traceback__)
-            own = [f for f in frames if watcher.place(f.filename) and f.filename[0] != "<"]
+            own = [f for f in frames if observer.name_of(f.filename) and f.filename[0] != "<"]
             where = f"{own[-1].filename}, line {own[-1].lineno}" if own else file
-            watcher.found.broken = f"{where}: {type(error).__name__}: {error}"
+            observer.seen.import_error = f"{where}: {type(error).__name__}: {error}"
             break
         vars(module).pop("load_tests", None)
-        for test in _each_test(unittest.defaultTestLoader.loadTestsFromModule(module)):
-            vars(test)["_known_as"] = f"{file}::{type(test).__name__}::{test._testMethodName}"
-            suite.addTest(test)
-    return suite
+        found = _each_test(unittest.defaultTestLoader.loadTestsFromModule(module))
+        tests += [(f"{file}::{type(test).__name__}", test) for test in found]
+    return tests
 
 
-def _run(watcher: _Watcher, suite: unittest.TestSuite) -> None:
-    found = watcher.found
+def _run_tests(observer: _Observer, tests: list[tuple[str, unittest.TestCase]]) -> None:
+    class Suite(unittest.TestSuite):
+        def __iter__(self) -> Iterator[unittest.TestCase]:
+            # unittest takes the next test, and then runs its class's set-up if that is due.
+            for class_name, test in tests:
+                observer.test, self.taken_at = class_name, time.perf_counter()
+                yield test
 
     class Result(JSONTestRunner.resultclass):  # type: ignore[misc]
         def startTest(self, test: unittest.TestCase) -> None:
-            watcher.test, self.started = vars(test)["_known_as"], time.perf_counter()
-            self.before = watcher.support_state(test)
-            linecache.clearcache()
+            observer.note_time(suite.taken_at)
+            observer.test += f"::{_method_name(test)}"
+            self.started, self.before = time.perf_counter(), observer.support_state(test)
+            linecache.clearcache()  # or only the first test to read the source would open it
             super().startTest(test)
 
         def stopTest(self, test: unittest.TestCase) -> None:
             super().stopTest(test)
-            for name, _ in sorted(watcher.support_state(test).items() - self.before.items()):
-                found.shared[watcher.test] = name
-            found.slowest_seconds = max(found.slowest_seconds, time.perf_counter() - self.started)
+            for name, _ in sorted(observer.support_state(test).items() - self.before.items()):
+                observer.seen.shared_variables[observer.test] = name
+            observer.note_time(self.started)
 
         def processResult(self, test: Any, err: Any = None) -> None:
             if isinstance(test, unittest.TestCase):  # on a failed setUpClass it would crash
                 super().processResult(test, err)
 
-    class Suite(unittest.TestSuite):
-        def _handleClassSetUp(self, test: unittest.TestCase, result: Any) -> None:
-            watcher.test, started = vars(test)["_known_as"].rpartition("::")[0], time.perf_counter()
-            super()._handleClassSetUp(test, result)  # type: ignore[misc]
-            found.slowest_seconds = max(found.slowest_seconds, time.perf_counter() - started)
-
+    suite = Suite(test for _, test in tests)
     runner = JSONTestRunner(stream=io.StringIO())
     runner.resultclass = Result
-    runner.run(Suite(suite))
-    found.score = float(runner.json_data["score"])
+    runner.run(suite)
+    observer.seen.score = float(runner.json_data["score"])
 
 
-def main() -> None:
-    """Run the plan that the command line holds, and write the findings beside the folder."""
-    plan = msgspec.json.decode(sys.argv.pop(), type=Plan)
-    watcher, started = _Watcher(plan), time.perf_counter()
-    found, folder = watcher.found, Path.cwd()
-    sys.path[:0] = [str(folder / (plan.adopted.top or plan.adopted.start)), str(folder)]
+def observe_here(run: ObservedRun) -> Observations:
+    """Run the tests in the working folder. The hooks stay, so this process is of no further use."""
+    observer, started = _Observer(run), time.perf_counter()
+    seen, folder = observer.seen, Path.cwd()
+    sys.path[:0] = [str(folder / (run.adopted.top or run.adopted.start)), str(folder)]
     sys.dont_write_bytecode = True
     tempfile.tempdir = tempfile.mkdtemp(dir=folder)
-    gradescope_files.check_submitted_files = watcher.missing_files
-    sys.meta_path.append(_Aliases({a: folder / f"{m}.py" for a, m in plan.adopted.aliases.items()}))
-    watcher.watch_patches()
-    sys.addaudithook(watcher.audit)
-    sys.settrace(watcher.trace)
-    suite = _load(watcher)
-    found.slowest_seconds = time.perf_counter() - started
-    if not found.broken:
-        _run(watcher, suite)
-    found.seconds = time.perf_counter() - started
+    gradescope_files.check_submitted_files = observer.missing_files
+    sys.meta_path.insert(0, _SolutionFinder(observer))
+    observer.watch_patches()
+    sys.addaudithook(observer.audit)
+    sys.settrace(observer.trace)
+    tests = _load(observer)
+    observer.note_time(started)
+    if not seen.import_error:
+        _run_tests(observer, tests)
+    seen.seconds = time.perf_counter() - started
     if sys.platform != "win32":
         import resource
 
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        found.memory_mb = peak >> (20 if sys.platform == "darwin" else 10)
-    (folder.parent / "findings.json").write_bytes(msgspec.json.encode(found))
-    os._exit(0)  # a test may have left a thread running
+        seen.memory_mb = peak // (1024**2 if sys.platform == "darwin" else 1024)  # bytes, or kB
+    return seen

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from grader.adoption.importing.observe import Findings
+from grader.adoption.importing.observations import Observations
 from grader.authoring.drafts import listing
 from grader.authoring.solution_files import files_of_module
 from grader.course.python_files import python_among
@@ -24,16 +24,16 @@ _AWAITS_WARNINGS = re.compile(
 )
 
 
-class Sorted(NamedTuple):
+class SplitFiles(NamedTuple):
     """Each file is on one side."""
 
     public: dict[str, bytes]
     secret: dict[str, bytes]
 
 
-def sort_files(
-    files: Mapping[str, bytes], solutions: Mapping[str, ParsedFile], found: Findings
-) -> Sorted:
+def split_files(
+    files: Mapping[str, bytes], solutions: Mapping[str, ParsedFile], found: Observations
+) -> SplitFiles:
     """Make public what the solution imports or reads, and the classes that it is given."""
     public: dict[str, bytes] = {}
     passed = {name for name in found.passed_classes if _only_offers_classes(name, files, solutions)}
@@ -47,7 +47,7 @@ def sort_files(
     public |= {name: files[name] for name in sorted(found.read_by_solution - made) if name in files}
     # An output left from an earlier run would pass for every student's.
     stale = found.written_by_solution - found.read_by_solution
-    return Sorted(
+    return SplitFiles(
         public, {n: data for n, data in files.items() if n not in public and n not in stale}
     )
 
@@ -72,7 +72,9 @@ def _only_offers_classes(
     )
 
 
-def with_sharing(adopted: Adopted, found: Findings, split: Sorted, warnings: list[str]) -> Adopted:
+def with_sharing(
+    adopted: Adopted, found: Observations, split: SplitFiles, warnings: list[str]
+) -> Adopted:
     """Switch on what this suite was seen to need, so that others do not pay for it."""
     tests = python_among(split.secret)
     text = "\n".join(source.text for source in tests.values())

@@ -3,31 +3,31 @@
 import math
 from collections.abc import Sequence
 
-from grader.adoption.importing.observe import Findings
+from grader.adoption.importing.observations import Observations
 from grader.authoring.dry_run import name_of, what_went_wrong
 from grader.results.model import Result
 
 
-def about_the_tests(result: Result, found: Findings, submitted: Sequence[str]) -> list[str]:
+def about_the_tests(result: Result, found: Observations, submitted: Sequence[str]) -> list[str]:
     """`result` is the solution's here, and `found` is what it did under JSONTestRunner."""
     file = " or ".join(submitted)
     problems = {
         test: f"replaces {target} with code of its own, which student code may not reach. "
         "Give the mock a return_value, or patch a name in the student's module."
-        for test, target in found.stranded.items()
+        for test, target in found.refused_patches.items()
     }
     problems |= {
         test: f"uses {name}, of which the student's code has its own copy. Keep that state in an "
         "object, and pass it as an argument."
-        for test, name in found.shared.items()
+        for test, name in found.shared_variables.items()
     }
     problems |= dict.fromkeys(
-        found.reads,
+        found.read_the_source,
         f"reads {file} as text, or runs it by its path. Tests cannot do that here. Import it and "
         "call its functions, or leave this to a person.",
     )
     problems |= dict.fromkeys(
-        found.starts,
+        found.start_a_program,
         f"starts {file} or another script as a program, where student code would not be confined. "
         "Import it and call a function such as main(), with sys.stdin and sys.stdout patched.",
     )

@@ -1,10 +1,10 @@
-"""The process that `probe` starts, in which the course's own code runs."""
+"""Run the reference, its examples and its misconceptions, in a helper process."""
 
 import os
-import pickle
-import sys
+import tempfile
 import types
 from collections import Counter
+from pathlib import Path
 
 from grader.course.assignment import Assignment
 from grader.course.importing import code_folders, course_code_importable, import_with_reference
@@ -15,25 +15,29 @@ from grader.feedback.diagnosis import agrees_throughout
 from grader.feedback.formatting import format_value
 from grader.feedback.practice import Table, load_tables
 from grader.grading.stage import Stage
+from grader.processes import ChildFailed, call_in_child
 from grader.testing.markers import Misconception
 from grader.verify.assignment_code import solution_file
 from grader.verify.examples import run_examples
-from grader.verify.probe import Facts
+from grader.verify.findings import place
+from grader.verify.solution_info import SolutionInfo
 
 
-def main() -> None:
-    """Answer `probe`."""
-    assignment, scratch = pickle.load(sys.stdin.buffer)
-    with os.fdopen(os.dup(1), "wb") as answers:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-        Stage(assignment, scratch).enter(Submission({}))
+def inspect_solutions(assignment: Assignment) -> SolutionInfo:
+    """Return what was found, or raise InputError if the course's code breaks or hangs."""
+    seconds = 3 * assignment.config.limits.wall_seconds + 10
+    with tempfile.TemporaryDirectory(prefix="priorgrade-") as scratch:
         try:
-            pickle.dump(_facts(assignment), answers)
-        except InputError as error:
-            pickle.dump(error, answers)
+            return call_in_child(_inspect_here, assignment, seconds=seconds, cwd=Path(scratch))
+        except ChildFailed as failure:
+            raise InputError(
+                f"{place(assignment, assignment.solutions)}: a docstring's example, practice.py or "
+                f"misconceptions.py {failure}. Run them to see which."
+            ) from None
 
 
-def _facts(assignment: Assignment) -> Facts:
+def _inspect_here(assignment: Assignment) -> SolutionInfo:
+    Stage(assignment, os.getcwd()).enter(Submission({}))
     keys = function_keys(read_stubs(assignment))
     tables = load_tables(assignment, keys)
     answers = {}
@@ -46,7 +50,14 @@ def _facts(assignment: Assignment) -> Facts:
     labels = {n: vars(f)["__misconception__"] for f, n in names.items() if _is_labelled(f)}
     with course_code_importable(assignment, code_folders(assignment)):
         count, false = run_examples(assignment, answers)
-    return Facts(count, false, labels, tuple(tables), _lookalikes(tables), answers)
+    return SolutionInfo(
+        examples=count,
+        false_examples=false,
+        misconceptions=labels,
+        practised=tuple(tables),
+        lookalikes=_lookalikes(tables),
+        likely_answers=answers,
+    )
 
 
 def _lookalikes(tables: dict[str, Table]) -> dict[Misconception, str]:
