@@ -10,7 +10,7 @@ from pathlib import Path
 from grader.errors import InputError
 from grader.files.folders import files_in
 from grader.files.wording import some_of
-from grader.files.writing import changed_files, obstacle_to, write_atomically
+from grader.files.writing import write_all_or_none
 
 # A student's module of one of these names would hide a file or a package that grading needs.
 _TAKEN_MODULES = {
@@ -88,16 +88,6 @@ def listing(files: Collection[str]) -> str:
 
 
 def write_new(root: Path, files: Mapping[str, str | bytes], *, force: bool = False) -> None:
-    """Write all the files, or none if another is in the way."""
-    data = {name: text.encode() if isinstance(text, str) else text for name, text in files.items()}
-    for name in data:
-        if obstacle := obstacle_to(root / name):
-            raise InputError(f"{obstacle}. Move it, or use another name.")
-    changed = changed_files(root, data)
-    if not force and (taken := [str(root / name) for name in changed if (root / name).exists()]):
-        raise InputError(
-            f"{some_of(taken, 1)} would be overwritten, so nothing was written. "
-            "Use another name, or pass --force."
-        )
-    for name in changed:
-        write_atomically(root / name, data[name])
+    """Write all the files under `root`, or none if another is in the way."""
+    paths = {root / name: contents for name, contents in files.items()}
+    write_all_or_none(paths, force=force, advice="Use another name")

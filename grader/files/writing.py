@@ -1,44 +1,82 @@
 """Write files so that a reader sees the old contents or the new, never a part."""
 
+import contextlib
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from grader.errors import InputError
 from grader.files.text import read_bytes
+from grader.files.wording import some_of
 
 
 def write_atomically(path: Path, contents: str | bytes) -> None:
     """Replace `path` in one step, making its folder if need be. Text is saved as UTF-8."""
-    data = contents.encode(errors="backslashreplace") if isinstance(contents, str) else contents
-    draft = path.with_name(f".{path.name}.part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(data)
-        draft.replace(path)
-    except OSError as error:
-        if os.path.isfile(draft):
-            draft.unlink()
+    _replace_all({path: _encoded(contents)})
+
+
+def write_all_or_none(
+    files: Mapping[Path, str | bytes],
+    *,
+    force: bool,
+    advice: str,
+    remove: Collection[Path] = (),
+) -> None:
+    """Write all of `files` and delete all in `remove`, or change no file.
+
+    Without `force`, nothing is done if any contents would be lost. `advice` says how to write
+    somewhere else, as in "Choose another --out".
+    """
+    for path in files:
+        if obstacle := _obstacle_to(path):
+            raise InputError(f"{obstacle}. {advice}.")
+    changed, lost = {}, []
+    for path, contents in files.items():
+        old, new = read_bytes(path) if path.exists() else None, _encoded(contents)
+        if old != new:
+            changed[path] = new
+            if old or path.is_symlink():
+                lost.append(path)
+    if (lost or remove) and not force:
+        names = some_of([str(path) for path in (*lost, *remove)], 3)
         raise InputError(
-            f"{path}: cannot be written ({error.strerror}). "
-            "Make room or choose another place, then run the command again."
-        ) from error
+            f"{names} would be {'replaced or removed' if remove else 'replaced'}, so nothing was "
+            f"written. {advice}, or pass --force."
+        )
+    _replace_all(changed)
+    for path in remove:
+        path.unlink()
 
 
-def obstacle_to(path: Path) -> str:
-    """Say what keeps a file from being written at `path`, if anything does."""
+def _encoded(contents: str | bytes) -> bytes:
+    return contents.encode(errors="backslashreplace") if isinstance(contents, str) else contents
+
+
+def _obstacle_to(path: Path) -> str:
     if os.path.isdir(path):
         return f"{path} is a folder, where a file must go"
+    if os.path.exists(path) and not os.path.isfile(path):
+        return f"{path} is not an ordinary file"
     for parent in path.parents:
         if os.path.lexists(parent) and not os.path.isdir(parent):
             return f"{parent} is a file, where a folder must go"
     return ""
 
 
-def changed_files(folder: Path, files: Mapping[str, bytes]) -> list[str]:
-    """Return the names of those `files` that `folder` lacks, or has with other contents."""
-    return [
-        name
-        for name, contents in files.items()
-        if not (folder / name).is_file() or read_bytes(folder / name) != contents
-    ]
+def _replace_all(files: Mapping[Path, bytes]) -> None:
+    """Write every file under another name first, so that a full disk replaces none."""
+    drafts = {path: path.with_name(f".{path.name}.part") for path in files}
+    try:
+        for path, draft in drafts.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft.write_bytes(files[path])
+        for path, draft in drafts.items():
+            draft.replace(path)
+    except OSError as error:
+        for draft in drafts.values():
+            with contextlib.suppress(OSError):
+                draft.unlink()
+        raise InputError(
+            f"{path}: cannot be written ({error.strerror}). "
+            "Make room or choose another place, then run the command again."
+        ) from error

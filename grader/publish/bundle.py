@@ -9,8 +9,7 @@ from msgspec import Struct
 
 from grader.errors import InputError
 from grader.files.folders import files_in
-from grader.files.wording import some_of
-from grader.files.writing import changed_files, obstacle_to, write_atomically
+from grader.files.writing import write_all_or_none
 
 Files = dict[str, bytes]  # by relative path, with forward slashes
 
@@ -51,19 +50,12 @@ def write_folder(bundle: Bundle, out: Path, course: Path, force: bool) -> None:
     stale = [name for name in present if name not in bundle.files]
     for name in (*bundle.files, *stale):
         _check_place(out / name, course)
-    changed = changed_files(out, bundle.files)
-    if (taken := [name for name in changed if os.path.lexists(out / name)] + stale) and not force:
-        raise InputError(
-            f"{out}: {some_of(taken)} would be {'replaced or removed' if stale else 'replaced'}, "
-            "so nothing was written. Choose another --out, or pass --force."
-        )
-    for name, contents in bundle.files.items():
-        if name in changed:
-            write_atomically(out / name, contents)
+    files = {out / name: contents for name, contents in bundle.files.items()}
+    remove = [out / name for name in stale]
+    write_all_or_none(files, force=force, advice="Choose another --out", remove=remove)
+    for path, contents in files.items():
         if _is_script(contents):
-            (out / name).chmod(0o755)
-    for name in stale:
-        (out / name).unlink()
+            path.chmod(0o755)
 
 
 def _check_place(path: Path, course: Path) -> None:
@@ -71,8 +63,6 @@ def _check_place(path: Path, course: Path) -> None:
     for own in ("assignments", "solutions"):
         if real.is_relative_to((course / own).resolve()):
             raise InputError(f"{path} would lie among the course's {own}. Choose another --out.")
-    if obstacle := obstacle_to(path):
-        raise InputError(f"{obstacle}. Choose another --out.")
 
 
 def _is_script(contents: bytes) -> bool:

@@ -186,7 +186,7 @@ def test_each_course_has_its_own_seed_and_keeps_its_files(tmp_path):
         start_course(tmp_path / name)
     seeds = [load_course_config(tmp_path / name).seed for name in "ab"]
     assert seeds[0] != seeds[1]
-    with pytest.raises(InputError, match=r"course\.yaml would be overwritten.*--force"):
+    with pytest.raises(InputError, match=r"course\.yaml.* would be replaced.*--force"):
         start_course(tmp_path / "a")
     assert load_course_config(tmp_path / "a").seed == seeds[0]
     assert (tmp_path / "a/README.md").read_text("utf-8") == "Mine."
@@ -195,7 +195,7 @@ def test_each_course_has_its_own_seed_and_keeps_its_files(tmp_path):
 def test_only_force_overwrites(tmp_path):
     write_files(tmp_path, {"solutions/hw/hw.py": "mine", "solutions/hw/test_old.py": ""})
     draft = draft_example("hw", tmp_path)
-    with pytest.raises(InputError, match=r"hw\.py would be overwritten"):
+    with pytest.raises(InputError, match=r"hw\.py.* would be replaced"):
         add_to_course(draft, tmp_path, force=False)
     assert not (tmp_path / "assignments").exists()
     add_to_course(draft, tmp_path, force=True)
