@@ -7,12 +7,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from grader.authoring.statements import import_line, laid_out, unwrapped
+from grader.authoring.example_values import comparison_with
 from grader.course.python_source import Definition, bound_names
 from grader.errors import InputError
 from grader.templating import render
 
-_PRINTED_DECIMALS = 1e-8  # NumPy rounds the cells of an array when it shows them
 _NEEDS = {
     "assert_shown(": "import doctest",
     "io.StringIO(": "import io",
@@ -63,7 +62,7 @@ def _documented(
 
 def _as_code(example: doctest.Example) -> str:
     tree = ast.parse(example.source)
-    code = "\n".join(map(laid_out, tree.body))
+    code = ast.unparse(tree)
     if example.exc_msg:
         kind = example.exc_msg.partition(":")[0].strip()
         known = kind.replace("numpy.", "np.") if kind.startswith("numpy.") else kind.split(".")[-1]
@@ -72,50 +71,13 @@ def _as_code(example: doctest.Example) -> str:
         return code
     if len(tree.body) == 1 and isinstance(tree.body[0], ast.Expr) and not code.startswith("print("):
         code = ast.unparse(tree.body[0].value)
-        if comparison := _comparison(tree.body[0].value, example.want):
+        if comparison := comparison_with(tree.body[0].value, example.want):
             return comparison
         code = f"value = {code}\nif value is not None:\n    print(repr(value))"
     return (
         f"with redirect_stdout(io.StringIO()) as printed:\n{textwrap.indent(code, '    ')}\n"
         f"assert_shown(printed.getvalue(), {example.want!r})"
     )
-
-
-def _comparison(actual: ast.expr, shown: str) -> str | None:
-    """Return the call that expects of `actual` the value that a session showed as `shown`."""
-    try:
-        tree = ast.parse(shown.strip(), mode="eval").body
-        literal = _literal(tree)
-    except (SyntaxError, ValueError):
-        return None
-    rounded = "array(" in shown and "." in shown and "e-" not in shown
-    tolerances = [_PRINTED_DECIMALS] if rounded else []
-    arguments = [ast.unparse(unwrapped(actual, tolerances)), literal]
-    arguments += [f"abs={max(tolerances):.2g}"] if tolerances else []
-    return laid_out(ast.parse(f"assert_matches({', '.join(arguments)})").body[0])
-
-
-def _literal(node: ast.expr) -> str:
-    match node:
-        case ast.Call(ast.Name("array") | ast.Attribute(ast.Name("np")), [inner]):
-            return _literal(inner)
-        case ast.Attribute(ast.Name("np"), "True_" | "False_" as truth):
-            return truth[:-1]
-        case ast.Name("nan" | "inf" as word):
-            return f"float({word!r})"
-        case ast.UnaryOp(ast.USub(), operand):
-            return f"-{_literal(operand)}"
-        case ast.List(items):
-            return f"[{', '.join(map(_literal, items))}]"
-        case ast.Tuple(items):
-            return f"({', '.join(map(_literal, items))}{',' * (len(items) == 1)})"
-        case ast.Dict(keys, values):
-            pairs = zip(filter(None, keys), values, strict=True)
-            return f"{{{', '.join(f'{_literal(k)}: {_literal(v)}' for k, v in pairs)}}}"
-    value = ast.literal_eval(node)
-    if value is ... or isinstance(value, complex):
-        raise ValueError
-    return ast.unparse(node)
 
 
 def public_tests(tests: list[ExampleTest], stubs: Mapping[str, str], course: Path | None) -> str:
@@ -133,7 +95,7 @@ def public_tests(tests: list[ExampleTest], stubs: Mapping[str, str], course: Pat
             elif {*used, "*"}.intersection(bound_names(node)):
                 imports.append(ast.unparse(node))
         if own:
-            imports.append(import_line(module, sorted(own)))
+            imports.append(f"from {module} import {', '.join(sorted(own))}")
         elif module in used:
             imports.append(f"import {module}")
     if "np" in used:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
-from grader.course.assignment import Assignment
+from grader.course.assignment import Assignment, reference_submission
 from grader.course.inventory import provided_files, public_files, suite_files
 from grader.course.python_source import all_nodes, imported_names, strings_in
 from grader.errors import InputError
@@ -34,8 +34,7 @@ def files_to_hand_out(assignment: Assignment) -> tuple[Files, list[str]]:
             chosen[name] = read_bytes(folder / name)
             if name.endswith(".py"):
                 waiting += _needed_by(name, chosen[name], present)
-    for name in (*chosen, "README.md"):
-        _refuse_secret(folder / name, chosen.get(name), assignment)
+    _refuse_copy_of_reference(chosen, assignment)
     return dict(sorted(chosen.items())), [name for name in present if name not in chosen]
 
 
@@ -76,17 +75,13 @@ def _places(dotted: str, here: PurePosixPath) -> list[PurePosixPath]:
     return [base.joinpath(*name.split(".")) for base in bases]
 
 
-def _refuse_secret(path: Path, contents: bytes | None, assignment: Assignment) -> None:
-    assert assignment.course and assignment.solutions
-    if path.resolve().is_relative_to((assignment.course / "solutions").resolve()):
-        raise InputError(
-            f"{path} is a link into solutions/, so nothing was written. "
-            "Remove it, or put a copy in its place if students may see it."
-        )
-    for module in assignment.modules:
-        reference = assignment.solutions / f"{module}.py"
-        if contents and reference.is_file() and decode(contents) == read_text(reference):
+def _refuse_copy_of_reference(files: Files, assignment: Assignment) -> None:
+    """`verify` looks for functions, so it misses a reference that holds only answers as values."""
+    references = reference_submission(assignment).files
+    texts = {references[f"{module}.py"].decode() for module in assignment.modules}
+    for name, contents in files.items():
+        if contents and decode(contents) in texts:
             raise InputError(
-                f"{path} is a copy of the reference, so nothing was written. "
+                f"{assignment.folder / name} is a copy of the reference, so nothing was written. "
                 "Move the tests that need it to solutions/, and remove it."
             )

@@ -120,7 +120,6 @@ TIDIED = f'''
 def test_what_only_tidies_an_example_is_not_asked_of_students(tmp_path):
     draft = draft_from_solution("hw", write_files(tmp_path, {"a.py": TIDIED}) / "a.py", tmp_path)
     add_to_course(draft, tmp_path, force=False)
-    assert max(map(len, draft.public["test_public.py"].splitlines())) <= 100
     assignment = load_assignment(tmp_path, "hw")
     assert list(assignment.config.functions) == ["thirds"]
     answers = ("[n / 3 for n in x.tolist()]", "x // 3")

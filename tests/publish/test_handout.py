@@ -135,12 +135,10 @@ def test_public_tests_that_lean_on_the_solutions_are_refused(own_course):
         handout(load_assignment(own_course, "tally"))
 
 
-@pytest.mark.parametrize(
-    ("put", "complaint"), [(os.symlink, "a link into solutions/"), (shutil.copy, "a copy of the")]
-)
-def test_the_reference_does_not_slip_in_as_public_data(own_course, put, complaint):
-    put(own_course / "solutions/tally/tally.py", own_course / "assignments/tally/data/more.txt")
-    with pytest.raises(InputError, match=complaint):
+def test_the_reference_does_not_slip_in_as_public_data(own_course):
+    data = own_course / "assignments/tally/data"
+    shutil.copy(own_course / "solutions/tally/tally.py", data / "more.txt")
+    with pytest.raises(InputError, match="a copy of the reference"):
         files_to_hand_out(load_assignment(own_course, "tally"))
 
 
