@@ -8,7 +8,8 @@ from typing import Any
 
 from grader.batch.jobs import Grading, fault
 from grader.batch.rounds import Done, Work
-from grader.batch.store import grader_digest, suite_paths
+from grader.course.digests import grader_digest
+from grader.course.inventory import grading_files
 from grader.course.loading import load_assignment
 from grader.course.submission import Submission
 from grader.errors import InputError
@@ -46,7 +47,7 @@ def grade_on_cluster(
 
 
 def _spread(work: Iterable[Work], grading: Grading, client: Any, running: Any) -> Iterator[Done]:
-    files = [(place, read_bytes(path)) for place, path in suite_paths(grading.assignment).items()]
+    files = [(place, read_bytes(path)) for place, path in grading_files(grading.assignment).items()]
     # A task, unlike scattered data, is made again when the worker that held it dies.
     course = client.submit(dict, files, pure=False)
     told = (grading.assignment.name, grading.seed, grading.require_protection, grader_digest())

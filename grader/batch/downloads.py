@@ -1,31 +1,27 @@
 """Recognise a course site's download, and tell whose files are whose."""
 
 import re
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from grader.batch.canvas_names import are_from_canvas, read_canvas_name
 from grader.batch.gradescope_metadata import METADATA_FILE, read_metadata
 from grader.batch.listing import Folder, children, files_in
 from grader.course.assignment import Assignment
 from grader.course.submission import Submission
 from grader.files.roster import Student
 from grader.intake import names
-from grader.intake.entries import Entry, is_archive
+from grader.intake.entries import Entry, is_archive, is_litter
 from grader.intake.submission import read_entries
 
 Site = Literal["folders", "Canvas", "Moodle", "Gradescope"]
 
-_MOODLE = re.compile(r"(?P<name>.*?)_(?P<id>\d+)_assignsubmission_[a-z]+(_(?P<file>.*))?")
-_CANVAS = (
-    re.compile(r"(?P<late>LATE_)?(?P<name>anon)_(?P<id>[A-Za-z0-9]{5})_\d+_(?P<file>.+)"),
-    re.compile(
-        r"(?P<name>.*?)_(?P<late>LATE_|late_)?(?P<id>\d+)_"
-        r"(\d+_|(?=(text|link)\.html$))(?P<file>.+)"
-    ),
-)
+# Moodle's group for those who have none is the one name without an id.
+_MOODLE = re.compile(r"(?P<name>.*?)(_(?P<id>\d+))?_assignsubmission_[a-z]+(_(?P<file>.*))?")
 _MOST_WRAPPERS = 3
 
 
@@ -46,33 +42,54 @@ class Download(Struct, frozen=True):
 
     site: Site
     handins: list[Handin]
-    strays: list[str]  # files that are nobody's
+    strays: list[str]  # files and folders that are filed under nobody
+    stray_work: list[str]  # those of them that could be a submission
 
 
-def recognise(top: Folder, assignment: Assignment, skip: str = "") -> Download:
-    """Sort the contents of `top`, but for its folder `skip`, by student."""
+def recognise(
+    top: Folder, assignment: Assignment, skip: str = "", on_canvas: Iterable[Student] = ()
+) -> Download:
+    """Sort the contents of `top`, but for its folder `skip`, by student.
+
+    `on_canvas` is the class as Canvas's gradebook lists it, which settles some doubtful names.
+    """
+    gradebook = {student.id: student for student in on_canvas}
     items = [item for item in children(top) if item.name != skip]
     strays: list[Folder | Entry] = []
     for _ in range(_MOST_WRAPPERS):
         owned = [item for item in items if _could_be_students(item, assignment)]
-        if len(owned) != 1 or not isinstance(owned[0], Folder) or _site_of(items) != "folders":
+        if len(owned) != 1 or not isinstance(owned[0], Folder):
+            break
+        if _site_of(items, assignment, gradebook) != "folders":
             break
         inside = children(owned[0])
-        if not _is_class(owned[0].name, inside, top.name, assignment):
+        from_a_site = _site_of(inside, assignment, gradebook) != "folders"
+        if not from_a_site and not _is_class(owned[0].name, inside, top.name, assignment):
             break
         strays += [item for item in items if item is not owned[0]]
         items = inside
-    site = _site_of(items)
+    site = _site_of(items, assignment, gradebook)
     handins, rest = _from_gradescope(items) if site == "Gradescope" else ([], items)
     merged: dict[tuple[str, ...], Handin] = {}
     for item in rest:
-        handin = _from_name(item, site) or _plain(item, assignment)
+        handin = _from_name(item, site, assignment, gradebook) or _plain(item, assignment)
         if handin is None:
             strays.append(item)
         elif (earlier := merged.setdefault((handin.site, handin.student.id), handin)) is not handin:
             merged[handin.site, handin.student.id] = combined(earlier, handin)
-    left_out = [item.path if isinstance(item, Entry) else item.name for item in strays]
-    return Download(site, [*handins, *merged.values()], left_out)
+    work = [item for item in strays if any(map(_is_work, files_in(item)))]
+    # Nobody misses a file such as `.gitignore`, but a folder could be a student's.
+    noted = [s for s in strays if isinstance(s, Folder) or not is_litter(s.name) or s in work]
+    return Download(
+        site=site,
+        handins=[*handins, *merged.values()],
+        strays=[_path(item) for item in noted],
+        stray_work=[_path(item) for item in work],
+    )
+
+
+def _path(item: Folder | Entry) -> str:
+    return item.path if isinstance(item, Entry) else item.name
 
 
 def combined(first: Handin, second: Handin) -> Handin:
@@ -100,40 +117,47 @@ def read_handin(handin: Handin | None, assignment: Assignment) -> Submission:
     return read_entries(entries, assignment, single_file=alone)
 
 
-def _site_of(items: list[Folder | Entry]) -> Site:
+def _site_of(
+    items: list[Folder | Entry], assignment: Assignment, gradebook: Mapping[str, Student]
+) -> Site:
     if any(isinstance(item, Entry) and item.path == METADATA_FILE for item in items):
         return "Gradescope"
     if any(_MOODLE.fullmatch(item.name) for item in items):
         return "Moodle"
-    # `ada_2026_03_hw.zip` fits Canvas's pattern too, but then many names share one id.
-    fitting = [found for item in items if (found := _canvas_name(item))]
-    people = {(found["name"], found["id"]) for found in fitting}
-    files = sum(isinstance(item, Folder) or _is_work(item) for item in items)
-    is_canvas = 2 * len(fitting) >= files and len(people) == len({key for _, key in people})
-    return "Canvas" if fitting and is_canvas else "folders"
+    expected = assignment.expected_files
+    readings = [
+        read_canvas_name(item.name, gradebook, expected) for item in items if _is_flat(item)
+    ]
+    fitting = [reading for reading in readings if reading]
+    work = sum(_could_be_students(item, assignment) for item in items)
+    if 2 * len(fitting) >= work and are_from_canvas(fitting, gradebook, expected):
+        return "Canvas"
+    return "folders"
 
 
-def _canvas_name(item: Folder | Entry) -> re.Match[str] | None:
-    if isinstance(item, Folder) or "/" in item.path:
-        return None
-    return _CANVAS[0].fullmatch(item.name) or _CANVAS[1].fullmatch(item.name)
+def _is_flat(item: Folder | Entry) -> bool:
+    return isinstance(item, Entry) and "/" not in item.path
 
 
 def _is_work(entry: Entry) -> bool:
     return is_archive(entry) or entry.unsafe or bool(names.python_stem(entry.name))
 
 
+def _is_expected(entry: Entry, assignment: Assignment) -> bool:
+    return any(names.distance(entry.name, name) is not None for name in assignment.expected_files)
+
+
 def _could_be_students(item: Folder | Entry, assignment: Assignment) -> bool:
-    if isinstance(item, Folder):
-        return True
-    nameless = any(names.distance(item.name, n) is not None for n in assignment.expected_files)
-    return _is_work(item) and not nameless and "/" not in item.path
+    if isinstance(item, Entry):
+        return _is_work(item) and _is_flat(item) and not _is_expected(item, assignment)
+    if is_litter(item.name) and not _MOODLE.fullmatch(item.name):
+        # `venv` is a tool's folder or a student's. Only its contents tell which.
+        return any(is_archive(file) or _is_expected(file, assignment) for file in files_in(item))
+    return True
 
 
 def _is_class(name: str, inside: list[Folder | Entry], top: str, assignment: Assignment) -> bool:
     """Say whether a lone folder wraps the class, or is the only student's."""
-    if _site_of(inside) != "folders":
-        return True
     if any(
         item.name in assignment.config.parts
         or (isinstance(item, Entry) and _is_work(item) and not _could_be_students(item, assignment))
@@ -156,18 +180,44 @@ def _from_gradescope(items: list[Folder | Entry]) -> tuple[list[Handin], list[Fo
     return handins, list(rest.values())
 
 
-def _from_name(item: Folder | Entry, site: Site) -> Handin | None:
-    found = _canvas_name(item) if site == "Canvas" else _MOODLE.fullmatch(item.name)
-    if not found or site not in ("Canvas", "Moodle"):
+def _from_name(
+    item: Folder | Entry, site: Site, assignment: Assignment, gradebook: Mapping[str, Student]
+) -> Handin | None:
+    if site == "Moodle":
+        return _from_moodle(item)
+    if site != "Canvas" or not isinstance(item, Entry) or not _is_flat(item):
         return None
-    late = bool(found["late"]) if site == "Canvas" else None
-    own = replace(item, path=found["file"] or item.path) if isinstance(item, Entry) else item
-    if site == "Canvas":
-        prefix = item.name[: found.start("file")]
-    else:
-        prefix = f"{found['name']}_{found['id']}_assignsubmission_file_"
-    student = Student(found["id"], found["name"])
-    return Handin(site, student, item.name, [own], marked_late=late, reply_prefix=prefix)
+    name = read_canvas_name(item.name, gradebook, assignment.expected_files)
+    if name is None:
+        return None
+    return Handin(
+        site="Canvas",
+        student=Student(name.user_id, name.owner),
+        label=item.name,
+        items=[replace(item, path=name.file)],
+        marked_late=name.late,
+        reply_prefix=name.prefix,
+    )
+
+
+def _from_moodle(item: Folder | Entry) -> Handin | None:
+    found = _MOODLE.fullmatch(item.name)
+    if not found:
+        return None
+    student = Student(found["id"] or found["name"], found["name"])
+    return Handin(
+        site="Moodle",
+        student=student,
+        label=item.name,
+        items=[replace(item, path=found["file"] or item.path) if isinstance(item, Entry) else item],
+        reply_prefix=moodle_prefix(student) if found["id"] else "",
+    )
+
+
+def moodle_prefix(participant: Student) -> str:
+    """Return how a file's name must start for Moodle to give it to `participant`."""
+    name = re.sub(r"[_/\\]", " ", participant.name).lstrip(".~ ")  # Moodle skips hidden files
+    return f"{name or 'Participant'}_{participant.id}_assignsubmission_file_"
 
 
 def _plain(item: Folder | Entry, assignment: Assignment) -> Handin | None:

@@ -7,12 +7,13 @@ from datetime import datetime, tzinfo
 from msgspec import Struct
 from msgspec.structs import replace
 
+from grader.batch.class_list import ClassList
 from grader.batch.downloads import Site
-from grader.batch.grades import Grade, number
+from grader.batch.grades import Grade, maximum_of, number
 from grader.batch.seats import Seat
 from grader.course.assignment import Assignment
 from grader.errors import InputError, did_you_mean
-from grader.files.roster import Student, is_canvas_gradebook, moodle_grade_column
+from grader.files.roster import Student, moodle_grade_column
 from grader.files.tables import Table, header_key, with_cells
 
 FILE_NAMES = {"Canvas": "canvas-gradebook.csv", "Moodle": "moodle-worksheet.csv"}
@@ -32,10 +33,13 @@ class Gradebook(Struct, frozen=True):
 
 
 def find_gradebook(
-    table: Table, students: dict[int, Student], assignment: Assignment, title: str | None
+    roster: ClassList, assignment: Assignment, title: str | None
 ) -> Gradebook | None:
     """Return the gradebook that a roster is, if it is one. `title` names Canvas's column."""
-    if is_canvas_gradebook(table):
+    table, students = roster.table, roster.by_row
+    if table is None:
+        return None
+    if roster.site == "Canvas":
         column, row = _canvas_column(table, assignment, title), _points_row(table)
         is_new = column == len(table.header)
         maximum = None if row is None or is_new else _maximum(table, row, column)
@@ -137,39 +141,49 @@ def filled_in(book: Gradebook, grades: list[Grade], title: str) -> tuple[bytes, 
     enrolled = {grade.seat.enrolled: grade for grade in grades}
     comma = any(re.fullmatch(r"\d+,\d\d", cell) for row in table.rows[:5] for cell in row)
     cells: dict[int, str] = {}
-    notes, kept = {}, []
+    notes = []
     if is_new := column == len(table.header):
         cells = dict.fromkeys(range(len(table.rows)), "") | {-1: title}
         if (row := _points_row(table)) is not None:
-            cells[row] = _cell(grades[0].max_score, comma)
-        notes["new"] = (
+            cells[row] = _cell(maximum_of(grades), comma)
+        notes.append(
             f"The gradebook has no column for '{title}', so one was added, which Canvas will "
             "offer as a new assignment. To fill in another, pass --column."
         )
+    else:
+        notes.append(f"Filled in the column '{table.header[column]}' of {book.site}'s sheet.")
+    kept: dict[str, dict[str, None]] = {}  # reason: the students, each once
     for row, student in book.students.items():
         grade, maximum = enrolled[student], book.maxima[row]
-        old = "" if is_new else table.rows[row][column]
-        earned = grade.status == "graded" or grade.score
-        excused = book.site == "Canvas" and old.upper() in ("EX", "N/A")
-        if grade.score is None or excused or (old and not earned):
-            kept.append(grade.seat.described)
+        reason = _reason_to_keep("" if is_new else table.rows[row][column], grade, book.site)
+        if reason or grade.score is None:
+            kept.setdefault(reason, {})[grade.seat.described] = None
             continue
         score = grade.score
         if maximum and grade.max_score and maximum != grade.max_score:
             score *= maximum / grade.max_score
-            notes["scaled"] = f"Scores were scaled to {book.site}'s maximum of {number(maximum)}."
+            notes.append(f"Scores were scaled to {book.site}'s maximum of {number(maximum)}.")
         if book.site == "Moodle" and maximum and score > maximum:
             score = maximum
-            notes["capped"] = "Moodle takes no score above the maximum, so such scores were capped."
+            notes.append("Moodle takes no score above the maximum, so such scores were capped.")
         cells[row] = _cell(score, comma)
-    if kept:
-        notes["kept"] = (
-            "The gradebook's cell was left as it was (excused, a grader fault, or an earlier "
-            f"grade and no work to grade) for: {'; '.join(kept)}."
-        )
-    return with_cells(table, {row: {column: text} for row, text in cells.items()}), [
-        *notes.values()
-    ]
+    for reason, students in kept.items():
+        notes.append(f"The gradebook's cell was left as it was ({reason}): {'; '.join(students)}.")
+    sheet = with_cells(table, {row: {column: text} for row, text in cells.items()})
+    return sheet, list(dict.fromkeys(notes))
+
+
+def _reason_to_keep(cell: str, grade: Grade, site: Site) -> str:
+    """Say why a cell of the gradebook must stay as it is, if it must."""
+    if site == "Canvas" and cell.upper() in ("EX", "N/A"):
+        return "excused"
+    if grade.score is None:
+        return "a grader fault" if grade.status == "grader_fault" else "their work may be elsewhere"
+    if grade.status == "graded" or grade.score or grade.rule.set_score is not None:
+        return ""
+    if grade.seat.submitted_on_site:
+        return "submitted, but nothing in it could be graded"
+    return "an earlier grade, and no work to grade" if cell else ""
 
 
 def _cell(points: float, comma: bool) -> str:

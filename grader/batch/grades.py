@@ -4,15 +4,27 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.batch.seats import Seat
-from grader.course.late import Adjustment, LatePolicy, adjustment_for, final_score
-from grader.results.model import Result, total
+from grader.course.late import (
+    ADJUSTMENTS_FILE,
+    Adjustment,
+    LatePolicy,
+    adjustment_for,
+    entries_for,
+)
+from grader.errors import InputError
+from grader.grading.final_score import final_score
+from grader.reports.escaping import one_line
+from grader.reports.outline import passed_over_notes
+from grader.results.model import Result, ScoreRule, total
 
 _COLUMNS = (
     *("student", "score", "max_score", "status", "raw_score", "name", "email", "roster_id"),
     *("late", "submitted", "note", "reason", "submission", "files", "folder"),
 )
+_LONGEST_PROBLEM = 1000
 
 
 class Terms(Struct, frozen=True):
@@ -28,17 +40,22 @@ class Grade(Struct, frozen=True):
 
     seat: Seat
     status: str
-    score: float | None  # None after a grader fault, unless staff have set a score
+    score: float | None  # None after a grader fault or where work may be lost, unless staff set one
     raw_score: float | None
     max_score: float
     points: dict[str, float]  # by function
     files: str
     late: str  # yes, no, unknown, or blank where the question does not arise
-    note: str  # about lateness and adjustments; the student sees it
+    rule: ScoreRule  # lateness and adjustments
     problem: str  # why something was not graded
     adjustment: Adjustment | None
     protected: bool
     course_at_fault: bool
+
+    @property
+    def note(self) -> str:
+        """What the student is told about lateness and adjustments."""
+        return self.rule.note
 
 
 class Change(Struct, frozen=True):
@@ -47,6 +64,20 @@ class Change(Struct, frozen=True):
     student: str
     before: float | None
     after: float | None
+
+
+def check_adjustments(seats: list[Seat], adjustments: dict[str, Adjustment]) -> None:
+    """Refuse an entry that fits two students, and entries for one student that clash."""
+    fitting: dict[str, Seat] = {}
+    for seat in seats:
+        adjustment_for(adjustments, seat.identifiers)
+        for key in entries_for(adjustments, seat.identifiers):
+            if key in fitting:
+                raise InputError(
+                    f"{ADJUSTMENTS_FILE}: '{key}' fits both {fitting[key].described} and "
+                    f"{seat.described}. Name the student by their email or another of their ids."
+                )
+            fitting[key] = seat
 
 
 def grade_of(seat: Seat, result: Result, problem: str, terms: Terms, maximum: float) -> Grade:
@@ -76,23 +107,40 @@ def grade_of(seat: Seat, result: Result, problem: str, terms: Terms, maximum: fl
     by_function: dict[str, list[float]] = {function: [] for function in result.functions}
     for test in result.tests:
         by_function.setdefault(test.function, []).append(test.score)
-    problem = problem if handin else "Nothing was handed in."
-    is_set = adjustment is not None and adjustment.score is not None
+    if faulty:
+        problem = _sentence(result.fault)
+    elif seat.doubt:
+        problem = f"No work was found, and no score is given. {seat.doubt}"
+    elif not handin:
+        problem = "Nothing was handed in."
+    problem = " ".join([problem[:_LONGEST_PROBLEM], *passed_over_notes(result)]).strip()
+    unknown = faulty or bool(seat.doubt)
     return Grade(
-        seat,
-        result.status,
-        score=None if faulty and not is_set else final.score,
-        raw_score=None if faulty else result.score,
+        seat=seat,
+        status=result.status,
+        score=final.rule.set_score if unknown else final.score,
+        raw_score=None if unknown else result.score,
         max_score=maximum,
-        points={} if faulty else {name: total(scores) for name, scores in by_function.items()},
+        points={} if unknown else {name: total(scores) for name, scores in by_function.items()},
         files=", ".join(result.files.values()),
         late=late,
-        note=note.strip(),
-        problem=(result.fault if faulty else problem)[:1000],
+        rule=replace(final.rule, note=note.strip()),
+        problem=problem,
         adjustment=adjustment,
         protected=result.status != "graded" or result.protections.solutions_protected,
         course_at_fault=result.course_at_fault,
     )
+
+
+def maximum_of(grades: list[Grade]) -> float:
+    """Return the points that the tests offer. A result with a grader fault may not tell."""
+    sound = (grade for grade in grades if grade.status != "grader_fault")
+    return next(sound, grades[0]).max_score
+
+
+def _sentence(fault: str) -> str:
+    text = one_line(fault) or "The grader failed without giving a reason"
+    return text if text.endswith((".", "?", "!")) else f"{text}."
 
 
 def number(points: float | None, places: int = 6) -> str:

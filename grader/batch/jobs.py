@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from grader.batch.rounds import Done, Task, Work, joined, tasks
 from grader.course.assignment import Assignment
-from grader.errors import InputError
+from grader.errors import GraderError, InputError
 from grader.grading.suite import Suite
 from grader.reports.files import warm_up
 from grader.results.model import Result
@@ -31,11 +31,15 @@ class Grading(Struct, frozen=True):
 
 def fault(assignment: Assignment, error: BaseException) -> Result:
     """Return the result for a submission on which we failed, so that the others go on."""
+    reason = str(error)
+    if not isinstance(error, GraderError):
+        detail = "".join(traceback.format_exception_only(error)).strip()
+        reason = f"The grader failed while it graded this submission ({detail})."
     return Result(
         assignment=assignment.name,
         title=assignment.config.title,
         status="grader_fault",
-        fault="".join(traceback.format_exception_only(error)).strip(),
+        fault=reason,
     )
 
 

@@ -1,6 +1,7 @@
 """See a class's folder and a class's zip alike, as a tree that is listed only on demand."""
 
 import os
+import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,6 +19,14 @@ from grader.intake.entries import (
     is_litter,
     printable,
     zip_entries,
+)
+
+# Intake passes over `venv` or `.hidden` within a submission, but a student may be called so. In a
+# zip, such a name carries this mark until it is known whether it lies within a submission.
+_MARK = "*kept*"
+_DEEPEST_STUDENT = 4  # steps of a path
+_TOOLS_OWN = re.compile(
+    r"(?i)__macosx|__pycache__|thumbs\.db|\.ds_store|\.git|\.ipynb_checkpoints|(\._|~\$).*"
 )
 
 
@@ -44,7 +53,19 @@ def opened(source: Path) -> Iterator[Folder]:
             "for one student's file, use `priorgrade grade`."
         ) from None
     with archive:
+        for member in archive.infolist():
+            member.filename = _with_mark(member.filename)
         yield Folder(source.stem, zip_entries(archive))
+
+
+def _with_mark(path: str) -> str:
+    steps = re.split(r"[/\\]", path)
+    for depth, step in enumerate(steps[:_DEEPEST_STUDENT]):
+        if step not in (".", "..") and is_litter(step):
+            if not _TOOLS_OWN.fullmatch(step):
+                steps[depth] = _MARK + step
+            break
+    return "/".join(steps)
 
 
 def children(folder: Folder) -> list[Folder | Entry]:
@@ -53,7 +74,7 @@ def children(folder: Folder) -> list[Folder | Entry]:
     if isinstance(folder.contents, Path):
         try:
             with os.scandir(folder.contents) as listing:
-                found += [_child(item) for item in listing if not is_litter(item.name)]
+                found += [_child(item) for item in listing if not _TOOLS_OWN.fullmatch(item.name)]
         except OSError as error:
             raise InputError(f"{folder.contents}: {error.strerror}. Check the path.") from None
     else:
@@ -61,9 +82,9 @@ def children(folder: Folder) -> list[Folder | Entry]:
         for entry in folder.contents:
             name, slash, rest = entry.path.partition("/")
             if slash and name not in ("", "..") and not name.endswith(":"):
-                below.setdefault(name, []).append(replace(entry, path=rest))
+                below.setdefault(name.removeprefix(_MARK), []).append(replace(entry, path=rest))
             elif entry.path:
-                found.append(entry)
+                found.append(replace(entry, path=entry.path.replace(_MARK, "")))
         found += [Folder(name, entries) for name, entries in below.items()]
     return sorted(found, key=lambda child: child.name)
 
@@ -81,7 +102,8 @@ def files_in(item: Folder | Entry) -> list[Entry]:
         return [item]
     if isinstance(item.contents, Path):
         return folder_entries(item.contents)
-    if len(item.contents) > MOST_FILES:
+    entries = [entry for entry in item.contents if _MARK not in entry.path]
+    if len(entries) > MOST_FILES:
         refusal = f"{item.name} holds over {MOST_FILES:,} files. Hand in only your own."
         return [Entry("", refusal=refusal)]
-    return item.contents
+    return entries

@@ -14,9 +14,10 @@ from grader.batch.jobs import Grading
 from grader.batch.rounds import Done, Work
 from grader.batch.seats import Seat
 from grader.batch.tally import Tally, count
+from grader.course.digests import digest, suite_digest
 from grader.reports.escaping import printable
 from grader.reports.files import write_reports
-from grader.results.model import Notice, Result, Visibility
+from grader.results.model import Result, Visibility
 
 Grader = Callable[[Iterable[Work]], Generator[Done, None, None]]
 
@@ -41,7 +42,7 @@ def collect(
 ) -> Collected:
     """Grade with `grader`, and store each result as it comes."""
     assignment = grading.assignment
-    suite = store.suite_digest(assignment, grading.seed, grading.require_protection)
+    suite = suite_digest(assignment, grading.seed, grading.require_protection)
     look = (store.templates_digest(assignment.course), released)
     grades: dict[int, Grade] = {}
     tally = Tally()
@@ -53,14 +54,12 @@ def collect(
     def settle(index: int, result: Result, graded: str, problem: str, reported: str = "") -> None:
         seat, folder = seats[index], out / seats[index].folder
         grade = grades[index] = grade_of(seat, result, problem, terms, assignment.config.points)
-        if not reported or reported != store.reports_stamp(folder, look, grade.note):
-            notices = (
-                [*result.notices, Notice("note", grade.note)] if grade.note else result.notices
-            )
-            shown = replace(result, notices=notices)
+        if not reported or reported != store.reports_stamp(folder, look, grade.rule, seat.doubt):
+            rule = grade.rule if grade.note else None
+            shown = replace(result, score_rule=rule, undecided=bool(seat.doubt))
             write_reports(shown, folder, course=assignment.course, released=released)
             if result.status != "grader_fault":
-                reported = store.reports_stamp(folder, look, grade.note)
+                reported = store.reports_stamp(folder, look, grade.rule, seat.doubt)
                 stored = store.Stored(graded=graded, reported=reported, result=result)
                 store.save(stored_at(seat), stored)
         count(tally, index, result)
@@ -70,11 +69,11 @@ def collect(
         for index, seat in enumerate(seats):
             submission = read_handin(seat.handin, assignment)
             graded, problem = (
-                store.digest(suite, submission),
+                digest(suite, submission),
                 " ".join(submission.problems.values()),
             )
             stored = store.load(stored_at(seat), store.Stored)
-            if stored and stored.graded == graded:
+            if stored and stored.graded == graded and stored.result.status != "grader_fault":
                 settle(index, stored.result, graded, problem, stored.reported)
             else:
                 sent[index] = (graded, problem)

@@ -10,11 +10,21 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.batch import gradebooks, store
+from grader.batch.class_list import ClassList, read_class_list
 from grader.batch.class_report import CLASS_REPORT, class_report
+from grader.batch.class_warnings import class_warnings
 from grader.batch.cluster import grade_on_cluster
 from grader.batch.downloads import Download, Site, recognise
 from grader.batch.gradebooks import Gradebook
-from grader.batch.grades import Change, Grade, Terms, changes_since, grade_rows, number
+from grader.batch.grades import (
+    Change,
+    Grade,
+    Terms,
+    changes_since,
+    check_adjustments,
+    grade_rows,
+    number,
+)
 from grader.batch.jobs import Grading, grade_here
 from grader.batch.listing import opened
 from grader.batch.results import Grader, collect
@@ -22,14 +32,15 @@ from grader.batch.returns import REPORTS_ZIP, write_reports_zip
 from grader.batch.seats import Seat, assign_seats
 from grader.batch.tally import Tally
 from grader.course.assignment import Assignment
+from grader.course.digests import digest
 from grader.course.late import ADJUSTMENTS_FILE, read_adjustments, time_zone
-from grader.course.loading import COURSE_FILE, CourseConfig
+from grader.course.loading import CourseConfig
 from grader.errors import InputError
-from grader.files.roster import read_roster_table, students_by_row
 from grader.files.tables import csv_text
 from grader.files.text import read_bytes
 from grader.files.writing import write_atomically
 from grader.results.model import Visibility
+from grader.results.visibility import ORDER
 from grader.sandbox.launching import usable_cores
 
 GRADES, CHANGES = "grades.csv", "changes.csv"
@@ -69,11 +80,16 @@ def run_batch(
     adjustments = read_adjustments(assignment.solutions / ADJUSTMENTS_FILE)
     terms = Terms(config.late, config.due_time(assignment.name), adjustments)
     with opened(request.source) as top:
-        download = recognise(top, assignment, skip=_out_within_source(request))
-        seats, book = _seats(request, download, assignment, config)
+        roster = read_class_list(request.roster)
+        on_canvas = roster.students if roster.site == "Canvas" else []
+        download = recognise(top, assignment, _out_within_source(request), on_canvas)
+        seats, book = _seats(request, download, roster, assignment, config)
+        check_adjustments(seats, adjustments)
         last = _last_run(request, assignment)
         with store.locked(out):
-            store.save(out / store.LAST_RUN, last)
+            # Even a run that is interrupted leaves reports that show what it released.
+            widest = max(last.released, request.released, key=ORDER.index)
+            store.save(out / store.LAST_RUN, replace(last, released=widest))
             collected = collect(
                 seats,
                 grading,
@@ -83,7 +99,13 @@ def run_batch(
                 released=request.released,
                 progress=progress,
             )
-            warnings = _warnings(request, download, collected.grades, terms)
+            warnings = class_warnings(roster, download, collected.grades, terms, assignment)
+            if widest != request.released:
+                warnings.append(
+                    f"The reports no longer show the {widest} tests, which an earlier run "
+                    f"released. To show them, run again with --release {widest}."
+                )
+            last = replace(last, released=request.released)
             changes = changes_since(last.scores, collected.grades)
             outcome = Outcome(download.site, collected.grades, collected.reused, changes, warnings)
             return _write_summaries(outcome, collected.tally, book, assignment, out, last)
@@ -106,7 +128,9 @@ def _write_summaries(
         warnings += notes
     elif outcome.site in gradebooks.FILE_NAMES:
         warnings.append(f"To have {outcome.site}'s sheet of grades filled in, pass it as --roster.")
-    sheets = {name: store.digest(contents) for name, contents in files.items()}
+        if outcome.site == "Moodle":
+            warnings.append(f"For group work, {REPORTS_ZIP} reaches the right students only then.")
+    sheets = {name: digest(contents) for name, contents in files.items()}
     warnings += _keep_edited_sheets(out, last, sheets)
     files[CLASS_REPORT] = class_report(assignment, grades, tally, warnings).encode()
     if outcome.changes:
@@ -118,7 +142,7 @@ def _write_summaries(
     if outcome.site in gradebooks.FILE_NAMES:
         write_reports_zip(grades, out)
         written.append(REPORTS_ZIP)
-    warnings += _stale_files(out, written)
+    warnings += _stale_files(out, written, is_rerun=bool(last.scores))
     scores = {grade.seat.student: grade.score for grade in grades}
     store.save(out / store.LAST_RUN, replace(last, scores=scores, sheets=last.sheets | sheets))
     return replace(outcome, warnings=warnings, written=[out / name for name in written])
@@ -141,7 +165,11 @@ def _out_within_source(request: Request) -> str:
 
 
 def _seats(
-    request: Request, download: Download, assignment: Assignment, config: CourseConfig
+    request: Request,
+    download: Download,
+    roster: ClassList,
+    assignment: Assignment,
+    config: CourseConfig,
 ) -> tuple[list[Seat], Gradebook | None]:
     if not download.handins:
         raise InputError(
@@ -149,13 +177,8 @@ def _seats(
             "for each student, or a download from Canvas, Moodle or Gradescope. For one student, "
             "use `priorgrade grade`."
         )
-    roster, book = [], None
-    if request.roster:
-        table = read_roster_table(request.roster)
-        students = students_by_row(table)
-        roster = list(dict.fromkeys(students.values()))
-        book = gradebooks.find_gradebook(table, students, assignment, request.column)
-    seats = assign_seats(download.handins, roster, book.site if book else None, _OUR_FILES)
+    book = gradebooks.find_gradebook(roster, assignment, request.column)
+    seats = assign_seats(download, roster, assignment.name, _OUR_FILES)
     if book:
         seats = gradebooks.with_moodle_lateness(seats, book, time_zone(config.timezone))
     return seats, book
@@ -179,7 +202,7 @@ def _keep_edited_sheets(out: Path, last: store.LastRun, new: dict[str, str]) -> 
     for name, ours in last.sheets.items():
         if name in new and (out / name).is_file():
             contents = read_bytes(out / name)
-            if (found := store.digest(contents)) not in (ours, new[name]):
+            if (found := digest(contents)) not in (ours, new[name]):
                 copy = name.replace(".csv", f".edited-{found[:6]}.csv")
                 write_atomically(out / copy, contents)
                 said.append(
@@ -189,42 +212,14 @@ def _keep_edited_sheets(out: Path, last: store.LastRun, new: dict[str, str]) -> 
     return said
 
 
-def _stale_files(out: Path, written: list[str]) -> list[str]:
-    if CHANGES not in written:
+def _stale_files(out: Path, written: list[str], is_rerun: bool) -> list[str]:
+    if not is_rerun:  # with --force, another assignment's may be there
         with suppress(OSError):
             (out / CHANGES).unlink()
     stale = [name for name in _OUR_FILES if name not in written and (out / name).exists()]
-    return [f"{name} is from an earlier run. Do not upload it." for name in stale]
-
-
-def _warnings(request: Request, download: Download, grades: list[Grade], terms: Terms) -> list[str]:
-    unmatched = [
-        grade.seat.handin.label
-        for grade in grades
-        if request.roster and grade.seat.handin and not grade.seat.enrolled
+    return [
+        f"{name} is kept from the last run in which scores moved."
+        if name == CHANGES
+        else f"{name} is from an earlier run. Do not upload it."
+        for name in stale
     ]
-    known = {name.casefold() for grade in grades for name in grade.seat.identifiers}
-    unused = [key for key in terms.adjustments if key not in known]
-    untimed = [
-        grade.seat.described
-        for grade in grades
-        if grade.late == "yes" and grade.seat.handin and not grade.seat.handin.submitted
-    ]
-    lists = {
-        "Graded, but matched to nobody on the roster": unmatched,
-        "Left out, as they are no student's": download.strays,
-        f"In {ADJUSTMENTS_FILE}, but not in this class": unused,
-        "Marked late with no time given, so nothing was taken off": untimed,
-    }
-    warnings = [f"{title}: {'; '.join(names)}." for title, names in lists.items() if names]
-    if terms.policy and not terms.due:
-        warnings.append(
-            f"The late policy was not applied: {COURSE_FILE.as_posix()} has no time under 'due' "
-            "for this assignment."
-        )
-    if not all(grade.protected for grade in grades):
-        warnings.append(
-            "Student code could have read the solutions where it ran. "
-            "--require-protection refuses to grade there."
-        )
-    return warnings

@@ -2,15 +2,24 @@
 
 import re
 import sys
-import unicodedata
 import zlib
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from grader.batch.downloads import Handin, Site, combined
+from grader.batch.class_list import ClassList, group_members, marked_as_submitted
+from grader.batch.downloads import Download, Handin, combined, moodle_prefix
+from grader.batch.owners import find_owners
+from grader.batch.spelling import folded, is_same_name
 from grader.files.roster import Student
+from grader.files.wording import some_of
+
+MARKED_AS_SUBMITTED = "The site lists a submission, but the download does not hold it."
+MAY_BE_A_PARTNER = (
+    "The download holds group work, which Canvas files under one member. "
+    "Canvas gives that member's grade to the whole group."
+)
 
 _NOT_IN_A_NAME = re.compile(r'[\x00-\x1f\\/:*?"<>|]|^[. ]|[. ]$')
 _WINDOWS_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
@@ -23,6 +32,7 @@ class Seat(Struct, frozen=True):
     folder: str  # of the reports; unique even where file names ignore case
     enrolled: Student | None
     handin: Handin | None
+    doubt: str = ""  # why a student for whom we have no work may have handed some in
 
     @property
     def known_as(self) -> list[Student]:
@@ -46,6 +56,16 @@ class Seat(Struct, frozen=True):
         return next((student.email for student in self.known_as if student.email), "")
 
     @property
+    def has_work(self) -> bool:
+        """Whether the download holds anything from this student."""
+        return self.handin is not None and bool(self.handin.items)
+
+    @property
+    def submitted_on_site(self) -> bool:
+        """Whether a course site has a submission from this student."""
+        return self.handin is not None and self.handin.site != "folders"
+
+    @property
     def identifiers(self) -> list[str]:
         """All that an adjustment may be filed under."""
         roster = (self.enrolled.id, *self.enrolled.other_ids) if self.enrolled else ()
@@ -53,117 +73,115 @@ class Seat(Struct, frozen=True):
 
 
 def assign_seats(
-    handins: list[Handin], roster: list[Student], roster_site: Site | None, taken: Collection[str]
+    download: Download, roster: ClassList, assignment: str, taken: Collection[str]
 ) -> list[Seat]:
     """Return the roster's seats in its order, then the others. No folder is named as in `taken`."""
-    owners = _owners(handins, roster, roster_site)
+    handins = download.handins
+    owners = find_owners(handins, roster.students, roster.site, assignment)
+    groups = _group_work(handins, roster, owners)
+    if roster.site == "Moodle" and any(handins[i].site == "Moodle" for i in groups):
+        # Then every id in the download is a group's, even if a participant has the same.
+        owners = {i: owner for i, owner in owners.items() if handins[i].site != "Moodle"}
     handed: dict[Student, Handin] = {}
-    for index, owner in sorted(owners.items()):
-        handed[owner] = (
-            combined(handed[owner], handins[index]) if owner in handed else handins[index]
-        )
-    pairs: list[tuple[Student | None, Handin | None]] = [(s, handed.get(s)) for s in roster]
-    pairs += [(None, handin) for index, handin in enumerate(handins) if index not in owners]
+    unmatched = []
+    for position, handin in enumerate(handins):
+        if position in groups:
+            copies = _for_each_member(handin, groups[position], roster)
+        elif position in owners:
+            copies = {owners[position]: handin}
+        else:
+            copies = {}
+            # Moodle would take a group's id for a participant's, and send the report there.
+            is_misleading = handin.site == roster.site == "Moodle"
+            unmatched.append(replace(handin, reply_prefix="") if is_misleading else handin)
+        for student, copy in copies.items():
+            handed[student] = combined(handed[student], copy) if student in handed else copy
+
+    singles = [(handins[i], owner) for i, owner in owners.items() if i not in groups]
+    doubt = _doubt_about_absentees(singles, unmatched, download.stray_work, roster)
+    submitted = marked_as_submitted(roster)
     seats, labels, folders = [], set[str](), set(taken)
-    for student, handin in pairs:
-        known = handin.student if handin and (not student or handin.site == "folders") else student
-        assert known
-        label, count = known.id, 1
+
+    def add(name: str, student: Student | None, handin: Handin | None, doubt: str) -> None:
+        label, count = name, 1
         while label in labels:
             count += 1
-            label = f"{known.id} ({count})"
+            label = f"{name} ({count})"
         labels.add(label)
-        seats.append(Seat(label, _folder_name(label, folders), student, handin))
+        if handin:  # Gradescope's export can list a submission and lack its folder
+            doubt = "" if handin.items else MARKED_AS_SUBMITTED
+        folder = _folder_name(label, folders)
+        seats.append(
+            Seat(student=label, folder=folder, enrolled=student, handin=handin, doubt=doubt)
+        )
+
+    for student in roster.students:
+        own = handed.get(student)
+        name = own.student.id if own and own.site == "folders" else student.id
+        add(name, student, own, MARKED_AS_SUBMITTED if student in submitted else doubt)
+    for handin in unmatched:
+        add(handin.student.id, None, handin, "")
     return seats
+
+
+def _group_work(
+    handins: list[Handin], roster: ClassList, owners: dict[int, Student]
+) -> dict[int, list[Student]]:
+    """Return the members for each hand-in that is a group's. A folder `3` may be a student's."""
+    found = {}
+    for position, members in group_members(roster, handins).items():
+        site, owner = handins[position].site, owners.get(position)
+        if owner is None or site == roster.site == "Moodle":
+            found[position] = members
+        elif site == "Canvas" and owner in members:
+            found[position] = [owner, *(member for member in members if member != owner)]
+    return found
+
+
+def _for_each_member(
+    handin: Handin, members: list[Student], roster: ClassList
+) -> dict[Student, Handin]:
+    copies = {}
+    for member in members:
+        prefix = ""
+        if handin.site == roster.site == "Moodle":
+            prefix = moodle_prefix(member)
+        elif handin.site == "Canvas" and member == members[0]:
+            prefix = handin.reply_prefix  # Canvas shows one comment to the whole group
+        copies[member] = replace(handin, student=member, reply_prefix=prefix)
+    return copies
+
+
+def _doubt_about_absentees(
+    singles: list[tuple[Handin, Student]],
+    unmatched: list[Handin],
+    stray_work: list[str],
+    roster: ClassList,
+) -> str:
+    """Say why a student without a hand-in may have submitted after all, if there is a reason."""
+    on_site = [(handin, owner) for handin, owner in singles if handin.site == roster.site]
+    if roster.site == "Canvas":
+        for handin, owner in on_site:
+            if not is_same_name(handin.student.name, owner.name):
+                return f"{MAY_BE_A_PARTNER} One such name is '{handin.student.name}'."
+    ids = {student.id for student in roster.students}
+    # Where the site's ids match other work, one that its gradebook lacks has left the class.
+    unclaimed = [
+        handin.label
+        for handin in unmatched
+        if not (on_site and handin.site == roster.site and handin.student.id not in ids)
+    ]
+    if unclaimed or stray_work:
+        return f"Work that matches nobody may be theirs: {some_of([*unclaimed, *stray_work], 3)}."
+    return ""
 
 
 def _folder_name(label: str, taken: set[str]) -> str:
     codec = sys.getfilesystemencoding()
     name = _NOT_IN_A_NAME.sub("_", label).encode(codec, "ignore")[:200].decode(codec, "ignore")
-    if name != label or _folded(name) in taken or _WINDOWS_DEVICE.fullmatch(name):
+    if name != label or folded(name) in taken or _WINDOWS_DEVICE.fullmatch(name):
         name = f"{name.replace('.', '_')}-{zlib.crc32(label.encode()):08x}"
-    while _folded(name) in taken:
+    while folded(name) in taken:
         name += "_"
-    taken.add(_folded(name))
+    taken.add(folded(name))
     return name
-
-
-def _owners(handins: list[Handin], roster: list[Student], site: Site | None) -> dict[int, Student]:
-    """Match by id or email, and then by a name that only one student and one hand-in have."""
-    by_email = _index(roster, lambda s: [_folded(s.email)])
-    by_id = _index(roster, lambda s: [_folded(s.id)])
-    lookups = [  # the index, how a key is spelt in it, and whether a match is certain
-        (by_email, _folded, True),
-        (by_id, _folded, True),
-        (_index(roster, lambda s: map(_folded, s.other_ids)), _folded, True),
-        (_index(roster, lambda s: [_folded(s.email.partition("@")[0])]), _folded, False),
-        # A spreadsheet may have dropped the zeros.
-        (
-            _index(roster, lambda s: map(_without_zeros, (s.id, *s.other_ids))),
-            _without_zeros,
-            False,
-        ),
-    ]
-    owners: dict[int, Student] = {}
-    for students, spelling, certain in lookups:
-        claimed = set() if certain else set(owners.values())  # a guess joins no two hand-ins
-        for index, handin in enumerate(handins):
-            if handin.site == site and students is not by_id:  # a site's files share their ids
-                continue
-            for key in (handin.student.email, handin.student.id):
-                owner = students.get(spelling(key))
-                if owner and owner not in claimed and _may_be(handin, owner, site):
-                    owners.setdefault(index, owner)
-    by_name, claimed = _index(roster, lambda s: _spellings(s.name)), set(owners.values())
-    guesses = {
-        index: owner
-        for index, handin in enumerate(handins)
-        if index not in owners
-        and handin.site != site  # the site's own ids have spoken
-        and (owner := by_name.get("".join(_words(handin.student.name or handin.student.id))))
-        and not (handin.student.email and owner.email)  # so have two emails that differ
-    }
-    wanted = Counter(guesses.values())
-    return owners | {i: s for i, s in guesses.items() if wanted[s] == 1 and s not in claimed}
-
-
-def _may_be(handin: Handin, student: Student, roster_site: Site | None) -> bool:
-    """A site's own numbers can equal another student's id, or a group's, by chance."""
-    if handin.site in ("folders", "Gradescope") or handin.site == roster_site == "Canvas":
-        return True
-    if not student.name:
-        return handin.site in (roster_site, "Canvas")
-    theirs, words = "".join(_words(handin.student.name)), _words(student.name)
-    # An initial proves nothing, but `李 明` has no longer words.
-    agreeing = [word in theirs for word in [w for w in words if len(w) > 1] or words]
-    return any(agreeing) if handin.site == roster_site else all(agreeing)
-
-
-def _index(
-    roster: list[Student], keys: Callable[[Student], Iterable[str]]
-) -> dict[str, Student | None]:
-    """Return students by key. A key that two students have leads to None."""
-    found: dict[str, Student | None] = {}
-    for student in roster:
-        for key in filter(None, keys(student)):
-            found[key] = student if found.get(key, student) is student else None
-    return found
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text).casefold()
-
-
-def _without_zeros(text: str) -> str:
-    return text.lstrip("0") if text.isdigit() else ""
-
-
-def _words(name: str) -> list[str]:
-    letters = (c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
-    return re.findall(r"[^\W_]+", "".join(letters).casefold())
-
-
-def _spellings(name: str) -> list[str]:
-    """Return `adabyron` and `byronada`."""
-    words = _words(name)
-    return ["".join(words[start:] + words[:start]) for start in range(len(words))]

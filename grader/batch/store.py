@@ -9,19 +9,14 @@ from typing import Literal, TypeVar
 
 import msgspec
 
-from grader.course.digests import digest as digest
-from grader.course.digests import grader_digest as grader_digest
-from grader.course.digests import suite_digest as suite_digest
-from grader.course.inventory import grading_files
+from grader.course.digests import digest
 from grader.errors import InputError
 from grader.files.folders import read_folder
 from grader.files.writing import write_atomically
-from grader.results.model import Result
+from grader.results.model import Result, Visibility
 from grader.templating import TEMPLATES
 
 T = TypeVar("T")
-
-suite_paths = grading_files
 
 STORE = ".priorgrade-batch"
 LAST_RUN = Path(STORE, "run.json")
@@ -44,6 +39,7 @@ class LastRun(msgspec.Struct, frozen=True, kw_only=True):
     assignment: str
     scores: dict[str, float | None] = {}
     sheets: dict[str, str] = {}  # file name: digest, to tell when somebody has edited it
+    released: Visibility = "visible"  # what the reports show
 
 
 def templates_digest(course: Path | None) -> str:

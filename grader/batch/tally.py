@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from msgspec import Struct, field
 
-from grader.batch.store import digest
+from grader.course.digests import digest
 from grader.results.model import Diagnosis, Failure, Result, TestResult
 
 _MOST_SHOWN = 600  # characters of a value in an example

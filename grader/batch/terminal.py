@@ -48,7 +48,7 @@ def summary(outcome: Outcome) -> str:
     problems = [
         f"{grade.seat.described}: {grade.status.replace('_', ' ')}. {grade.problem}"
         for grade in sorted(grades, key=lambda grade: grade.status != "grader_fault")
-        if (grade.problem and grade.seat.handin) or grade.status == "grader_fault"
+        if grade.status == "grader_fault" or (grade.problem and grade.seat.has_work)
     ]
     lines += _listed("Look at these:", problems, GRADES)
     moved = [

@@ -1,17 +1,17 @@
 """The late policy, and what staff have granted to single students."""
 
-import math
 import re
 from collections.abc import Iterable
 from datetime import datetime, timedelta, timezone, tzinfo
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
 from msgspec import Meta, Struct
+from msgspec.structs import fields
 
+from grader.errors import InputError
 from grader.files.settings import read_yaml
-from grader.files.wording import counted
 
 Percent = Annotated[float, Meta(ge=0, le=100)]
 NotNegative = Annotated[float, Meta(ge=0)]
@@ -65,17 +65,9 @@ class Adjustments(Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         seen: set[str] = set()
         for key in self.students:
-            if key.casefold() in seen:
-                raise ValueError(f"'{key}' is given twice, in different cases. Keep one of them.")
-            seen.add(key.casefold())
-
-
-class FinalScore(Struct, frozen=True):
-    """A score after the late policy and any adjustment."""
-
-    score: float
-    note: str = ""  # for the student: it gives no score away, and none of staff's reasons
-    seconds_late: float = 0  # 0 within the grace period
+            if _key(key) in seen:
+                raise ValueError(f"'{key}' is given twice, spelt differently. Keep one of them.")
+            seen.add(_key(key))
 
 
 def parse_time(text: str, zone: tzinfo | None = None) -> datetime:
@@ -101,7 +93,7 @@ def parse_time(text: str, zone: tzinfo | None = None) -> datetime:
             zone = timezone(-offset if found[8] == "-" else offset)
         return datetime(year, month, day, hour, minute, second, tzinfo=zone)
     except ValueError as error:
-        raise ValueError(f"'{text}' is not a time ({error}). Mend it.") from None
+        raise ValueError(f"'{text}' is not a time ({error}). Fix it.") from None
 
 
 def time_zone(name: str | None) -> tzinfo | None:
@@ -120,68 +112,34 @@ def time_zone(name: str | None) -> tzinfo | None:
 def read_adjustments(path: Path) -> dict[str, Adjustment]:
     """Return the adjustments by id or email in lower case. The file is optional."""
     students = read_yaml(path, Adjustments).students if path.exists() else {}
-    return {key.strip().casefold(): adjustment for key, adjustment in students.items()}
+    return {_key(key): adjustment for key, adjustment in students.items()}
+
+
+def _key(name: str) -> str:
+    return name.strip().casefold()
+
+
+def entries_for(adjustments: dict[str, Adjustment], names: Iterable[str]) -> list[str]:
+    """Return the keys of `adjustments` that are among a student's ids and emails."""
+    return [key for key in dict.fromkeys(map(_key, names)) if key in adjustments]
 
 
 def adjustment_for(adjustments: dict[str, Adjustment], names: Iterable[str]) -> Adjustment | None:
-    """Return the adjustment filed under the first of a student's ids and emails that has one."""
-    keys = (name.strip().casefold() for name in names)
-    return next((adjustments[key] for key in keys if key in adjustments), None)
-
-
-def final_score(
-    raw: float,
-    maximum: float,
-    *,
-    policy: LatePolicy | None,
-    due: datetime | None,
-    submitted: datetime | None,
-    adjustment: Adjustment | None = None,
-) -> FinalScore:
-    """Apply an extension, then the late policy, then a change of score.
-
-    Without a policy, a due time or a submission time, lateness costs nothing. An extension
-    that names no offset is in the zone of `due`.
-    """
-    granted = adjustment or Adjustment(reason="")
-    late = _seconds_late(due, submitted, granted)
-    if policy and late <= 60 * policy.grace_minutes:
-        late = 0
-    score, notes = raw, []
-    if late:
-        score, cost = _after_lateness(raw, maximum, late, None if granted.waive_late else policy)
-        notes.append(f"Handed in {_duration(late)} late: {cost}.")
-    if granted.score is not None:
-        score, notes = granted.score, ["The course staff set this score."]
-    elif granted.add:
-        score = max(score + granted.add, 0)
-        notes.append(f"The course staff changed the score by {granted.add:+g}.")
-    return FinalScore(round(score, 6), " ".join(notes), late)
-
-
-def _seconds_late(due: datetime | None, submitted: datetime | None, granted: Adjustment) -> float:
-    if due is None or submitted is None:
-        return 0
-    if granted.due is not None:
-        due = parse_time(granted.due, due.tzinfo)
-    due += timedelta(days=min(granted.extra_days, 36500))  # on the clock, across a change of it
-    return max(math.floor(submitted.timestamp() - due.timestamp()), 0)
-
-
-def _after_lateness(
-    raw: float, maximum: float, seconds: float, policy: LatePolicy | None
-) -> tuple[float, str]:
-    if policy is None:
-        return raw, "nothing is taken off"
-    if policy.zero_after_days is not None and seconds > 86400 * policy.zero_after_days:
-        return 0, f"work over {counted(policy.zero_after_days, 'day')} late scores 0"
-    periods = math.ceil(seconds / (86400 if policy.per == "day" else 3600))
-    percent = min(policy.percent * periods, policy.at_most_percent)
-    base = maximum if policy.of == "maximum" else raw
-    return max(raw - base * percent / 100, 0), f"{percent:g}% of the {policy.of} is taken off"
-
-
-def _duration(seconds: float) -> str:
-    hours, minutes = divmod(math.ceil(seconds / 60), 60)
-    amounts = zip((*divmod(hours, 24), minutes), ("day", "hour", "minute"), strict=True)
-    return " ".join(counted(amount, unit) for amount, unit in amounts if amount)
+    """Return all that is filed under a student's ids and emails, as one adjustment."""
+    keys = entries_for(adjustments, names)
+    if not keys:
+        return None
+    entries = [adjustments[key] for key in keys]
+    values: dict[str, Any] = {"reason": "; ".join(entry.reason for entry in entries)}
+    try:
+        for field in fields(Adjustment):
+            given = [v for entry in entries if (v := getattr(entry, field.name)) != field.default]
+            if field.name == "reason" or not given:
+                continue
+            if len(given) > 1:
+                raise ValueError(f"Each gives '{field.name}'. Keep one of them.")
+            values[field.name] = given[0]
+        return Adjustment(**values)
+    except ValueError as error:
+        both = " and ".join(f"'{key}'" for key in keys)
+        raise InputError(f"{ADJUSTMENTS_FILE}: {both} are the same student. {error}") from None

@@ -59,6 +59,20 @@ def results_of(graded: Earlier, earlier: list[Earlier]) -> dict[str, Any]:
     return {}
 
 
+def last_grade(earlier: list[Earlier], attempts: Attempts) -> Earlier | None:
+    """Return the latest submission whose score is a grade, or a grade carried forward."""
+    for entry in reversed(earlier):
+        was_not_graded = entry.time in attempts.free or _faulted(entry)
+        if not entry.failed and entry.score is not None and (entry.score or not was_not_graded):
+            return entry
+    return None
+
+
+def graded_at(entry: Earlier) -> datetime:
+    """Return the time of the submission whose grade `entry` shows."""
+    return as_time(_own(entry).get("shows")) or entry.time
+
+
 def _counts(entry: Earlier, now: datetime, list_is_lost: bool) -> bool:
     if entry.failed or _faulted(entry) or _own(entry).get("used") is False:
         return False

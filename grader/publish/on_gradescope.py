@@ -11,9 +11,7 @@ from msgspec.structs import replace
 from grader.course.assignment import Assignment, reference_submission
 from grader.course.late import (
     ADJUSTMENTS_FILE,
-    FinalScore,
     adjustment_for,
-    final_score,
     read_adjustments,
     time_zone,
 )
@@ -21,9 +19,18 @@ from grader.course.loading import CourseConfig, load_assignment, load_course_con
 from grader.errors import InputError
 from grader.files.wording import counted
 from grader.files.writing import write_atomically
+from grader.grading.final_score import FinalScore, final_score
 from grader.grading.suite import grade_once
-from grader.publish.attempts import WINDOW, Attempts, count_attempts, record, results_of
-from grader.publish.submission_metadata import Metadata, as_object, read_metadata
+from grader.publish.attempts import (
+    WINDOW,
+    Attempts,
+    count_attempts,
+    graded_at,
+    last_grade,
+    record,
+    results_of,
+)
+from grader.publish.submission_metadata import Earlier, Metadata, as_object, read_metadata
 from grader.publish.unattended import grade_folder, log_fault
 from grader.reports.gradescope import FORMAT_VERSION, results_json
 from grader.reports.outline import points
@@ -32,14 +39,50 @@ from grader.results.model import Notice, Result
 Document = dict[str, Any]
 
 _UP_TO_THE_MINUTE = timedelta(minutes=1, microseconds=-1)
-_LIMITED = "This submission was not graded"
+_PLACEHOLDER = "Gradescope needs a score, so it shows 0 until the staff have regraded this."
 _EARLIER = "\n\nFrom your last graded submission:\n\n"
 
 
 def no_grade(fault: str) -> Document:
-    """Return results that give no score and show no test."""
+    """Return the results of a run that we could not grade, for a student without a grade yet."""
+    document = _faulted(fault)
+    return document | {"score": 0, "output": f"{document['output']} {_PLACEHOLDER}"}
+
+
+def _faulted(fault: str) -> Document:
     document = results_json(Result(assignment="", title="", status="grader_fault", fault=fault))
     return document | {"output": f"{document['output'].strip()} It has used no attempt."}
+
+
+def _after_a_fault(
+    fault: str, attempts: Attempts, metadata: Metadata
+) -> tuple[Document, datetime | None]:
+    """Return results with the last grade, since Gradescope needs a score, and that grade's time."""
+    last = last_grade(metadata.earlier, attempts)
+    if last is None:
+        return no_grade(fault), None
+    document = _faulted(fault)
+    document["output"] += " Until the staff have fixed this, you keep your last score."
+    return _carrying(last, document, metadata), graded_at(last)
+
+
+def _carrying(last: Earlier, document: Document, metadata: Metadata) -> Document:
+    """Return `document` with the score of `last`, and with its results if we still have them."""
+    kept = results_of(last, metadata.earlier)
+    summary = str(kept.get("output", ""))
+    if as_object(kept.get("extra_data")).get("status") in ("over_limit", "grader_fault"):
+        summary = summary.partition(_EARLIER)[2]  # that run had carried these forward itself
+    if not kept.get("tests"):
+        # Without a test that is out of view, Gradescope would show the total.
+        name = "Your last graded submission"
+        kept = {"tests": [{"name": name, "score": last.score, "visibility": "after_published"}]}
+    own = {key: document["extra_data"].get(key, "") for key in ("version", "status", "fault")}
+    carried = {
+        "score": last.score,
+        "output": document["output"] + (_EARLIER + summary if summary else ""),
+        "extra_data": document["extra_data"] | as_object(kept.get("extra_data")) | own,
+    }
+    return document | kept | carried
 
 
 def grade(root: Path, name: str) -> None:
@@ -58,7 +101,11 @@ def grade(root: Path, name: str) -> None:
         text = json.dumps(document, indent=2, allow_nan=False)
         write_atomically(root / "results" / "results.json", text + "\n")
 
-    write(no_grade("The grader was stopped before it had finished."))
+    def write_fault(fault: str) -> None:
+        document, shows = _after_a_fault(fault, attempts, metadata)
+        write(document, shows=shows)
+
+    write_fault("The grader was stopped before it had finished.")
     try:
         course = root / "source" / "course"
         config, assignment = load_course_config(course), load_assignment(course, name)
@@ -69,14 +116,16 @@ def grade(root: Path, name: str) -> None:
         result = grade_folder(assignment, root / "submission", config.seed)
         used = result.status == "graded"  # otherwise no test has run
         final = _final_score(result, assignment, config, metadata)
-        notes = [final.note, _attempts_note(len(attempts.used), limit, used) if limit else ""]
-        notices = [*(Notice("note", note) for note in notes if note), *result.notices]
-        document = results_json(replace(result, notices=notices), course)
+        notices = result.notices
+        if limit:
+            notices = [Notice("note", _attempts_note(len(attempts.used), limit, used)), *notices]
+        rule = final.rule if final.note else None
+        document = results_json(replace(result, notices=notices, score_rule=rule), course)
         document["score"] = final.score
         document["extra_data"] |= {"raw_score": result.score, "seconds_late": final.seconds_late}
         write(document, used, now)
     except Exception as error:
-        write(no_grade(log_fault(error)))
+        write_fault(log_fault(error))
 
 
 def _final_score(
@@ -109,35 +158,29 @@ def _over_the_limit(
     """Return results that keep the last grade, as the latest submission is the one that counts."""
     again = attempts.used[-limit].time + WINDOW + _UP_TO_THE_MINUTE
     message = (
-        f"{_LIMITED}: the course allows {counted(limit, 'attempt')} in 24 hours. You can submit "
-        f"again from {_clock(again, config)}. `priorgrade check` has no limit."
+        f"This submission was not graded: the course allows {counted(limit, 'attempt')} in 24 "
+        f"hours. You can submit again from {_clock(again, config)}. "
+        "`priorgrade check` has no limit."
     )
-    document: Document = {"output_format": "text", "stdout_visibility": "hidden", "tests": []}
-    last = attempts.used[-1]
-    if last.score is None:
+    last: Earlier | None = attempts.used[-1]
+    if attempts.used[-1].score is None:
         message += (
             " Your last attempt was still being graded. To make it count, activate it under "
             "Submission History."
         )
-        extra = {"version": FORMAT_VERSION, "status": "over_limit"}
-        return document | {"output": message, "extra_data": extra}, None
-    message += f" You keep the score of your submission of {_clock(last.time, config)}."
-    kept = results_of(last, metadata.earlier)
-    summary = str(kept.get("output", ""))
-    if summary.startswith(_LIMITED):  # a copy, which an earlier refusal carried forward
-        summary = summary.partition(_EARLIER)[2]
-    if summary:
-        message += _EARLIER + summary
-    if not kept.get("tests"):
-        # Without a test that is out of view, Gradescope would show the total.
-        name = "Your last graded submission"
-        kept = {"tests": [{"name": name, "score": last.score, "visibility": "after_published"}]}
-    extra = as_object(kept.get("extra_data")) | {"version": FORMAT_VERSION, "status": "over_limit"}
-    return document | kept | {
-        "score": last.score,
-        "output": message,
-        "extra_data": extra,
-    }, last.time
+        last = last_grade(metadata.earlier, attempts)
+    document: Document = {
+        "score": 0,
+        "output_format": "text",
+        "stdout_visibility": "hidden",
+        "tests": [],
+        "extra_data": {"version": FORMAT_VERSION, "status": "over_limit"},
+    }
+    if last is None:
+        return document | {"output": f"{message} Until then, Gradescope shows 0."}, None
+    time = graded_at(last)
+    message += f" You keep the score of your submission of {_clock(time, config)}."
+    return _carrying(last, document | {"output": message}, metadata), time
 
 
 def _local(time: datetime, config: CourseConfig) -> datetime:

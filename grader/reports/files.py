@@ -10,11 +10,10 @@ from grader.files.writing import write_atomically
 from grader.reports.escaping import printable
 from grader.reports.gradescope import with_summary
 from grader.reports.junit import junit_xml
-from grader.reports.outline import outline
+from grader.reports.outline import outline, student_outline
 from grader.reports.pages import page
 from grader.reports.terminal import summary_text
 from grader.results.model import Result, Visibility
-from grader.results.visibility import student_view
 from grader.templating import TEMPLATES, environment
 
 
@@ -28,11 +27,11 @@ def write_reports(
 ) -> None:
     """Write `results.json` for staff, and the other three as the student may see them now."""
     result = printable(result)
-    report = outline(result if staff else student_view(result, released), staff=staff)
+    report = outline(result, staff=True) if staff else student_outline(result, released)
     summary = summary_text(report, course)
     public, public_summary = report, summary
     if staff or released != "visible":
-        public = outline(student_view(result))
+        public = student_outline(result)
         public_summary = summary_text(public, course)
     # The grade comes first, so that a course's broken page template cannot lose it.
     encoded = msgspec.json.encode(with_summary(result, public, public_summary))

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from grader.reports.escaping import printable
-from grader.reports.outline import Check, Outline, in_words, outline, tests_by_function
+from grader.reports.outline import Check, Outline, in_words, student_outline, tests_by_function
 from grader.reports.terminal import summary_text
-from grader.results.model import Diagnosis, LeaderboardEntry, Result, total
-from grader.results.visibility import ORDER, student_view, without_hidden_error
+from grader.results.model import Diagnosis, LeaderboardEntry, Notice, Result, total
+from grader.results.visibility import ORDER, without_hidden_error
 
 FORMAT_VERSION = 1  # of `extra_data`
 
@@ -16,14 +16,14 @@ FORMAT_VERSION = 1  # of `extra_data`
 def results_json(result: Result, course: Path | None = None) -> dict[str, Any]:
     """Return the contents of `results.json`."""
     result = printable(result)
-    public = outline(student_view(result))
+    public = student_outline(result)
     return with_summary(result, public, summary_text(public, course))
 
 
 def with_summary(result: Result, public: Outline, summary: str) -> dict[str, Any]:
     """Do the same, given the outline and the summary of what the student may see at once."""
     # Gradescope adds up whatever scores it finds, so after a fault of ours it must find none.
-    graded = result.status != "grader_fault"
+    graded = result.status != "grader_fault" and not result.undecided
     later = {found.function: found for found in result.diagnoses if found.visibility != "visible"}
     ready = {id(check.test): check for section in public.sections for check in section.checks}
     checks = [ready.get(id(test)) or in_words(without_hidden_error(test)) for test in result.tests]
@@ -77,13 +77,19 @@ def _extra_data(result: Result, graded: bool) -> dict[str, Any]:
         | {"max_score": total([test.max_score for test in tests])}
         for name, tests in tests_by_function(result).items()
     }
+    rule, notices, final = result.score_rule, result.notices, {}
+    if rule and (graded or rule.set_score is not None):
+        notices = [Notice("note", rule.note), *notices]
+        final = {"final_score": rule.applied_to(result.score)}
     return {
         "version": FORMAT_VERSION,
         "assignment": result.assignment,
         "status": result.status,
         "fault": result.fault,
         "max_score": result.max_score,
+        **final,
         "files": dict(result.files),
+        **({"passed_over": dict(result.passed_over)} if result.passed_over else {}),
         "functions": functions,
         "misconceptions": {
             found.function: found.name
@@ -95,7 +101,7 @@ def _extra_data(result: Result, graded: bool) -> dict[str, Any]:
             for found in result.diagnoses
             if found.kind != "misconception"
         },
-        "notices": [{"severity": n.severity, "message": n.message} for n in result.notices],
+        "notices": [{"severity": n.severity, "message": n.message} for n in notices],
         "unreleased_leaderboard": [
             _entry(entry) | {"visibility": entry.visibility}
             for entry in result.leaderboard

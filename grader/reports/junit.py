@@ -27,6 +27,7 @@ def junit_xml(report: Outline, summary: str, course: Path | None) -> str:
     if report.result.status != "graded":
         # A suite without cases would show as a success.
         problem = report.no_grade or " ".join(notice.message for notice in report.errors)
+        problem = problem or "The tests were not run."
         cases = [Case("Grading", "submission", "error", one_line(problem), summary)]
     elements = [case.element for case in cases]
     return page("junit.xml", report, course, cases=cases, elements=elements, summary=summary)

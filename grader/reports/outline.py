@@ -1,18 +1,27 @@
 """What every report says, and in which order. Templates only lay this out."""
 
-from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.reports.escaping import one_line
 from grader.reports.failures import clip, evidence, reason
-from grader.results.model import OTHER, Diagnosis, Failure, Notice, Result, TestResult, total
-
-NO_GRADE = (
-    "No grade was given, because something went wrong on the course's side. "
-    "This is not your fault. Please tell the course staff."
+from grader.reports.score import NO_GRADE as NO_GRADE
+from grader.reports.score import out_of, score_line
+from grader.reports.score import points as points
+from grader.results.model import (
+    OTHER,
+    Diagnosis,
+    Failure,
+    Notice,
+    Result,
+    TestResult,
+    Visibility,
+    total,
 )
+from grader.results.visibility import student_view
+
 STAFF_ONLY = "Secret staff view: it shows hidden tests. Do not share it with students."
 
 # `doubtful`: the tests in view pass, yet there is a diagnosis. `hidden`: no test is in view.
@@ -82,16 +91,6 @@ class Outline(Struct, frozen=True):
     praise: str  # when nothing is left to fix
 
 
-@lru_cache(maxsize=256)
-def points(value: float) -> str:
-    """Round points for display."""
-    return f"{round(value, 2) + 0.0:.12g}"
-
-
-def _out_of(score: float, most: float) -> str:
-    return f"{points(score)} / {points(most)}" if most else ""
-
-
 def in_words(test: TestResult) -> Check:
     """Put a test into words."""
     silent = test.status == "not_started" or not (test.failure or test.output or test.pictures)
@@ -100,15 +99,24 @@ def in_words(test: TestResult) -> Check:
         one_line(test.title),
         test.status,
         test.status.replace("_", " "),
-        _out_of(test.score, test.max_score),
+        out_of(test.score, test.max_score),
         reason(test),
         "" if silent else evidence(test.failure, test),
     )
 
 
+def student_outline(result: Result, released: Visibility = "visible") -> Outline:
+    """Arrange what the student may see of `result`."""
+    view, rule = student_view(result, released), result.score_rule
+    # A score that staff set stands for all the tests, so it is released with the last of them.
+    incomplete = bool(view.hidden_points) or view.status == "grader_fault"
+    if rule and rule.set_score is not None and incomplete and released != "after_published":
+        view = replace(view, score_rule=replace(rule, set_score=None, withheld=True))
+    return outline(view)
+
+
 def outline(view: Result, *, staff: bool = False) -> Outline:
     """Arrange `view`, to which visibility has been applied already."""
-    faulty = view.status == "grader_fault"
     sections = _sections(view) if view.status == "graded" else {}
     urgent = [found.function for found in view.diagnoses]
     urgent += [test.function for test in view.tests if test.status == "failed"]
@@ -118,24 +126,29 @@ def outline(view: Result, *, staff: bool = False) -> Outline:
         if name in sections and sections[name].state not in ("passed", "hidden")
     ]
     to_fix = [section for section in queue if section.state != "not_started"]
-    errors = [notice for notice in view.notices if notice.severity == "error"]
-    hidden = 0 if faulty else total(list(view.hidden_points.values()))
+    line = score_line(view)
+    remarks = [line.explanation, *passed_over_notes(view)]
+    notices = [Notice("note", remark) for remark in remarks if remark]
+    if not view.undecided:  # or they would say that nothing was handed in
+        notices += view.notices
+    errors = [notice for notice in notices if notice.severity == "error"]
+    hidden = any(view.hidden_points.values())
     praise = "Every test that you can see passes." if hidden else "Every test passes."
     return Outline(
         result=view,
         warning=STAFF_ONLY if staff else "",
-        no_grade=NO_GRADE if faulty else "",
+        no_grade=line.no_grade,
         files=[_file(expected, found) for expected, found in view.files.items()],
-        score="" if faulty or not view.max_score else points(view.score),
-        no_score=_no_score(view, hidden),
-        max_score="" if faulty else points(view.max_score),
-        hidden=_still_hidden(hidden, more=bool(view.max_score)),
+        score=line.score,
+        no_score=line.no_score,
+        max_score=line.max_score,
+        hidden=line.hidden,
         leaderboard=[
             one_line(f"{entry.name} = {clip(str(entry.value), characters=200)}")
             for entry in view.leaderboard
         ],
         errors=errors,
-        notes=[notice for notice in view.notices if notice.severity == "note"],
+        notes=[notice for notice in notices if notice.severity == "note"],
         sections=list(sections.values()),
         next=queue[0] if queue else None,
         to_fix=to_fix,
@@ -159,18 +172,14 @@ def _file(expected: str, found: str) -> str:
     return one_line(found if same else f"{found} (as {expected})")
 
 
-def _no_score(view: Result, hidden: float) -> str:
-    still = _still_hidden(hidden, more=False)
-    if view.tests:
-        return f"These tests carry no points. {still}".rstrip()
-    return still or "There are no tests to show."
-
-
-def _still_hidden(hidden: float, more: bool) -> str:
-    if not hidden:
-        return ""
-    noun = "point is" if hidden == 1 else "points are"
-    return f"{points(hidden)} {'more ' if more else ''}{noun} still hidden."
+def passed_over_notes(result: Result) -> list[str]:
+    """Name the files that could have been graded and were not."""
+    return [
+        f"Not graded: {', '.join(others)}. Only {result.files.get(expected, 'one file')} "
+        f"counts as {expected}."
+        for expected, others in result.passed_over.items()
+        if others
+    ]
 
 
 def _sections(view: Result) -> dict[str, Section]:
@@ -204,7 +213,7 @@ def _section(
         name="other tests" if name == OTHER else name,
         state=state,
         verdict=verdict,
-        points=_out_of(score, most),
+        points=out_of(score, most),
         percent=max(0, min(100, int(100 * score / most))) if most else 0,
         hidden=points(hidden) if hidden else "",
         checks=checks,

@@ -104,6 +104,25 @@ class Protections(Struct, frozen=True):
     solutions_protected: bool = False
 
 
+class ScoreRule(Struct, frozen=True, kw_only=True):
+    """How lateness and the staff's adjustments turn the tests' points into the final score."""
+
+    note: str = ""  # for the student: it gives no score away, and none of staff's reasons
+    maximum: float = 0  # of all tests, hidden ones included
+    factor: float = 1
+    deduction: float = 0
+    added: float = 0
+    set_score: float | None = None  # replaces all of the above
+    withheld: bool = False  # staff set a score, which this view may not show yet
+
+    def applied_to(self, points: float) -> float:
+        """Return the final score for `points`, which may be those of the released tests only."""
+        if self.set_score is not None:
+            return self.set_score
+        after_lateness = max(points * self.factor - self.deduction, 0)
+        return round(max(after_lateness + self.added, 0), 6)
+
+
 class Result(Struct, frozen=True, kw_only=True):
     """One graded submission."""
 
@@ -123,6 +142,8 @@ class Result(Struct, frozen=True, kw_only=True):
     leaderboard: list[LeaderboardEntry] = []
     protections: Protections = Protections()
     hidden_points: dict[str, float] = {}  # by function: what a student's view leaves out
+    score_rule: ScoreRule | None = None  # where lateness or an adjustment applies
+    undecided: bool = False  # no work was found, but there may be some, so there is no grade
 
     @property
     def score(self) -> float:

@@ -67,7 +67,7 @@ def test_every_student_has_a_row_and_a_status(course):
         ("gus", "0", "unreadable"),
         ("hal", "0", "unreadable"),
         ("ida", "4", "graded"),
-        ("0099", "0", "missing"),
+        ("0099", "", "missing"),
         ("grades.csv", "10", "graded"),
     ]
 
@@ -89,6 +89,7 @@ def test_the_terminal_lists_what_needs_a_person(course):
     assert "11 students: 7 graded, 3 unreadable, 1 missing." in said
     assert "fay (Fay): unreadable. fay is a link." in said
     assert "matched to nobody on the roster: grades.csv." in said
+    assert "Work that matches nobody may be theirs: grades.csv." in said
     assert "no student's: notes.docx." in said
     assert "not in this class: nobody@example.edu." in said
     assert "\x1b" not in said
@@ -98,9 +99,8 @@ def test_each_student_gets_the_four_files_and_no_secret(course):
     for row in rows(course / "out").values():
         folder = course / "out" / row["folder"]
         assert len(list(folder.iterdir())) == 4
-        assert json.loads((folder / "results.json").read_bytes())["score"] == float(
-            row["raw_score"]
-        )
+        raw_score = float(row["raw_score"]) if row["raw_score"] else None
+        assert json.loads((folder / "results.json").read_bytes()).get("score") == raw_score
         for name in ("report.html", "report.md", "junit.xml"):
             text = (folder / name).read_text(encoding="utf-8")
             assert "secret list" not in text and "docstring misled" not in text
@@ -140,7 +140,9 @@ def test_a_suite_without_practice_inputs_still_groups_wrong_answers(tmp_path):
         (tmp_path / "solutions/sums" / name).unlink()
     other = RIGHT.replace("sum(xs) / len(xs)", "xs[0] * 91")
     write_files(tmp_path / "class", {"ann.py": ODD, "ben.py": other, "cat.py": ODD + "\n"})
-    batch(tmp_path, "--jobs", 1, "--release", "after_published")
+    write_files(tmp_path, {"assignments/sums/assignment.yaml": "title: Sums\npoints: 12\n"})
+    said = batch(tmp_path, "--jobs", 1, "--release", "after_published")
+    assert "weights add up to 10, but assignment.yaml says 12 points" in said
     assert scores(tmp_path / "out") == {"ann": "6", "ben": "6", "cat": "6"}
     page = (tmp_path / "out/class-report.html").read_text(encoding="utf-8")
     groups = page.partition('id="groups"')[2]

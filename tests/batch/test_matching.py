@@ -2,18 +2,24 @@
 
 import pytest
 
-from grader.batch.downloads import Handin, read_handin, recognise
+from grader.batch.class_list import ClassList, read_class_list
+from grader.batch.downloads import Download, Handin, read_handin, recognise
 from grader.batch.gradebooks import filled_in, find_gradebook
 from grader.batch.grades import Terms, grade_of
-from grader.batch.listing import opened
+from grader.batch.listing import children, files_in, opened
 from grader.batch.seats import assign_seats
 from grader.course.loading import load_assignment
 from grader.errors import InputError
-from grader.files.roster import Student, read_roster_table, students_by_row
+from grader.files.roster import Student
 from grader.results import model
 from tests.batch.classes import ODD, RIGHT, make_course
 from tests.commands import write_files
 from tests.intake.handins import zipped
+
+
+def rows_for(handins, roster, taken=()):
+    download = Download(site="folders", handins=handins, strays=[], stray_work=[])
+    return assign_seats(download, roster, "sums", taken)
 
 
 @pytest.fixture
@@ -50,6 +56,25 @@ def download(request, tmp_path, sums):
         (["all/o_neil_314_9001_1_sums.py", "all/libo_LATE_7_8_x.py"], "Canvas", ["314", "7"]),
         (["LATE_anon_aB3x9_9001_sums.py", "anon_12345_9002_sums.py"], "Canvas", ["12345", "aB3x9"]),
         (["libo_7_8_sums.py", "by email/sums.py"], "Canvas", ["7", "by email"]),
+        (["team_1_314_9001_sums.py", "team_2_LATE_315_9002_hw.py"], "Canvas", ["314", "315"]),
+        (["team_1_314_9001_sums.py", "lab_1_315_9002_sums.py"], "Canvas", ["314", "315"]),
+        (["libo_315_9001_20260304_sums.py"], "Canvas", ["315"]),
+        (["libo_7_8_sums.py", "libo_7_9_tools.py"], "Canvas", ["7"]),
+        *(
+            ([f"{name}.py" for name in names], "folders", names)
+            for names in (
+                ["cs101_2026_1001_x", "cs101_2026_1002_x"],
+                ["cs101_2026_1001_sums", "cs101_2026_1002_sums"],
+                ["cs101_2026_1001_ada", "cs101_2026_1002_bo"],
+                ["cs101_1_1001_x", "cs101_1_1002_x", "cs101_2_1003_x"],
+                [".hidden", "venv"],
+            )
+        ),
+        (["venv/sums.py", ".hidden/hw/sums.py", ".git/sums.py"], "folders", [".hidden", "venv"]),
+        (["all/venv/sums.py", "all/ada/sums.py", "all/.gitignore"], "folders", ["ada", "venv"]),
+        (["ada/sums.py", "ada/venv/sums.py", "ada/.old/sums.py"], "folders", ["ada"]),
+        ([". Ng_77_assignsubmission_file/sums.py"], "Moodle", ["77"]),
+        (["Default group_assignsubmission_file/sums.py"], "Moodle", ["Default group"]),
         (["Ada B_77_assignsubmission_file_/sums.py"], "Moodle", ["77"]),
     ],
 )
@@ -62,6 +87,17 @@ def test_a_folder_of_litter_is_missing_and_two_versions_are_flagged(download):
     files = {"ada/.DS_Store": "", "bo/sums.py": RIGHT, "bo.zip": zipped({"sums.py": ODD})}
     found = download(files | {"sums.py": RIGHT})
     assert found == ("folders", {"ada": "missing", "bo": "unreadable"}, ["sums.py"])
+
+
+def test_a_tools_folder_is_no_student_but_is_mentioned(download):
+    files = {"ada/sums.py": RIGHT, "venv/pyvenv.cfg": "", "venv/lib/six.py": "", ".idea/a.xml": ""}
+    assert download(files) == ("folders", {"ada": "readable"}, [".idea", "venv"])
+
+
+def test_a_tools_folder_within_a_submission_is_not_read(tmp_path, sums):
+    files = {"ada/sums.py": RIGHT, "ada/.old/sums.py": ODD, "ada/venv/sums.py": ODD, "bo/a": ""}
+    with opened(write_files(tmp_path, {"class.zip": zipped(files)}) / "class.zip") as top:
+        assert [entry.path for entry in files_in(children(top)[0])] == ["sums.py"]
 
 
 def test_odd_names_stay_apart(download):
@@ -103,11 +139,12 @@ ROSTER = [
         ("Moodle", Student("77", "Ada Byron"), "42"),
         ("Moodle", Student("77", "Cy Other"), None),
         ("Gradescope", Student("77", "A. Byron", "ADA@example.edu"), "42"),
+        ("Gradescope", Student("42", "Cy Other", "cy@example.edu"), None),  # a mistyped SID
         ("Gradescope", Student("9", "Ada Byron", "namesake@example.edu"), None),
     ],
 )
 def test_a_hand_in_goes_to_its_student_or_to_nobody(site, student, owner):
-    seats = assign_seats([Handin(site, student, "label", [])], ROSTER, None, ())
+    seats = rows_for([Handin(site, student, "label", [])], ClassList(students=ROSTER))
     assert [seat.enrolled and seat.enrolled.id for seat in seats if seat.handin] == [owner]
     assert len({seat.student for seat in seats}) == len(seats) == 4 + (owner is None)
 
@@ -116,14 +153,14 @@ def test_a_hand_in_goes_to_its_student_or_to_nobody(site, student, owner):
 def test_names_of_any_length_find_their_row_in_a_moodle_worksheet(name):
     roster = [Student("77", name), Student("78", "Bo Li")]
     handins = [Handin("Moodle", Student("77", name), "label", [])]
-    seats = assign_seats(handins, roster, "Moodle", ())
+    seats = rows_for(handins, ClassList(students=roster, site="Moodle"))
     assert [seat.handin for seat in seats] == [*handins, None]
 
 
 def test_every_student_gets_a_folder_of_their_own_inside_the_output():
     names = ["ada", "Ada", "../x", "..", "a/b", "a_b", "CON", "grades.csv", "é" * 300, ".git"]
     handins = [Handin("folders", Student(name), name, []) for name in names]
-    folders = [seat.folder for seat in assign_seats(handins, [], None, ["grades.csv"])]
+    folders = [seat.folder for seat in rows_for(handins, ClassList(), ["grades.csv"])]
     assert len({folder.lower() for folder in folders} - {"grades.csv", "con"}) == len(names)
     assert all("/" not in f and f[0] != "." and len(f.encode()) < 250 for f in folders)
     assert (folders[0], folders[5]) == ("ada", "a_b")
@@ -134,12 +171,11 @@ def fill(tmp_path, sums):
     """Fill a sheet in with 7.5 of 10 for everybody."""
 
     def filled(text, column=None):
-        table = read_roster_table(write_files(tmp_path, {"sheet.csv": text}) / "sheet.csv")
-        students = students_by_row(table)
-        book = find_gradebook(table, students, sums, column)
+        roster = read_class_list(write_files(tmp_path, {"sheet.csv": text}) / "sheet.csv")
+        book = find_gradebook(roster, sums, column)
         test = model.TestResult("t", "t", "double", "visible", 10, 7.5)
         result = model.Result(assignment="sums", title="Sums", tests=[test])
-        seats = assign_seats([], list(students.values()), book.site, ())
+        seats = rows_for([], roster)
         grades = [grade_of(seat, result, "", Terms(None, None, {}), 10) for seat in seats]
         return filled_in(book, grades, "Sums")[0].decode()
 

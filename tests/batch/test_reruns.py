@@ -11,7 +11,18 @@ import psutil
 import pytest
 
 from grader.batch import store
+from grader.batch.downloads import Handin
+from grader.batch.grades import Terms, grade_rows
+from grader.batch.jobs import Grading, fault
+from grader.batch.results import collect
+from grader.batch.seats import Seat
+from grader.course.digests import suite_digest
 from grader.course.loading import load_assignment
+from grader.course.submission import Submission
+from grader.errors import GraderError
+from grader.files.roster import Student
+from grader.intake.entries import Entry
+from grader.results import model
 from tests.batch import classes
 from tests.batch.classes import ODD, RIGHT, SLOW, SQUARES, batch, make_course, rows, scores
 from tests.commands import write_files
@@ -20,7 +31,7 @@ from tests.commands import write_files
 def test_a_rerun_grades_what_changed_and_lists_who_moved(tmp_path, own_grader):
     out = make_course(tmp_path) / "out"
     write_files(tmp_path / "class", {f"{name}/sums.py": SQUARES for name in ("ada", "bo", "cy")})
-    batch(tmp_path, "--jobs", 1, cwd=own_grader)
+    batch(tmp_path, "--jobs", 1, "--release", "after_published", cwd=own_grader)
 
     write_files(tmp_path, {"class/ada/sums.py": RIGHT, "out/grades.csv": "my notes"})
     make_course(tmp_path, adjustments="students: {bo: {score: 9, reason: Oral exam}}")
@@ -31,7 +42,8 @@ def test_a_rerun_grades_what_changed_and_lists_who_moved(tmp_path, own_grader):
     assert (out / "changes.csv").read_text(
         "utf-8-sig"
     ) == "student,before,after\nada,4,10\nbo,4,9\n"
-    assert "staff set this score" in (out / "bo/report.md").read_text(encoding="utf-8")
+    assert "no longer show the after_published tests" in said
+    assert "staff set your score" in (out / "bo/report.md").read_text(encoding="utf-8")
     assert (out / "cy/report.html").exists()
     assert [path.read_bytes() for path in out.glob("grades.edited-*.csv")] == [b"my notes"]
 
@@ -40,7 +52,8 @@ def test_a_rerun_grades_what_changed_and_lists_who_moved(tmp_path, own_grader):
     write_files(stored, {"bo.json": '{"version": 1, "gra'})
     said = batch(tmp_path, cwd=own_grader)
     assert "Graded 1 anew" in said and "No score has moved" in said
-    assert not (out / "changes.csv").exists()
+    assert "ada,4,10" in (out / "changes.csv").read_text("utf-8-sig")
+    assert "changes.csv is kept from the last run in which" in said and "no longer" not in said
 
     with (own_grader / "grader/errors.py").open("a", encoding="utf-8") as source:
         source.write("# another grader\n")
@@ -50,14 +63,14 @@ def test_a_rerun_grades_what_changed_and_lists_who_moved(tmp_path, own_grader):
 
 def test_the_suite_and_the_seed_count_as_changes_and_adjustments_do_not(tmp_path):
     assignment = load_assignment(make_course(tmp_path), "sums")
-    seen = [store.suite_digest(assignment, seed, False) for seed in "01"]
+    seen = [suite_digest(assignment, seed, False) for seed in "01"]
     for name in ("assignments/sums/data/x.csv", "solutions/sums/sums.py"):
         write_files(tmp_path, {name: "changed"})
-        seen.append(store.suite_digest(assignment, "1", False))
+        seen.append(suite_digest(assignment, "1", False))
     assert len(set(seen)) == 4
     for name in ("adjustments.yaml", "__pycache__/sums.pyc"):
         write_files(assignment.solutions, {name: "changed"})
-    assert store.suite_digest(assignment, "1", False) == seen[-1]
+    assert suite_digest(assignment, "1", False) == seen[-1]
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
@@ -106,6 +119,68 @@ def test_our_fault_is_no_zero_and_is_not_kept(tmp_path):
     assert (row["score"], row["raw_score"], row["status"]) == ("", "", "grader_fault")
     assert (tmp_path / "out/canvas-gradebook.csv").read_text(encoding="utf-8") == gradebook
     assert not list(tmp_path.glob(f"out/{store.STORE}/results/*"))
+
+
+@pytest.fixture
+def collected(tmp_path, monkeypatch):
+    """Return a function that brings Ada's result up to date, with a stand-in for grading."""
+    assignment = load_assignment(make_course(tmp_path), "sums")
+    seat = Seat("ada", "ada", None, Handin("folders", Student("ada"), "ada", [Entry("sums.py")]))
+
+    def run(submission, error=None):
+        def grader(work):
+            for number, given in work:
+                test = model.TestResult("t", "Test", "double", "visible", 10, 10, "passed")
+                result = model.Result(
+                    assignment="sums",
+                    title="Sums",
+                    tests=[test],
+                    files=given.origins,
+                    passed_over=given.passed_over,
+                )
+                yield number, fault(assignment, error) if error else result
+
+        monkeypatch.setattr("grader.batch.results.read_handin", lambda *_: submission)
+        return collect(
+            [seat],
+            Grading(assignment, "0", False),
+            grader,
+            terms=Terms(None, None, {}),
+            out=tmp_path / "out",
+            released="visible",
+            progress=lambda done, total: None,
+        )
+
+    return run
+
+
+def test_a_rerun_names_the_files_that_are_passed_over_now(collected, tmp_path):
+    for others in (["old.py"], ["older.py"], []):
+        passed_over = {"sums.py": others} if others else {}
+        work = Submission({"sums.py": b""}, {"sums.py": "sums (1).py"}, passed_over=passed_over)
+        said = f"Not graded: {others[0]}. Only sums (1).py counts as sums.py." if others else ""
+        for reused in (0, 1):
+            found = collected(work)
+            header, row = grade_rows(found.grades)
+            assert (found.reused, row[header.index("note")]) == (reused, said)
+            for report in (tmp_path / "out/ada").iterdir():
+                text = report.read_text(encoding="utf-8")
+                assert said in text and ("Not graded:" in text) == bool(said)
+
+
+@pytest.mark.parametrize(
+    ("error", "reason"),
+    [
+        (GraderError("No worker could start.\nMake room."), "No worker could start. Make room."),
+        (KeyError("x"), "The grader failed while it graded this submission (KeyError: 'x')."),
+    ],
+)
+def test_a_fault_reads_as_a_sentence_and_is_graded_again(collected, error, reason):
+    work = Submission({"sums.py": b""})
+    (grade,) = collected(work, error).grades
+    assert (grade.score, grade.raw_score, grade.problem) == (None, None, reason)
+    again = collected(work)
+    assert (again.reused, again.grades[0].score) == (0, 10)
 
 
 def test_a_terminal_gets_a_progress_bar(tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 """Downloads from Canvas, Moodle and Gradescope in, and their sheets out."""
 
+import json
 import zipfile
 
 from tests.batch.classes import ODD, RIGHT, SQUARES, batch, make_course, rows, scores
@@ -9,9 +10,9 @@ from tests.intake.handins import zipped
 LATE = "timezone: America/Los_Angeles\ndue: {sums: 2026-03-04 09:00}\nlate: {percent: 10}\n"
 
 
-def run_with_sheet(folder, download, sheet):
+def run_with_sheet(folder, download, sheet, adjustments=""):
     files = {"download.zip": download, "sheet.csv": sheet.encode()}
-    write_files(make_course(folder, course=LATE), files)
+    write_files(make_course(folder, course=LATE, adjustments=adjustments), files)
     return batch(folder, "--roster", folder / "sheet.csv", "--jobs", 1, source="download.zip")
 
 
@@ -25,6 +26,7 @@ def test_canvas(tmp_path):
         '"Excused, Cy";316;0044;cy;A;;EX;\r\n'
         '"Absent, Di";317;0045;di;A;;{};\r\n'
         '"Paper, Ed";318;999;ed;A;;17,00;\r\n'
+        '"Zero, Flo";319;0047;flo;A;;{};\r\n'
         '"Student, Test";9;;f00;A;;;\r\n'
     )
     download = {
@@ -34,14 +36,24 @@ def test_canvas(tmp_path):
         "excusedcy_316_text.html": "<p>See my email.</p>",
         "gonefay_999_9004_answer.py": ODD,
     }
-    said = run_with_sheet(tmp_path, zipped(download), sheet.format("", "1,00", ""))
+    adjustments = """
+        students:
+          flo: {score: 0, reason: Withdrawn}
+          "0043": {add: 1, reason: Our error}
+          bo: {waive_late: true, reason: Ill}
+    """
+    before = sheet.format("", "1,00", "", "9,00")
+    said = run_with_sheet(tmp_path, zipped(download), before, adjustments)
     out = tmp_path / "out"
-    assert scores(out) == {"314": "10", "315": "4", "316": "0", "317": "0", "318": "0", "999": "6"}
+    nothing = dict.fromkeys(["316", "317", "318", "319"], "0")
+    assert scores(out) == {"314": "10", "315": "5", "999": "6"} | nothing
+    assert rows(out)["315"]["reason"] == "Our error; Ill"
     assert [row["late"] for row in rows(out).values()][:2] == ["yes", "no"]
     filled = (out / "canvas-gradebook.csv").read_bytes()
-    assert filled == sheet.format("20,00", "8,00", "0,00").encode()
+    assert filled == sheet.format("20,00", "10,00", "0,00", "0,00").encode()
     assert "nothing was taken off: 314 (Byron, Ada)." in said
     assert "matched to nobody on the roster: gonefay_999_9004_answer.py." in said
+    assert "Filled in the column 'Sums (8)' of Canvas's sheet." in said
     assert "scaled to Canvas's maximum of 20" in said
     with zipfile.ZipFile(out / "reports.zip") as reports:
         assert reports.read("libo_315_9003_report.md") == (out / "315/report.md").read_bytes()
@@ -64,7 +76,7 @@ def test_moodle(tmp_path):
         "José Núñez_78_assignsubmission_file_sums (1).py": ODD,
         link: "../Ada Byron_77_assignsubmission_file/sums.py",
     }
-    run_with_sheet(tmp_path, zipped(download, links=[link]), sheet.format("", "", ""))
+    said = run_with_sheet(tmp_path, zipped(download, links=[link]), sheet.format("", "", ""))
     out = tmp_path / "out"
     found = [(r["score"], r["raw_score"], r["late"], r["status"]) for r in rows(out).values()]
     assert found == [
@@ -73,9 +85,43 @@ def test_moodle(tmp_path):
         ("0", "0", "no", "unreadable"),
     ]
     filled = (out / "moodle-worksheet.csv").read_bytes()
-    assert filled == sheet.format("80.00", "60.00", "0.00").encode()
+    assert filled == sheet.format("80.00", "60.00", "").encode()
+    assert "(submitted, but nothing in it could be graded): 79 (Cy Link)." in said
     with zipfile.ZipFile(out / "reports.zip") as reports:
         assert "José Núñez_78_assignsubmission_file_report.html" in reports.namelist()
+
+
+def test_canvas_partners_get_no_zero(tmp_path):
+    sheet = 'Student,ID,Section,Sums (8)\nPoints Possible,,,10\n"Byron, Ada",314,A,{}\nBo,1,A,\n'
+    said = run_with_sheet(tmp_path, zipped({"team_1_314_9001_sums.py": ODD}), sheet.format(""))
+    out = tmp_path / "out"
+    assert scores(out) == {"314": "6", "1": ""}
+    assert (out / "canvas-gradebook.csv").read_text(encoding="utf-8") == sheet.format("6.00")
+    assert "No score for 1 student without work. The download holds group work" in said
+    assert "group work" in rows(out)["1"]["note"]
+    report = (out / "1/report.md").read_text(encoding="utf-8")
+    assert "There is no grade here yet" in report and "Score" not in report
+    assert "score" not in json.loads((out / "1/results.json").read_bytes())
+
+
+def test_every_member_of_a_moodle_group_gets_its_grade_and_its_report(tmp_path):
+    sheet = (
+        "Identifier,Full name,Status,Group,Grade,Maximum grade\n"
+        "Participant 1,Ada Byron,Submitted for grading,Team A,{},10.00\n"
+        "Participant 2,Bo Li,Submitted for grading,Team A,{},10.00\n"
+        "Participant 3,Cy Alone,Submitted for grading,Default group,{},10.00\n"
+    )
+    download = {
+        "Team A_3_assignsubmission_file/sums.py": ODD,
+        "Default group_assignsubmission_file/sums.py": SQUARES,
+        "Team of another tutor_1_assignsubmission_file/notes.txt": "",
+    }
+    run_with_sheet(tmp_path, zipped(download), sheet.format("", "", ""))
+    filled = (tmp_path / "out/moodle-worksheet.csv").read_text(encoding="utf-8")
+    assert filled == sheet.format("6.00", "6.00", "4.00")
+    with zipfile.ZipFile(tmp_path / "out/reports.zip") as reports:
+        named = [name.partition("_assignsubmission")[0] for name in reports.namelist()]
+    assert named == ["Ada Byron_1", "Bo Li_2", "Cy Alone_3"]
 
 
 def test_gradescope(tmp_path):
@@ -119,7 +165,8 @@ submission_503:
         "0042": ("9", "10", "yes"),
         "bo@example.edu": ("10", "10", "no"),
         "0044": ("6", "6", "no"),
-        "0045": ("0", "0", "unknown"),
+        "0045": ("", "", "unknown"),
     }
     report = (tmp_path / "out/0042/report.md").read_text(encoding="utf-8")
     assert "15 minutes late: 10% of the maximum is taken off" in report
+    assert "**Score: 6 / 7** so far." in report

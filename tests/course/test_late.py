@@ -7,12 +7,12 @@ from grader.course.late import (
     Adjustment,
     LatePolicy,
     adjustment_for,
-    final_score,
     parse_time,
     read_adjustments,
 )
 from grader.course.loading import load_course_config
 from grader.errors import InputError
+from grader.grading.final_score import final_score
 from tests.commands import write_files
 
 DUE = parse_time("2026-03-04 12:00 -08:00")
@@ -141,3 +141,26 @@ def test_bad_adjustments_are_explained(tmp_path, entry, said):
     write_files(tmp_path, {"adjustments.yaml": f"students:\n  ada: {entry}\n"})
     with pytest.raises(InputError, match=said):
         read_adjustments(tmp_path / "adjustments.yaml")
+
+
+def test_entries_under_a_students_id_and_email_both_count():
+    entries = {
+        "7": Adjustment(reason="Ill", extra_days=2),
+        "bo@example.edu": Adjustment(reason="Oral", score=0),
+    }
+    found = adjustment_for(entries, ["7", "7", "Bo@example.edu"])
+    assert found == Adjustment(reason="Ill; Oral", extra_days=2, score=0)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ({"add": 1}, {"add": 1}),
+        ({"score": 0}, {"add": 1}),
+        ({"extra_days": 1}, {"due": "2026-3-4"}),
+    ],
+)
+def test_entries_for_one_student_that_clash_are_refused(first, second):
+    entries = {"7": Adjustment(reason="a", **first), "bo": Adjustment(reason="b", **second)}
+    with pytest.raises(InputError, match=r"'7' and 'bo' are the same student\..* Keep one"):
+        adjustment_for(entries, ["7", "bo"])

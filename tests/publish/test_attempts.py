@@ -6,7 +6,7 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 
-from grader.publish.attempts import count_attempts, record
+from grader.publish.attempts import count_attempts, last_grade, record
 from grader.publish.submission_metadata import Earlier, read_metadata
 
 NOW = datetime(2026, 3, 4, 12, tzinfo=timezone.utc)
@@ -35,6 +35,21 @@ def excusing(*minutes):
 )
 def test_what_counts(earlier, used):
     assert [e.time for e in count_attempts(earlier, NOW).used] == [ago(m).time for m in used]
+
+
+@pytest.mark.parametrize(
+    ("earlier", "minutes"),
+    [
+        ([], None),
+        ([ago(5000), ago(90, failed=True), ago(1, score=None)], 5000),
+        ([ago(90), ago(5, score=0.0)], 5),
+        ([ago(90), ago(9, score=0.0), ago(5, score=0.0, results=FAULT)], 90),
+        ([ago(5, score=0.0, results=FAULT)], None),
+    ],
+)
+def test_the_last_grade_is_never_our_own_zero(earlier, minutes):
+    found = last_grade(earlier, count_attempts(earlier, NOW))
+    assert (found and found.time) == (minutes and ago(minutes).time)
 
 
 @pytest.mark.parametrize("seed", range(20))

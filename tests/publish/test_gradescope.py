@@ -171,7 +171,7 @@ def test_a_burst_of_uploads_does_not_get_past_the_limit(site):
         time = DUE - timedelta(hours=48, seconds=seconds / 10)
         site.history.append({"submission_time": time.isoformat(), "score": None})
     results = site.submit(RIGHT)
-    assert "score" not in results and "still being graded" in results["output"]
+    assert results["score"] == 0 and "still being graded" in results["output"]
 
 
 def test_a_file_in_the_way_is_kept(course, tmp_path):
@@ -181,11 +181,12 @@ def test_a_file_in_the_way_is_kept(course, tmp_path):
 
 
 def assert_no_grade(results):
-    assert "score" not in results and results["tests"] == []
+    assert results["score"] == 0 and results["tests"] == []
+    assert "Gradescope needs a score, so it shows 0" in results["output"]
     assert "not your fault" in results["output"] and "no attempt" in results["output"]
 
 
-def test_our_faults_give_no_score_and_use_no_attempt(site):
+def test_our_faults_keep_the_last_grade_and_use_no_attempt(site):
     site.use_python("kill -9 $$")
     assert_no_grade(site.submit(RIGHT, -50))
     site.use_python(f'exec "{sys.executable}" "$@"')
@@ -197,6 +198,29 @@ def test_our_faults_give_no_score_and_use_no_attempt(site):
     secret.with_name("mislaid").rename(secret)
     results = site.submit(RIGHT, -48)
     assert results["score"] == 10 and "You have 1 of 2 attempts" in results["output"]
+    graded = results
+
+    secret.rename(secret.with_name("mislaid"))
+    for hours in (-47, -46):
+        results = site.submit(RIGHT, hours)
+        assert_kept(results, 10)
+        assert results["tests"] == graded["tests"]
+        assert results["output"].endswith(graded["output"])
+    secret.with_name("mislaid").rename(secret)
+    site.use_python("kill -9 $$")
+    for hours in (-45, -44):
+        results = site.submit(RIGHT, hours)
+        assert_kept(results, 10)
+        assert [test["visibility"] for test in results["tests"]] == ["after_published"]
+    site.use_python(f'exec "{sys.executable}" "$@"')
+    results = site.submit(ADDS_THE_TARE, -43)
+    assert results["score"] == 3 and "You have 0 of 2 attempts" in results["output"]
+
+
+def assert_kept(results, score):
+    assert (results["score"], results["extra_data"]["status"]) == (score, "grader_fault")
+    assert results["output"].count("you keep your last score") == 1
+    assert "not your fault" in results["output"] and "shows 0" not in results["output"]
 
 
 def test_student_code_is_not_run_where_it_could_read_the_solutions(site):

@@ -1,0 +1,98 @@
+"""What the roster says: who is in the class and in which group, and who has submitted."""
+
+import re
+from pathlib import Path
+
+from msgspec import Struct
+
+from grader.batch.downloads import Handin, Site
+from grader.batch.spelling import run_together, words
+from grader.files.roster import (
+    Student,
+    is_canvas_gradebook,
+    moodle_grade_column,
+    read_roster_table,
+    students_by_row,
+)
+from grader.files.tables import Table
+
+_GROUP_TITLES = ("group", "group name", "team", "team name")
+
+
+class ClassList(Struct, frozen=True, kw_only=True):
+    """A roster. Without one, all is empty."""
+
+    students: list[Student] = []
+    site: Site | None = None  # whose gradebook it is
+    table: Table | None = None
+    by_row: dict[int, Student] = {}
+
+
+def read_class_list(path: Path | None) -> ClassList:
+    """Read the roster, if there is one."""
+    if path is None:
+        return ClassList()
+    table = read_roster_table(path)
+    by_row = students_by_row(table)
+    site: Site | None = None
+    if is_canvas_gradebook(table):
+        site = "Canvas"
+    elif moodle_grade_column(table) is not None:
+        site = "Moodle"
+    students = list(dict.fromkeys(by_row.values()))
+    return ClassList(students=students, site=site, table=table, by_row=by_row)
+
+
+def group_members(roster: ClassList, handins: list[Handin]) -> dict[int, list[Student]]:
+    """Return, by position in `handins`, the members of the group that a hand-in is named after."""
+    table = roster.table
+    if table is None:
+        return {}
+    columns: list[int] = []
+    if (titled := table.column(*_GROUP_TITLES)) is not None:
+        columns = [titled]
+    elif roster.site == "Moodle" and table.column("Identifier") is None:
+        # A translation has the group somewhere between the name and the grade.
+        columns = list(range(2, moodle_grade_column(table) or 0))
+    for column in columns:
+        groups: dict[str, list[Student]] = {}
+        for row, student in roster.by_row.items():
+            members = groups.setdefault(table.rows[row][column], [])
+            if student not in members:
+                members.append(student)
+        if found := _named_after(groups, handins):
+            return found
+    return {}
+
+
+def _named_after(
+    groups: dict[str, list[Student]], handins: list[Handin]
+) -> dict[int, list[Student]]:
+    # The sites drop punctuation from a group's name, and Canvas drops spaces too.
+    alike: dict[str, list[str]] = {}
+    for group in groups:
+        alike.setdefault(run_together(group), []).append(group)
+    found = {}
+    for position, handin in enumerate(handins):
+        name = handin.student.name or handin.student.id
+        fitting = alike.get(run_together(name), []) if words(name) else []
+        if len(fitting) > 1 and handin.site != "Canvas":  # `Team 1-1` and `Team 11`
+            fitting = [group for group in fitting if words(group) == words(name)]
+        if len(fitting) == 1:
+            found[position] = groups[fitting[0]]
+    return found
+
+
+def marked_as_submitted(roster: ClassList) -> set[Student]:
+    """Return the students who have submitted, by a Moodle worksheet's account."""
+    table = roster.table
+    if table is None or roster.site != "Moodle":
+        return set()
+    column, sign = table.column("Status"), r"(?i)^submitted"
+    if column is None or table.column("Identifier") is None:
+        # In any language, "Last modified (submission)" is the last but one title with brackets.
+        brackets = [i for i, title in enumerate(table.header) if title.endswith((")", "）"))]
+        if len(brackets) < 2:
+            return set()
+        column, sign = brackets[-2], r"\d"
+    return {s for row, s in roster.by_row.items() if re.search(sign, table.rows[row][column])}

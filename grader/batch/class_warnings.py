@@ -1,0 +1,77 @@
+"""What staff should know about a class before they upload its grades."""
+
+import math
+
+from grader.batch import gradebooks
+from grader.batch.class_list import ClassList
+from grader.batch.downloads import Download
+from grader.batch.grades import Grade, Terms, maximum_of, number
+from grader.course.assignment import Assignment
+from grader.course.late import ADJUSTMENTS_FILE
+from grader.course.loading import COURSE_FILE
+from grader.files.wording import counted
+
+
+def class_warnings(
+    roster: ClassList, download: Download, grades: list[Grade], terms: Terms, assignment: Assignment
+) -> list[str]:
+    """Return one sentence or two for each matter."""
+    unmatched = [
+        grade.seat.handin.label
+        for grade in grades
+        if roster.students and grade.seat.handin and not grade.seat.enrolled
+    ]
+    known = {name.casefold() for grade in grades for name in grade.seat.identifiers}
+    unused = [key for key in terms.adjustments if key not in known]
+    untimed = [
+        grade.seat.described
+        for grade in grades
+        if grade.late == "yes" and grade.seat.handin and not grade.seat.handin.submitted
+    ]
+    lists = {
+        "Graded, but matched to nobody on the roster": unmatched,
+        "Left out, as they are no student's": download.strays,
+        f"In {ADJUSTMENTS_FILE}, but not in this class": unused,
+        "Marked late with no time given, so nothing was taken off": untimed,
+    }
+    warnings = [f"{title}: {'; '.join(names)}." for title, names in lists.items() if names]
+    if unmatched and download.site in gradebooks.FILE_NAMES and download.site != roster.site:
+        warnings.append(
+            f"{download.site}'s ids are its own. To match by them, pass its sheet of grades for "
+            "this assignment as --roster."
+        )
+    warnings += _undecided(grades) + _weights_warning(grades, assignment)
+    if terms.policy and not terms.due:
+        warnings.append(
+            f"The late policy was not applied: {COURSE_FILE.as_posix()} has no time under 'due' "
+            "for this assignment."
+        )
+    if not all(grade.protected for grade in grades):
+        warnings.append(
+            "Student code could have read the solutions where it ran. "
+            "--require-protection refuses to grade there."
+        )
+    return warnings
+
+
+def _undecided(grades: list[Grade]) -> list[str]:
+    by_reason: dict[str, list[str]] = {}
+    for grade in grades:
+        if grade.seat.doubt and grade.score is None:
+            by_reason.setdefault(grade.seat.doubt, []).append(grade.seat.described)
+    return [
+        f"No score for {counted(len(students), 'student')} without work. {reason} To give 0, "
+        f"put 'score: 0' in {ADJUSTMENTS_FILE}. They are: {'; '.join(students)}."
+        for reason, students in by_reason.items()
+    ]
+
+
+def _weights_warning(grades: list[Grade], assignment: Assignment) -> list[str]:
+    weights, points = maximum_of(grades), assignment.config.points
+    if math.isclose(weights, points, abs_tol=1e-4):
+        return []
+    return [
+        f"The tests' weights add up to {number(weights)}, but assignment.yaml says "
+        f"{number(points)} points. Scores are out of {number(weights)}. "
+        "Run `priorgrade verify`, and change 'points' or a @weight."
+    ]
