@@ -39,7 +39,7 @@ def dry_run(draft: Draft, *, public_only: bool = False) -> tuple[Result, Result]
             )
 
 
-def name_of(test: TestResult) -> str:
+def name_of_test(test: TestResult) -> str:
     """Return `file::class::test`, as the instructor knows it."""
     return test.id.partition("/")[2]
 
@@ -65,6 +65,6 @@ def check_examples(draft: Draft) -> None:
     for test in reference.tests:
         if test.status != "passed":
             draft.warnings.append(
-                f"The solution fails {name_of(test)}. {what_went_wrong(test)} "
+                f"The solution fails {name_of_test(test)}. {what_went_wrong(test)} "
                 "Fix the solution, or the test and its docstring example."
             )

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grader.authoring.example_values import comparison_with
-from grader.course.python_source import Definition, bound_names
+from grader.course.python_source import DefinitionNode, bound_names
 from grader.errors import InputError
 from grader.templating import render
 
@@ -52,10 +52,10 @@ def example_tests(stub: str, file: str, weight: int) -> list[ExampleTest]:
 
 
 def _documented(
-    node: ast.Module | Definition, name: str
-) -> Iterator[tuple[str, ast.Module | Definition]]:
+    node: ast.Module | DefinitionNode, name: str
+) -> Iterator[tuple[str, ast.Module | DefinitionNode]]:
     yield name, node
-    members = {part.name: part for part in node.body[::-1] if isinstance(part, Definition)}
+    members = {part.name: part for part in node.body[::-1] if isinstance(part, DefinitionNode)}
     for member in reversed(members.values()):  # a property's getter, not its setter
         yield from _documented(member, f"{name}.{member.name}".lstrip("."))
 

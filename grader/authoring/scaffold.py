@@ -14,7 +14,7 @@ from grader.authoring.packages import Packages, work_out_packages
 from grader.authoring.solution_files import files_beside, read_solution
 from grader.authoring.stubs import DerivedStub, derive_stub
 from grader.course.python_files import python_among
-from grader.course.python_source import Definition, ParsedFile, imported_packages
+from grader.course.python_source import DefinitionNode, ParsedFile, imported_packages
 from grader.errors import InputError
 from grader.templating import TEMPLATES, render
 
@@ -47,7 +47,9 @@ def draft_example(name: str, course: Path | None) -> Draft:
     draft.secret = {path: example(file) for path, file in _EXAMPLE_SECRETS.items()}
     draft.secret[f"{module}.py"] = solution
     draft.public["test_public.py"] = example("test_public.py")
-    describe(draft, course, {module: stub}, _EXAMPLE_POINTS, Packages(["numpy"], [], []))
+    add_stubs_and_settings(
+        draft, course, {module: stub}, _EXAMPLE_POINTS, Packages(["numpy"], [], [])
+    )
     draft.decisions.append("It holds a small example with one of everything: write over it.")
     return draft
 
@@ -81,7 +83,7 @@ def draft_from_solution(name: str, path: Path, course: Path) -> Draft:
         "authoring/test_hidden.py.j2", course, function=tasks[0]
     )
     points = sum(test.weight for test in tests)
-    describe(draft, course, {module: stub.text}, points, packages, provided)
+    add_stubs_and_settings(draft, course, {module: stub.text}, points, packages, provided)
     draft.decisions += [
         f"Each docstring with examples became a public test of {_POINTS_EACH} points.",
         *about_values(stub),
@@ -101,14 +103,17 @@ def support_modules(provided: Collection[str]) -> list[str]:
 
 def about_values(stub: DerivedStub) -> list[str]:
     """Say which of the solution's module-level values students get to see."""
-    sentences = {
-        "The stub gives the values of {}, which its signatures or docstrings use.": stub.kept,
-        "The stub does not give the values of {}, which may be answers.": stub.withheld,
-    }
-    return [sentence.format(", ".join(names)) for sentence, names in sentences.items() if names]
+    sentences = []
+    if kept := ", ".join(stub.kept):
+        sentences.append(
+            f"The stub gives the values of {kept}, which its signatures or docstrings use."
+        )
+    if withheld := ", ".join(stub.withheld):
+        sentences.append(f"The stub does not give the values of {withheld}, which may be answers.")
+    return sentences
 
 
-def describe(
+def add_stubs_and_settings(
     draft: Draft,
     course: Path | None,
     stubs: Mapping[str, str],
@@ -177,7 +182,7 @@ def _functions_setting(stubs: Mapping[str, str]) -> str:
 
 def tasks_of(stub: str) -> list[tuple[str, str]]:
     """Return each function or class that students must write, with its docstring's opening."""
-    definitions = (node for node in ast.parse(stub).body if isinstance(node, Definition))
+    definitions = (node for node in ast.parse(stub).body if isinstance(node, DefinitionNode))
     return [
         (node.name, _first_paragraph(node))
         for node in definitions
@@ -185,6 +190,6 @@ def tasks_of(stub: str) -> list[tuple[str, str]]:
     ]
 
 
-def _first_paragraph(node: ast.Module | Definition) -> str:
+def _first_paragraph(node: ast.Module | DefinitionNode) -> str:
     text = (ast.get_docstring(node) or "").partition(">>>")[0]
     return " ".join(text.partition("\n\n")[0].split())

@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from grader.course.python_files import python_among, read_python
+from grader.course.python_files import parse_file, python_among
 from grader.course.python_source import (
     ParsedFile,
     imported_packages,
@@ -20,7 +20,7 @@ def read_solution(path: Path) -> ParsedFile:
     """Return a solution file, or say what is wrong with it."""
     if path.suffix.lower() != ".py" and path.exists():
         raise InputError(f"{path} is not a .py file. Give the solution as a plain Python file.")
-    return read_python(path)
+    return parse_file(path)
 
 
 def files_of_module(module: str, files: Mapping[str, bytes]) -> dict[str, bytes]:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from grader.course.python_source import (
-    Definition,
+    DefinitionNode,
     FunctionNode,
     ParsedFile,
     bound_names,
@@ -30,7 +30,7 @@ class DerivedStub(NamedTuple):
 def derive_stub(source: ParsedFile, tested: Collection[str] = ()) -> DerivedStub:
     """Return the stub. `tested` are the words that existing tests use, which it must offer."""
     statements = list(_top_level(source.tree.body))
-    own = {node.name for node in statements if isinstance(node, Definition)}
+    own = {node.name for node in statements if isinstance(node, DefinitionNode)}
     functions = {node.name for node in statements if isinstance(node, FunctionNode)}
     writer = _Writer(_without_comments(source.text), own, tested)
     wanted = {name for name in own if _is_offered(name, tested)}
@@ -44,7 +44,7 @@ def derive_stub(source: ParsedFile, tested: Collection[str] = ()) -> DerivedStub
         if isinstance(node, _Import):
             if line := _import_line(node, {*needed, *tested}):
                 blocks.append((ast.Import, line))
-        elif isinstance(node, Definition):
+        elif isinstance(node, DefinitionNode):
             if node.name in needed:
                 blocks.append((ast.FunctionDef, writer.definition(node, "")))
         elif needed.intersection(names) and not functions & _names_in([node]):
@@ -62,7 +62,7 @@ def derive_stub(source: ParsedFile, tested: Collection[str] = ()) -> DerivedStub
 
 def _top_level(body: list[ast.stmt]) -> Iterator[ast.stmt]:
     for node in body:
-        if isinstance(node, Definition | _Value | _Import):
+        if isinstance(node, DefinitionNode | _Value | _Import):
             yield node
         elif isinstance(node, ast.Try | ast.If | ast.With) and not is_main_guard(node):
             yield from (inner for inner in _top_level(node.body) if not isinstance(inner, _Value))
@@ -80,7 +80,7 @@ def _needed(
     statements: list[ast.stmt], wanted: set[str], writer: "_Writer", tree: ast.Module
 ) -> set[str]:
     """Return `wanted` with all that their signatures and docstrings rest on."""
-    definitions = [node for node in statements if isinstance(node, Definition)]
+    definitions = [node for node in statements if isinstance(node, DefinitionNode)]
     shown = [writer.definition(node, "") for node in definitions if node.name in wanted]
     text = "\n".join([writer.docstring(tree), *shown])
     examples = set(re.findall(r"\w+", " ".join(re.findall(r"(?m)^\s*(?:>>>|\.\.\.) .*", text))))
@@ -93,7 +93,7 @@ def _needed(
     needed = wanted | records | contract.difference(writer.tested) | (examples & (values | imports))
     while True:
         parts = [
-            ast.parse(writer.definition(node, "")) if isinstance(node, Definition) else node
+            ast.parse(writer.definition(node, "")) if isinstance(node, DefinitionNode) else node
             for node in statements
             if needed.intersection(bound_names(node))
         ]
@@ -126,11 +126,17 @@ def _import_line(node: _Import, needed: Collection[str]) -> str:
 
 
 def _joined(blocks: Iterable[tuple[type, str]]) -> str:
-    text, previous = "", None
+    """Join blocks of code, each given with its kind, by the usual numbers of blank lines."""
+    lines: list[str] = []
+    previous = None
     for kind, block in blocks:
-        gap = 3 if ast.FunctionDef in (kind, previous) else 1 if kind is previous else 2
-        text, previous = text + "\n" * gap * bool(text) + block, kind
-    return text + "\n"
+        if previous and ast.FunctionDef in (kind, previous):
+            lines += ["", ""]
+        elif previous and kind is not previous:
+            lines.append("")
+        lines.append(block)
+        previous = kind
+    return "\n".join(lines) + "\n"
 
 
 def _without_comments(text: str) -> str:
@@ -152,10 +158,10 @@ class _Writer:
     def segment(self, node: ast.AST) -> str:
         return ast.get_source_segment(self._text, node) or ""
 
-    def docstring(self, node: Definition | ast.Module) -> str:
+    def docstring(self, node: DefinitionNode | ast.Module) -> str:
         return self.segment(node.body[0]) if ast.get_docstring(node) is not None else ""
 
-    def definition(self, node: Definition, indent: str) -> str:
+    def definition(self, node: DefinitionNode, indent: str) -> str:
         inner = indent + "    "
         # The solution's own decorators are stubs too, so applying one would fail on import.
         decorators = [d for d in node.decorator_list if not self._own & _names_in([d])]
@@ -177,7 +183,7 @@ class _Writer:
             names = bound_names(member)
             if not any(_is_offered(name, self.tested) or name in defaults for name in names):
                 continue
-            if isinstance(member, Definition):
+            if isinstance(member, DefinitionNode):
                 yield "\n" + self.definition(member, indent)
             elif isinstance(member, _Value):
                 solves = any(isinstance(part, ast.Lambda) for part in ast.walk(member))
@@ -185,12 +191,17 @@ class _Writer:
                 if isinstance(member, ast.AnnAssign) or not uses_code:
                     yield indent + self.segment(member)
 
-    def _header(self, node: Definition) -> str:
+    def _header(self, node: DefinitionNode) -> str:
+        """Return a definition's text up to the colon that starts its body."""
         text, depth = self.segment(node), 0
         for token in tokenize.generate_tokens(io.StringIO(text).readline):
-            if token.type == tokenize.OP:
-                depth += (token.string in ("(", "[", "{")) - (token.string in (")", "]", "}"))
-                if token.string == ":" and not depth:
-                    break
+            if token.type != tokenize.OP:
+                continue
+            if token.string in ("(", "[", "{"):
+                depth += 1
+            elif token.string in (")", "]", "}"):
+                depth -= 1
+            elif token.string == ":" and not depth:
+                break
         *above, last = text.split("\n")[: token.end[0]]
         return "\n".join([*filter(None, above), last[: token.end[1]]])

@@ -44,15 +44,18 @@ def verify_command(
         raise InputError(f"{root} has no assignment yet. Make one with `priorgrade new NAME`.")
     severities = []
     for verdict in verify_each(assignments, seed=seed):
-        found = ["error" if strict else finding.severity for finding in verdict.findings]
-        state = "FAILED" if "error" in found else "passed with warnings" if found else "passed"
-        _say(f"{verdict.assignment.name}: {state}{verdict.tried and f' ({verdict.tried})'}")
-        for severity, finding in zip(found, verdict.findings, strict=True):
-            first, *rest = finding.message.splitlines()
-            _say("\n      ".join([f"  {severity} [{finding.check}] {first}", *rest]))
+        found = ["error" if strict else flaw.severity for flaw in verdict.flaws]
+        state = "passed"
+        if found:
+            state = "FAILED" if "error" in found else "passed with warnings"
+        tried = f" ({verdict.tried})" if verdict.tried else ""
+        _say(f"{verdict.assignment.name}: {state}{tried}")
+        for severity, flaw in zip(found, verdict.flaws, strict=True):
+            first, *rest = flaw.message.splitlines()
+            _say("\n      ".join([f"  {severity} [{flaw.check}] {first}", *rest]))
         severities += found
         if mutate and not verdict.assignment.parts:
-            if any(finding.severity == "error" for finding in verdict.findings):
+            if any(flaw.severity == "error" for flaw in verdict.flaws):
                 _say("  No mutants were tried: fix the errors first.")
             else:
                 _list_survivors(verdict.assignment, seed)

@@ -9,7 +9,7 @@ from grader.errors import InputError
 from grader.files.text import decode, read_text
 
 
-def read_python(path: Path) -> ParsedFile:
+def parse_file(path: Path) -> ParsedFile:
     """Return a file, or raise InputError to say where it is not valid Python."""
     text = read_text(path)
     try:

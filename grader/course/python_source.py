@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
-Definition = FunctionNode | ast.ClassDef
+DefinitionNode = FunctionNode | ast.ClassDef
 
 
 class ParsedFile(NamedTuple):

@@ -4,7 +4,7 @@ import ast
 from typing import NamedTuple
 
 from grader.course.assignment import Assignment, stub_path
-from grader.course.python_files import read_python
+from grader.course.python_files import parse_file
 from grader.course.python_source import bound_names
 from grader.errors import InputError
 
@@ -34,7 +34,7 @@ def _statements(assignment: Assignment, module: str) -> list[ast.stmt]:
             raise InputError(
                 f"{path}: the stub is missing. Add it, or correct 'modules' in assignment.yaml."
             )
-        return read_python(path).tree.body
+        return parse_file(path).tree.body
     except InputError:
         if being_edited:
             return []

@@ -43,7 +43,7 @@ def extra_requirements(assignment: Assignment) -> list[str]:
     covered = {project_of(line) for line in (*listed, *own_requirements(), "priorgrade")}
     imports = [name for config in configs for name in config.imports]
     if unknown := [name for name in imports if project_of(name) not in covered]:
-        # Python 3.10 lists only the distributions that declare their top-level names.
+        # An editable install may list no module, so fall back on the project of that name.
         provided = {each.name: [each.name] for each in metadata.distributions()}
         provided |= providers()
         found = (project for name in unknown for project in provided.get(name, []))

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from grader.course.assignment import Assignment
-from grader.course.python_files import read_python
+from grader.course.python_files import parse_file
 from grader.course.python_source import FunctionNode, functions_in, shape_of
 
 
@@ -15,8 +15,8 @@ def solution_file(assignment: Assignment, name: str) -> Path:
 
 def given_functions(assignment: Assignment, module: str) -> dict[str, FunctionNode]:
     """Return the functions that the stub has just as the reference does."""
-    stub = functions_in(read_python(assignment.folder / f"{module}.py").tree)
-    reference = functions_in(read_python(solution_file(assignment, f"{module}.py")).tree)
+    stub = functions_in(parse_file(assignment.folder / f"{module}.py").tree)
+    reference = functions_in(parse_file(solution_file(assignment, f"{module}.py")).tree)
     return {
         name: function
         for name, function in stub.items()

@@ -13,31 +13,33 @@ from grader.files.wording import counted
 from grader.grading.suite import Suite
 from grader.verify import scores, submissions
 from grader.verify.assignment_code import solution_file
-from grader.verify.findings import Finding, place
+from grader.verify.flaws import Flaw, in_course
 from grader.verify.hints import check_misconceptions, passes_public_tests
 from grader.verify.leaks import check_files, check_stub_and_tests
 from grader.verify.signatures import check_listed_functions, check_signatures
 from grader.verify.solution_info import SolutionInfo
 from grader.verify.trials import SEED_SUFFIXES, Trial, run_trials
 
-__all__ = ["Finding", "Verdict", "require_sound", "verify", "verify_each"]
+__all__ = ["Flaw", "Verdict", "require_sound", "verify", "verify_each"]
 
-_REFERENCE_REPEATS = 5  # with the three seeds, a test that tosses a coin gets through 1 time in 256
-_CONSTANTS_REPEATED = 2  # wrong answers show unseeded inputs, which the reference always passes
+# With the three seeds that is eight runs, which a test that fails half the time passes 1 in 256.
+_REFERENCE_REPEATS = 5
+# Only a failure shows a test's inputs, so wrong answers are repeated to find unseeded ones.
+_CONSTANTS_REPEATED = 2
 
 
 class Verdict(Struct, frozen=True):
-    """One assignment's findings, errors first. A homework's parts have verdicts of their own."""
+    """One assignment's flaws, errors first. A homework's parts have verdicts of their own."""
 
     assignment: Assignment
-    findings: list[Finding]
+    flaws: list[Flaw]
     tried: str  # how much was checked, in words
 
 
-def verify(assignment: Assignment, *, seed: str, quick: bool = False) -> list[Finding]:
+def verify(assignment: Assignment, *, seed: str, quick: bool = False) -> list[Flaw]:
     """Return all that is wrong with an assignment and its parts; if `quick`, only the errors."""
     verdicts = verify_each([assignment], seed=seed, quick=quick)
-    return [finding for verdict in verdicts for finding in verdict.findings]
+    return [flaw for verdict in verdicts for flaw in verdict.flaws]
 
 
 def require_sound(assignment: Assignment, seed: str) -> None:
@@ -56,54 +58,54 @@ def verify_each(
     for assignment in (each for named in assignments for each in (*named.parts, named)):
         if assignment.name in failed:
             continue
-        findings: list[Finding] = []
+        flaws: list[Flaw] = []
         tried = ""
         try:
-            findings += check_files(assignment)
+            flaws += check_files(assignment)
             if assignment.parts:
-                findings += _check_homework(assignment, failed)
+                flaws += _check_homework(assignment, failed)
                 tried = counted(len(assignment.parts), "part")
             else:
-                tried = _check_suite(assignment, seed, quick, findings)
+                tried = _check_suite(assignment, seed, quick, flaws)
         except InputError as error:
-            findings.append(Finding("error", "suite", str(error)))
-        errors = [finding for finding in findings if finding.severity == "error"]
-        warnings = [finding for finding in findings if finding.severity == "warning"]
+            flaws.append(Flaw("error", "suite", str(error)))
+        errors = [flaw for flaw in flaws if flaw.severity == "error"]
+        warnings = [flaw for flaw in flaws if flaw.severity == "warning"]
         failed[assignment.name] = bool(errors)
         yield Verdict(assignment, errors if quick else errors + warnings, tried)
 
 
-def _check_homework(homework: Assignment, failed: dict[str, bool]) -> Iterator[Finding]:
-    file = place(homework, homework.folder / "assignment.yaml")
+def _check_homework(homework: Assignment, failed: dict[str, bool]) -> Iterator[Flaw]:
+    file = in_course(homework, homework.folder / "assignment.yaml")
     if broken := [part.name for part in homework.parts if failed[part.name]]:
         message = f"{file}: there are errors in {', '.join(broken)}. Fix those parts first."
-        yield Finding("error", "parts", message)
+        yield Flaw("error", "parts", message)
     for name, count in Counter(homework.expected_files).items():
         if count > 1:
             message = f"{file}: {count} parts ask for a file called {name}. Rename it in one."
-            yield Finding("error", "parts", message)
+            yield Flaw("error", "parts", message)
     for path in suite_files(homework.folder) + suite_files(solution_file(homework, "")):
-        yield Finding(
+        yield Flaw(
             "warning",
             "parts",
-            f"{place(homework, path)} is never run, since a homework has only its parts' tests. "
-            "Move it to a part.",
+            f"{in_course(homework, path)} is never run, since a homework has only its parts' "
+            "tests. Move it to a part.",
         )
 
 
-def _check_suite(assignment: Assignment, seed: str, quick: bool, findings: list[Finding]) -> str:
-    """Add to `findings`, so that they outlive a suite that cannot run. Return what was tried."""
+def _check_suite(assignment: Assignment, seed: str, quick: bool, flaws: list[Flaw]) -> str:
+    """Return what was tried. Add to `flaws` step by step, so that an InputError loses none."""
     keys, work = function_keys(read_stubs(assignment)), reference_submission(assignment)
-    findings += check_signatures(assignment)
-    findings += check_listed_functions(assignment)
+    flaws += check_signatures(assignment)
+    flaws += check_listed_functions(assignment)
     with Suite(assignment, seed=seed) as suite:
-        info = SolutionInfo() if quick else _check_examples(assignment, findings)
+        info = SolutionInfo() if quick else _check_examples(assignment, flaws)
         blank = suite.blank()
-        findings += scores.check_points(assignment, blank)
+        flaws += scores.check_points(assignment, blank)
         reference = Trial("The reference", work, repeats=_REFERENCE_REPEATS)
         stub = Trial("The stub", submissions.stub_submission(assignment), repeats=1)
         others = [
-            Trial(place(assignment, path), submission)
+            Trial(in_course(assignment, path), submission)
             for path, submission in submissions.alternatives(assignment).items()
         ]
         every = {function: keys.get(function, "") for function in blank.functions}
@@ -116,17 +118,18 @@ def _check_suite(assignment: Assignment, seed: str, quick: bool, findings: list[
             for trial in trials[1:]:
                 trial.needs_more_seeds = lambda first: False
         run_trials(trials, suite, seed)
-    findings += scores.check_reference(reference, scores.unstable_tests([reference]))
-    findings += scores.check_stability(trials)
-    findings += check_stub_and_tests(assignment, stub.first, keys)
-    findings += scores.check_stub(stub)
+    flaws += scores.check_reference(reference, scores.unstable_tests([reference]))
+    flaws += scores.check_stability(trials)
+    flaws += check_stub_and_tests(assignment, stub.first, keys)
+    flaws += scores.check_stub(stub)
     if not quick:
-        findings += scores.check_coverage(assignment, blank, keys)
-        findings += scores.check_constants(constants, keys)
+        flaws += scores.check_coverage(assignment, blank, keys)
+        flaws += scores.check_constants(constants, keys)
         # A broken suite fails everything, which says nothing about fairness or hints.
         if not any(map(scores.losses, [*reference.results.values(), *reference.repeated])):
-            findings += scores.check_alternatives(assignment, others)
-            findings += check_misconceptions(assignment, info, wrong, keys) if info else ()
+            flaws += scores.check_alternatives(assignment, others)
+            if info:
+                flaws += check_misconceptions(assignment, info, wrong, keys)
     counts = {
         "test": len(blank.tests),
         "example": info.examples if info else 0,
@@ -162,20 +165,20 @@ def _misconception_trials(
     }
 
 
-def _check_examples(assignment: Assignment, findings: list[Finding]) -> SolutionInfo | None:
+def _check_examples(assignment: Assignment, flaws: list[Flaw]) -> SolutionInfo | None:
     # It brings NumPy, and the quick check before publishing starts sooner without.
     from grader.verify.inspect_solutions import inspect_solutions
 
     try:
         info = inspect_solutions(assignment)
     except InputError as error:
-        findings.append(Finding("warning", "examples", str(error)))
+        flaws.append(Flaw("warning", "examples", str(error)))
         return None
-    findings += [Finding("warning", "examples", message) for message in info.false_examples]
+    flaws += [Flaw("warning", "examples", message) for message in info.false_examples]
     if not info.examples and not info.false_examples:
         message = (
-            f"{place(assignment, assignment.folder)}: no docstring in the stub has an example. "
+            f"{in_course(assignment, assignment.folder)}: no docstring in the stub has an example. "
             "Add a line that starts `>>> ` to each, with the answer below it."
         )
-        findings.append(Finding("warning", "examples", message))
+        flaws.append(Flaw("warning", "examples", message))
     return info

@@ -6,11 +6,11 @@ import sys
 import types
 
 from grader.course.assignment import Assignment
-from grader.course.python_files import read_python
+from grader.course.python_files import parse_file
 from grader.course.python_source import functions_in, is_needed_by_definitions
 from grader.feedback.formatting import format_value
 from grader.verify.assignment_code import solution_file
-from grader.verify.findings import place
+from grader.verify.flaws import in_course
 
 # One false example often spoils those after it, so only a docstring's first is reported.
 _FLAGS = doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS | doctest.REPORT_ONLY_FIRST_FAILURE
@@ -52,7 +52,7 @@ def _run_module(
     assignment: Assignment, module: str, runner: _Examples, answers: dict[str, list[str]]
 ) -> None:
     path = assignment.folder / f"{module}.py"
-    stub, file = read_python(path).tree, place(assignment, path)
+    stub, file = parse_file(path).tree, in_course(assignment, path)
     documented = [
         node
         for node in ast.walk(stub)
@@ -62,7 +62,7 @@ def _run_module(
     if not documented:
         return
     # The examples may use what the stub imports, even if the reference does not.
-    namespace = _load(stub) | _load(read_python(solution_file(assignment, f"{module}.py")).tree)
+    namespace = _load(stub) | _load(parse_file(solution_file(assignment, f"{module}.py")).tree)
     top_level = {node: name for name, node in functions_in(stub).items() if "." not in name}
     for node in documented:
         line, names = node.body[0].lineno, dict(namespace)

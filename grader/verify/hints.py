@@ -9,7 +9,7 @@ from grader.course.assignment import Assignment
 from grader.errors import did_you_mean
 from grader.results.model import Result
 from grader.verify.assignment_code import solution_file
-from grader.verify.findings import Finding, place
+from grader.verify.flaws import Flaw, in_course
 from grader.verify.solution_info import SolutionInfo
 from grader.verify.trials import Trial
 
@@ -19,11 +19,11 @@ if TYPE_CHECKING:
 
 def check_misconceptions(
     assignment: Assignment, info: SolutionInfo, trials: Mapping[str, Trial], keys: Mapping[str, str]
-) -> Iterator[Finding]:
+) -> Iterator[Flaw]:
     """Judge the trials, which go by the names in misconceptions.py."""
-    file = place(assignment, solution_file(assignment, "misconceptions.py"))
+    file = in_course(assignment, solution_file(assignment, "misconceptions.py"))
     if not info.misconceptions:
-        yield Finding(
+        yield Flaw(
             "warning",
             "misconceptions",
             f"No misconception is known, so no mistake can be named. Write some in {file}.",
@@ -36,7 +36,7 @@ def check_misconceptions(
         else:
             problems = list(_problems(label, trials[name], info))
         for problem in problems:
-            yield Finding("warning", "misconceptions", f"{file}: {name} {problem}")
+            yield Flaw("warning", "misconceptions", f"{file}: {name} {problem}")
 
 
 def passes_public_tests(result: Result) -> bool:

@@ -19,7 +19,7 @@ from grader.processes import ChildFailed, call_in_child
 from grader.testing.markers import Misconception
 from grader.verify.assignment_code import solution_file
 from grader.verify.examples import run_examples
-from grader.verify.findings import place
+from grader.verify.flaws import in_course
 from grader.verify.solution_info import SolutionInfo
 
 
@@ -31,8 +31,8 @@ def inspect_solutions(assignment: Assignment) -> SolutionInfo:
             return call_in_child(_inspect_here, assignment, seconds=seconds, cwd=Path(scratch))
         except ChildFailed as failure:
             raise InputError(
-                f"{place(assignment, assignment.solutions)}: a docstring's example, practice.py or "
-                f"misconceptions.py {failure}. Run them to see which."
+                f"{in_course(assignment, assignment.solutions)}: a docstring's example, "
+                f"practice.py or misconceptions.py {failure}. Run them to see which."
             ) from None
 
 

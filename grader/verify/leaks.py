@@ -21,7 +21,7 @@ from grader.files.folders import files_in
 from grader.files.text import decode, read_bytes
 from grader.results.model import Result
 from grader.verify.assignment_code import given_functions
-from grader.verify.findings import Finding, listed, place
+from grader.verify.flaws import Flaw, in_course, listed
 from grader.verify.secrets import Secret, functions_of, secrets_of, words_of
 
 _NEVER_SECRET = re.compile(r"(?i)(readme|licen[cs]e|requirements|__init__)\b")
@@ -29,7 +29,7 @@ _LEAST_DATA_BYTES = 16
 _MOST_TEXT_BYTES = 20 << 20
 
 
-def check_files(assignment: Assignment) -> Iterator[Finding]:
+def check_files(assignment: Assignment) -> Iterator[Flaw]:
     """Search the assignment's folder, and files that belong to none, for the course's secrets."""
     course = assignment.course
     assert course
@@ -42,19 +42,19 @@ def check_files(assignment: Assignment) -> Iterator[Finding]:
     given = {*declared, *(assignment.folder / f"{module}.py" for module in assignment.modules)}
     data, seed = _secret_data(solutions), load_course_config(course).seed
     for path in readable_by_students(assignment):
-        where, target = place(assignment, path), Path(os.path.realpath(path))
+        where, target = in_course(assignment, path), Path(os.path.realpath(path))
         if target.is_relative_to(solutions) or solutions.is_relative_to(target):
             message = f"{where} is a link that leads to solutions/. Remove it."
-            yield Finding("error", "secrets", message)
+            yield Flaw("error", "secrets", message)
         elif path.is_file():
             secrets = own if path in given else own + foreign
             for name, contents in _unpacked(where, read_bytes(path)):
                 if found := list(_code_and_seed(name, contents, secrets, seed)):
                     advice = "Students can read that folder: take it out."
-                    more = listed(found[1:]) and f" It also holds:{listed(found[1:])}"
-                    yield Finding("error", "secrets", f"{name} holds {found[0]}. {advice}{more}")
+                    more = f" It also holds:{listed(found[1:])}" if len(found) > 1 else ""
+                    yield Flaw("error", "secrets", f"{name} holds {found[0]}. {advice}{more}")
                 elif path not in given and (original := data.get(_plain(contents))):
-                    yield Finding(
+                    yield Flaw(
                         "error",
                         "secrets",
                         f"{name} is a copy of solutions/{original}. Remove it, or, if students may "
@@ -116,16 +116,16 @@ def _code_and_seed(name: str, contents: bytes, secrets: list[Secret], seed: str)
 
 def check_stub_and_tests(
     assignment: Assignment, stub: Result, keys: Mapping[str, str]
-) -> Iterator[Finding]:
+) -> Iterator[Flaw]:
     """Find what only a run shows: graded answers in the stub, and hidden tests in public files."""
     exposed = [t.id for t in stub.tests if t.id.startswith("public/") and t.visibility != "visible"]
     if exposed:
-        yield Finding(
+        yield Flaw(
             "error",
             "secrets",
-            f"{place(assignment, assignment.folder)} holds tests that are marked as hidden, but "
-            f"students can read them. Move them to {place(assignment, assignment.solutions)}:"
-            + listed(exposed),
+            f"{in_course(assignment, assignment.folder)} holds tests that are marked as hidden, "
+            "but students can read them. Move them to "
+            f"{in_course(assignment, assignment.solutions)}:{listed(exposed)}",
         )
     in_stub = {module: given_functions(assignment, module) for module in assignment.modules}
     for function, key in keys.items():
@@ -135,11 +135,13 @@ def check_stub_and_tests(
         written = [f for n, f in given.items() if n.partition(".")[0] == name]
         if all(map(is_untouched, written)):
             continue
-        where = f"{place(assignment, assignment.folder / f'{module}.py')}, line {written[0].lineno}"
+        where = (
+            f"{in_course(assignment, assignment.folder / f'{module}.py')}, line {written[0].lineno}"
+        )
         advice = "Replace its body with `raise NotImplementedError`"
         if all(test.status == "passed" for test in tests):
             message = f"{where}: the stub holds the solution of {name}. {advice}."
-            yield Finding("error", "secrets", message)
+            yield Flaw("error", "secrets", message)
         elif name in given:
             message = f"{where}: {name} is graded, yet the stub has it as the reference does. "
-            yield Finding("warning", "secrets", f"{message}{advice}, unless it is meant as a gift.")
+            yield Flaw("warning", "secrets", f"{message}{advice}, unless it is meant as a gift.")

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from grader.course.assignment import Assignment, reference_submission
-from grader.course.python_files import read_python
+from grader.course.python_files import parse_file
 from grader.course.python_source import is_needed_by_definitions
 from grader.course.submission import Submission
 from grader.verify.assignment_code import solution_file
-from grader.verify.findings import place
+from grader.verify.flaws import in_course
 
 _OPERATORS: dict[type, tuple[type, ...]] = {
     ast.Add: (ast.Sub,),
@@ -61,7 +61,7 @@ def mutants_of(assignment: Assignment) -> list[Mutant]:
     for module in assignment.modules:
         name = f"{module}.py"
         path, source = solution_file(assignment, name), files[name]
-        tree, file = read_python(path).tree, place(assignment, path)
+        tree, file = parse_file(path).tree, in_course(assignment, path)
         seen = {ast.dump(tree)}
         for statement in tree.body:
             is_type = isinstance(getattr(statement, "value", None), ast.Subscript)

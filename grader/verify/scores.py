@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from grader.course.assignment import Assignment
 from grader.course.inventory import suite_files
-from grader.course.python_files import read_python
-from grader.course.python_source import functions_in, is_untouched, shape_of
+from grader.course.python_files import parse_file
+from grader.course.python_source import DefinitionNode, functions_in, is_untouched, shape_of
 from grader.results.model import Result, TestResult, total
 from grader.verify.assignment_code import solution_file
-from grader.verify.findings import Finding, listed, place
+from grader.verify.flaws import Flaw, in_course, listed
 from grader.verify.trials import Trial
 
 # What constant answers may earn: of the assignment, and of any one function.
@@ -31,14 +31,14 @@ def has_full_marks(result: Result) -> bool:
     return result.max_score > 0 and math.isclose(result.score, result.max_score)
 
 
-def check_points(assignment: Assignment, blank: Result) -> Iterator[Finding]:
+def check_points(assignment: Assignment, blank: Result) -> Iterator[Flaw]:
     """The weights must add up to the declared total."""
     if not math.isclose(blank.max_score, assignment.config.points, abs_tol=1e-4):
         unweighted = [test.id for test in blank.tests if not test.max_score]
-        yield Finding(
+        yield Flaw(
             "error",
             "points",
-            f"{place(assignment, assignment.folder / 'assignment.yaml')} declares "
+            f"{in_course(assignment, assignment.folder / 'assignment.yaml')} declares "
             f"{assignment.config.points:g} points, but the tests add up to {blank.max_score:g}. "
             "Change 'points' or a @weight."
             + (" These tests have no weight:" + listed(unweighted) if unweighted else ""),
@@ -47,26 +47,28 @@ def check_points(assignment: Assignment, blank: Result) -> Iterator[Finding]:
 
 def check_coverage(
     assignment: Assignment, blank: Result, keys: Mapping[str, str]
-) -> Iterator[Finding]:
+) -> Iterator[Flaw]:
     """Students need tests to run, and each function that they must write needs points."""
     if not suite_files(assignment.folder):
-        yield Finding(
+        yield Flaw(
             "warning",
             "coverage",
-            f"{place(assignment, assignment.folder)} has no public test, so `check` has nothing "
-            "to run. Put a few in test_public.py there.",
+            f"{in_course(assignment, assignment.folder)} has no public test, so `check` has "
+            "nothing to run. Put a few in test_public.py there.",
         )
     paid = {keys.get(test.function) for test in blank.tests if test.max_score}
     for module in assignment.modules:
         path = assignment.folder / f"{module}.py"
-        for node in read_python(path).tree.body:
-            unwritten = isinstance(node, ast.FunctionDef | ast.ClassDef) and is_untouched(node)
-            if unwritten and f"{module}:{(name := vars(node)['name'])}" not in paid:
-                yield Finding(
+        for node in parse_file(path).tree.body:
+            if not isinstance(node, DefinitionNode) or not is_untouched(node):
+                continue
+            name = node.name
+            if f"{module}:{name}" not in paid:
+                yield Flaw(
                     "warning",
                     "coverage",
-                    f"{place(assignment, path)}: no test with a weight is about {name}. Add one "
-                    f'whose name holds {name}, or mark one with @tags("{name}").',
+                    f"{in_course(assignment, path)}: no test with a weight is about {name}. "
+                    f'Add one whose name holds {name}, or mark one with @tags("{name}").',
                 )
 
 
@@ -85,7 +87,7 @@ def unstable_tests(trials: Sequence[Trial]) -> dict[str, str]:
     return found
 
 
-def check_stability(trials: Sequence[Trial]) -> Iterator[Finding]:
+def check_stability(trials: Sequence[Trial]) -> Iterator[Flaw]:
     """One submission and one seed must give one score."""
     advice = (
         "Draw random numbers from the `rng` fixture, and let nothing depend on the clock or on "
@@ -94,7 +96,7 @@ def check_stability(trials: Sequence[Trial]) -> Iterator[Finding]:
     if unstable := unstable_tests(trials):
         lines = [f"{test}: {how}" for test, how in unstable.items()]
         message = f"Scores changed between runs with the same seed. {advice}{listed(lines)}"
-        yield Finding("error", "stability", message)
+        yield Flaw("error", "stability", message)
     unseeded = {
         one.id: None
         for trial in trials
@@ -104,7 +106,7 @@ def check_stability(trials: Sequence[Trial]) -> Iterator[Finding]:
         if one.id == other.id and one.failure.call != other.failure.call
     }
     if unseeded:
-        yield Finding(
+        yield Flaw(
             "warning",
             "stability",
             "These tests give other inputs on each run, so a partly right answer would not always "
@@ -112,25 +114,26 @@ def check_stability(trials: Sequence[Trial]) -> Iterator[Finding]:
         )
 
 
-def check_reference(trial: Trial, unstable: Mapping[str, str]) -> Iterator[Finding]:
+def check_reference(trial: Trial, unstable: Mapping[str, str]) -> Iterator[Flaw]:
     """The reference must get full marks under every seed."""
     if loss := _describe_loss(trial, unstable):
-        message = f"{trial.label} {loss[0]}. Fix the reference, or the test if that is wrong."
-        yield Finding("error", "reference", message + loss[1])
+        score, tests = loss
+        message = f"{trial.label} {score}. Fix the reference, or the test if that is wrong."
+        yield Flaw("error", "reference", message + tests)
 
 
-def check_alternatives(assignment: Assignment, trials: Sequence[Trial]) -> Iterator[Finding]:
+def check_alternatives(assignment: Assignment, trials: Sequence[Trial]) -> Iterator[Flaw]:
     """A solution written in a really different way must get full marks too."""
-    folder = place(assignment, solution_file(assignment, "alternatives"))
+    folder = in_course(assignment, solution_file(assignment, "alternatives"))
     if not trials:
-        yield Finding(
+        yield Flaw(
             "warning",
             "alternatives",
             "Nothing shows that the tests accept a method other than the reference's. Write a "
             f"correct solution in a really different way, and put it in {folder}/.",
         )
     elif all(_is_a_copy(assignment, trial) for trial in trials):
-        yield Finding(
+        yield Flaw(
             "warning",
             "alternatives",
             f"{folder}: most functions there are the reference's, but for their variables' names. "
@@ -138,11 +141,12 @@ def check_alternatives(assignment: Assignment, trials: Sequence[Trial]) -> Itera
         )
     for trial in trials:
         if loss := _describe_loss(trial, {}):
-            yield Finding(
+            score, tests = loss
+            yield Flaw(
                 "warning",
                 "alternatives",
-                f"{trial.label} {loss[0]}. If it is right, the tests are unfair: make them ask "
-                f"only what the docstring says, with a tolerance and no near-ties.{loss[1]}",
+                f"{trial.label} {score}. If it is right, the tests are unfair: make them ask "
+                f"only what the docstring says, with a tolerance and no near-ties.{tests}",
             )
 
 
@@ -152,15 +156,16 @@ def _is_a_copy(assignment: Assignment, trial: Trial) -> bool:
         try:
             theirs = functions_in(ast.parse(trial.submission.files[file]))
         except SyntaxError:
-            return False  # its lost points say more
-        stub = functions_in(read_python(assignment.folder / file).tree)
-        for name, ours in functions_in(read_python(solution_file(assignment, file)).tree).items():
+            return False  # it loses points, and that is reported
+        stub = functions_in(parse_file(assignment.folder / file).tree)
+        for name, ours in functions_in(parse_file(solution_file(assignment, file)).tree).items():
             if name in stub and name in theirs and shape_of(stub[name]) != shape_of(ours):
                 same.append(shape_of(theirs[name]) == shape_of(ours))
     return sum(same) > len(same) / 2
 
 
 def _describe_loss(trial: Trial, excused: Mapping[str, str]) -> tuple[str, str] | None:
+    """Return the first score that is not full, in words, and a list of the tests that lost."""
     for seed, result in trial.results.items():
         if lost := [test for test in losses(result) if test.id not in excused]:
             under = "" if result is trial.first else f" with `--seed {seed}`"
@@ -182,11 +187,11 @@ def _reason(test: TestResult) -> str:
     return "\n  ".join(" ".join(part.split())[:300] for part in parts)
 
 
-def check_stub(trial: Trial) -> Iterator[Finding]:
+def check_stub(trial: Trial) -> Iterator[Flaw]:
     """The untouched stub must earn nothing."""
     best = max(trial.results.values(), key=lambda result: result.score)
     if has_full_marks(best):
-        yield Finding(
+        yield Flaw(
             "error",
             "stub",
             f"{trial.label} earns full marks, {best.score:g} of {best.max_score:g}, so every "
@@ -194,7 +199,7 @@ def check_stub(trial: Trial) -> Iterator[Finding]:
             "the student's file, not another copy, and check its answers.",
         )
     elif best.score:
-        yield Finding(
+        yield Flaw(
             "warning",
             "stub",
             f"{trial.label} scores {best.score:g} of {best.max_score:g}. Make these tests check an "
@@ -204,22 +209,16 @@ def check_stub(trial: Trial) -> Iterator[Finding]:
 
 def check_constants(
     trials: Sequence[tuple[Mapping[str, str], Trial]], keys: Mapping[str, str]
-) -> Iterator[Finding]:
+) -> Iterator[Flaw]:
     """The best constant answer for each function must earn next to nothing."""
-    for seed in trials[0][1].results if trials else ():
-        blank = trials[0][1].results[seed]
+    if not trials:
+        return
+    _, first_trial = trials[0]
+    for seed, blank in first_trial.results.items():
         lines, earned, too_much = [], 0.0, False
         for function in blank.functions:
             worth = total([test.max_score for test in blank.tests if test.function == function])
-            answer, passed = max(
-                (
-                    (answers.get(keys.get(function, ""), "a constant"), tests)
-                    for answers, trial in trials
-                    if seed in trial.results
-                    for tests in [[t for t in trial.results[seed].tests if t.function == function]]
-                ),
-                key=lambda pair: sum(test.score for test in pair[1]),
-            )
+            answer, passed = _best_constant(trials, seed, function, keys.get(function, ""))
             if score := total([test.score for test in passed]):
                 earned += score
                 too_much |= score > MOST_OF_ONE * worth
@@ -228,10 +227,22 @@ def check_constants(
                     f"{function} returning {answer[:60]}: {score:g} of {worth:g} ({names})"
                 )
         if too_much or earned > MOST_OF_ALL * blank.max_score:
-            yield Finding(
+            yield Flaw(
                 "warning",
                 "constants",
                 f"Constant answers earn {earned:g} of {blank.max_score:g}. Give each of these "
                 f"tests cases whose right answers differ:{listed(lines, 12)}",
             )
             return
+
+
+def _best_constant(
+    trials: Sequence[tuple[Mapping[str, str], Trial]], seed: str, function: str, key: str
+) -> tuple[str, list[TestResult]]:
+    """Return the answer that earned a function most, and its tests' results."""
+    tried = []
+    for answers, trial in trials:
+        if seed in trial.results:
+            tests = [test for test in trial.results[seed].tests if test.function == function]
+            tried.append((answers.get(key, "a constant"), tests))
+    return max(tried, key=lambda pair: sum(test.score for test in pair[1]))

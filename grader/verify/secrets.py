@@ -12,7 +12,7 @@ from grader.course.inventory import alternative_files, secret_files, suite_files
 from grader.course.python_source import FunctionNode, body_of, functions_in, parse_text, shape_of
 from grader.errors import InputError
 from grader.files.text import read_text
-from grader.verify.findings import place
+from grader.verify.flaws import in_course
 
 # Brackets, commas, quotes and comment or quotation marks are dropped: copying changes them.
 _WORD = re.compile(r"\w+|[-+*/%@&|^~<=!\[]")
@@ -83,7 +83,7 @@ def secrets_of(assignment: Assignment) -> Iterator[Secret]:
     for path in sorted([*secret_files(assignment).values(), *alternatives]):
         if path.suffix != ".py":
             continue
-        file, functions = place(assignment, path), _read(path)
+        file, functions = in_course(assignment, path), _read(path)
         solves = path.stem in assignment.modules or path in alternatives
         if path in tests:
             default = assignment.config.default_visibility

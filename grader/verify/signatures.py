@@ -6,32 +6,32 @@ from collections.abc import Iterator
 
 from grader.course.assignment import Assignment
 from grader.course.inventory import suite_files
-from grader.course.python_files import read_python
-from grader.course.python_source import FunctionNode, functions_in
+from grader.course.python_files import parse_file
+from grader.course.python_source import DefinitionNode, functions_in
 from grader.course.stubs import function_keys, read_stubs
 from grader.errors import did_you_mean
 from grader.verify.assignment_code import solution_file
-from grader.verify.findings import Finding, place
+from grader.verify.flaws import Flaw, in_course
 
 
-def check_signatures(assignment: Assignment) -> Iterator[Finding]:
+def check_signatures(assignment: Assignment) -> Iterator[Flaw]:
     """Compare names, parameters and defaults. Annotations may differ."""
     for module in assignment.modules:
         paths = assignment.folder / f"{module}.py", solution_file(assignment, f"{module}.py")
-        stub, reference = (read_python(path).tree for path in paths)
-        stub_file, reference_file = (place(assignment, path) for path in paths)
+        stub, reference = (parse_file(path).tree for path in paths)
+        stub_file, reference_file = (in_course(assignment, path) for path in paths)
         offered, solved = _definitions(stub), _definitions(reference)
         for name, ours in offered.items():
             theirs = solved.get(name)
             if theirs is None and not _is_private(name) and not _may_be_bound(name, reference):
-                yield Finding(
+                yield Flaw(
                     "error",
                     "signatures",
                     f"{reference_file} has no {name}, which {stub_file} has. "
                     "Add it there, or give both the same name.",
                 )
             elif theirs and _signature(ours) != _signature(theirs):
-                yield Finding(
+                yield Flaw(
                     "error",
                     "signatures",
                     f"{stub_file}, line {ours.lineno}: the stub has {_signature(ours)}, but the "
@@ -46,9 +46,9 @@ def check_signatures(assignment: Assignment) -> Iterator[Finding]:
                 continue
             if _tests_use(assignment, module, name):
                 message = f"{where}: the tests use {name}, but the stub lacks it. Add it there."
-                yield Finding("error", "signatures", message)
+                yield Flaw("error", "signatures", message)
             elif name != "main":
-                yield Finding(
+                yield Flaw(
                     "warning",
                     "signatures",
                     f"{where}: {name} is not in the stub. Add it there, or, if it is only a "
@@ -56,17 +56,17 @@ def check_signatures(assignment: Assignment) -> Iterator[Finding]:
                 )
 
 
-def check_listed_functions(assignment: Assignment) -> Iterator[Finding]:
+def check_listed_functions(assignment: Assignment) -> Iterator[Flaw]:
     """Compare `functions:` with the stub: a bare student copy takes its names from that list."""
     listed, keys = assignment.config.functions, function_keys(read_stubs(assignment))
-    where = place(assignment, assignment.folder / "assignment.yaml")
+    where = in_course(assignment, assignment.folder / "assignment.yaml")
     for name in listed:
         if name not in keys:
             message = f"{where}: '{name}' under 'functions' is not in the stub. "
-            yield Finding("warning", "functions", message + did_you_mean(name, keys))
+            yield Flaw("warning", "functions", message + did_you_mean(name, keys))
     missing = [name for name in keys if name not in listed and not _is_private(name)]
     if listed and missing and len(assignment.modules) == 1:
-        yield Finding(
+        yield Flaw(
             "warning",
             "functions",
             f"{where}: 'functions' leaves out {', '.join(missing)}, which `check` would not find "
@@ -74,7 +74,7 @@ def check_listed_functions(assignment: Assignment) -> Iterator[Finding]:
         )
 
 
-def _definitions(tree: ast.Module) -> dict[str, FunctionNode | ast.ClassDef]:
+def _definitions(tree: ast.Module) -> dict[str, DefinitionNode]:
     classes = {node.name: node for node in tree.body if isinstance(node, ast.ClassDef)}
     return {**classes, **functions_in(tree)}
 
@@ -93,19 +93,17 @@ def _may_be_bound(name: str, tree: ast.Module) -> bool:
         inherits = any(ast.unparse(base) != "object" for base in scope.bases)
         if inherits or (scope.decorator_list and name.startswith("__")):
             return True
-    for statement in scope.body:
-        for node in (
-            () if isinstance(statement, FunctionNode | ast.ClassDef) else ast.walk(statement)
-        ):
-            match node:
-                case ast.Name(bound, ast.Store()) | ast.FunctionDef(bound) if bound == name:
-                    return True
-                case ast.alias(original, alias) if (alias or original) == name:
-                    return True
+    others = (statement for statement in scope.body if not isinstance(statement, DefinitionNode))
+    for node in (node for statement in others for node in ast.walk(statement)):
+        match node:
+            case ast.Name(bound, ast.Store()) | ast.FunctionDef(bound) if bound == name:
+                return True
+            case ast.alias(original, alias) if (alias or original) == name:
+                return True
     return False
 
 
-def _signature(definition: FunctionNode | ast.ClassDef) -> str:
+def _signature(definition: DefinitionNode) -> str:
     if isinstance(definition, ast.ClassDef):
         return f"class {definition.name}"
     arguments = copy.deepcopy(definition.args)
@@ -121,7 +119,7 @@ def _signature(definition: FunctionNode | ast.ClassDef) -> str:
 def _tests_use(assignment: Assignment, module: str, name: str) -> bool:
     owner, _, name = name.rpartition(".")
     for path in suite_files(assignment.folder) + suite_files(solution_file(assignment, "")):
-        nodes = list(ast.walk(read_python(path).tree))
+        nodes = list(ast.walk(parse_file(path).tree))
         aliases = {n.asname or n.name for n in nodes if type(n) is ast.alias and n.name == module}
         for node in nodes:
             match node:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from grader.course.assignment import Assignment, reference_submission
 from grader.course.inventory import ALTERNATIVES, alternative_files, secret_files
-from grader.course.python_files import read_python
+from grader.course.python_files import parse_file
 from grader.course.python_source import functions_in, imported_names
 from grader.course.submission import Submission
 from grader.files.text import read_bytes, read_text
@@ -112,14 +112,15 @@ def _helper_copies(assignment: Assignment) -> dict[str, bytes]:
         name = waiting.pop()
         if f"{_COPY}{name}.py" in files:
             continue
-        tree = read_python(solution_file(assignment, f"{name}.py")).tree
+        tree = parse_file(solution_file(assignment, f"{name}.py")).tree
         waiting += local.intersection(imported_names(ast.walk(tree)))
         for node in ast.walk(tree):
             if isinstance(node, ast.ImportFrom) and node.module in renamed:
                 node.module = renamed[node.module]
-            for alias in node.names if isinstance(node, ast.Import) else ():
-                if alias.name in renamed:
-                    alias.name, alias.asname = renamed[alias.name], alias.asname or alias.name
+            elif isinstance(node, ast.Import):
+                for alias in (alias for alias in node.names if alias.name in renamed):
+                    alias.asname = alias.asname or alias.name
+                    alias.name = renamed[alias.name]
         files[f"{_COPY}{name}.py"] = ast.unparse(tree).encode()
     return files
 
@@ -134,7 +135,7 @@ def constant_submissions(
     choices = {}
     for module in assignment.modules:
         given = given_functions(assignment, module)
-        for name in functions_in(read_python(assignment.folder / f"{module}.py").tree):
+        for name in functions_in(parse_file(assignment.folder / f"{module}.py").tree):
             if name not in given and not name.endswith("__"):
                 own = [text for text in likely.get(f"{module}:{name}", []) if _is_source(text)]
                 tricks = () if "." in name else (_ZEROS, _FIRST_ANSWER)
@@ -144,7 +145,7 @@ def constant_submissions(
     for turn in range(max(map(len, choices.values()), default=0)):
         files, answers = dict(shared), {}
         for module in assignment.modules:
-            tree = read_python(solution_file(assignment, f"{module}.py")).tree
+            tree = parse_file(solution_file(assignment, f"{module}.py")).tree
             for name, function in functions_in(tree).items():
                 if options := choices.get((module, name)):
                     answer = options[turn] if turn < len(options) else _CONSTANTS[-1]

@@ -29,7 +29,7 @@ def survivors_among(mutants: Sequence[Mutant], assignment: Assignment, seed: str
             # Most mutants fall to their own function's tests, which are quicker than all.
             scopes = [(own,), ()] if own in tested and own else [()]
             runs = (suite.run(mutant.submission, only, diagnose=False) for only in scopes)
-            if all(map(_has_full_marks, runs)):
+            if all(map(_loses_nothing, runs)):
                 alive.append(index)
         return alive
 
@@ -50,11 +50,11 @@ def with_tight_limits(assignment: Assignment, seed: str) -> Assignment:
         )
         return replace(assignment, config=replace(assignment.config, limits=limits))
 
-    # The reference must manage in half the time, lest a mutant be stopped for being a little slow.
+    # The reference must manage in half the time, so that a slightly slower mutant is not stopped.
     with Suite(limited(0.5), seed=seed) as suite:
-        quick = _has_full_marks(suite.run(reference_submission(assignment), diagnose=False))
+        quick = _loses_nothing(suite.run(reference_submission(assignment), diagnose=False))
     return limited(1) if quick else assignment
 
 
-def _has_full_marks(result: Result) -> bool:
+def _loses_nothing(result: Result) -> bool:
     return result.score >= result.max_score

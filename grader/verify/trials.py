@@ -40,7 +40,7 @@ class Trial:
 def run_trials(trials: Sequence[Trial], suite: Suite, seed: str) -> None:
     """Fill in the trials' results. `suite` is open already, with `seed`."""
     assignment, stop = suite.assignment, threading.Event()
-    # The trials that repeat run in `suite` and again in its twin. Either takes on the rest.
+    # The trials that repeat run in `suite` and again in a second one. The two share the rest.
     rest = SharedWork([trial for trial in trials if not trial.repeats], stop)
     repeating = [trial for trial in trials if trial.repeats]
 
@@ -48,10 +48,10 @@ def run_trials(trials: Sequence[Trial], suite: Suite, seed: str) -> None:
         for trial in chosen:
             trial.results[seed] = own.run(trial.submission, trial.only, diagnose=trial.diagnose)
 
-    def in_twin(twin: Suite) -> None:
+    def in_second(second: Suite) -> None:
         for trial in SharedWork([t for t in repeating for _ in range(t.repeats)], stop):
-            trial.repeated.append(twin.run(trial.submission, trial.only, diagnose=False))
-        first_runs(twin, rest)
+            trial.repeated.append(second.run(trial.submission, trial.only, diagnose=False))
+        first_runs(second, rest)
 
     def with_seed(other: str) -> dict[Trial, Result]:
         with Suite(assignment, seed=other) as own:
@@ -59,7 +59,7 @@ def run_trials(trials: Sequence[Trial], suite: Suite, seed: str) -> None:
             return {t: own.run(t.submission, t.only, diagnose=False) for t in work}
 
     in_suite = partial(first_runs, suite, itertools.chain(SharedWork(repeating, stop), rest))
-    in_threads([in_suite, partial(with_suite, assignment, seed, in_twin)], stop)
+    in_threads([in_suite, partial(with_suite, assignment, seed, in_second)], stop)
     others = [seed + suffix for suffix in SEED_SUFFIXES[1:]]
     by_seed = in_threads([partial(with_seed, other) for other in others], stop)
     for other, results in zip(others, by_seed, strict=True):

@@ -14,9 +14,9 @@ BODY = "share_above from solutions/stats/stats.py"
 
 
 def leaks(course):
-    findings = list(check_files(load_assignment(course, "stats")))
-    assert all(finding.severity == "error" for finding in findings)
-    return "\n".join(finding.message for finding in findings)
+    flaws = list(check_files(load_assignment(course, "stats")))
+    assert all(flaw.severity == "error" for flaw in flaws)
+    return "\n".join(flaw.message for flaw in flaws)
 
 
 def zipped(text):

@@ -7,10 +7,10 @@ from tests.verify.courses import course_with
 CLASS = "class A:\n    def f(self, x): ...\n"
 
 
-def findings(folder, stub, reference):
+def flaws(folder, stub, reference):
     changes = {"assignments/stats/stats.py": stub, "solutions/stats/stats.py": reference}
     found = check_signatures(load_assignment(course_with(folder, changes), "stats"))
-    return [f"{finding.severity}: {finding.message}" for finding in found]
+    return [f"{flaw.severity}: {flaw.message}" for flaw in found]
 
 
 @pytest.mark.parametrize(
@@ -28,9 +28,9 @@ def findings(folder, stub, reference):
     ],
 )
 def test_a_mismatch_is_an_error(tmp_path, stub, reference, said):
-    (finding,) = findings(tmp_path, stub, reference)
-    assert finding.startswith("error")
-    assert said in finding
+    (flaw,) = flaws(tmp_path, stub, reference)
+    assert flaw.startswith("error")
+    assert said in flaw
 
 
 @pytest.mark.parametrize(
@@ -42,4 +42,4 @@ def test_a_mismatch_is_an_error(tmp_path, stub, reference, said):
     ],
 )
 def test_a_harmless_difference_is_none(tmp_path, stub, reference):
-    assert findings(tmp_path, stub, reference) == []
+    assert flaws(tmp_path, stub, reference) == []

@@ -6,7 +6,12 @@ from pathlib import Path
 
 from grader.adoption.importing.autograder import Autograder
 from grader.course.python_files import python_among
-from grader.course.python_source import Definition, ParsedFile, imported_names, nodes_when_imported
+from grader.course.python_source import (
+    DefinitionNode,
+    ParsedFile,
+    imported_names,
+    nodes_when_imported,
+)
 from grader.course.requirements import providers
 from grader.errors import InputError
 from grader.grading.adopted import Adopted
@@ -53,7 +58,7 @@ def refuse_graded_copy(
 ) -> None:
     """Raise InputError if, in spite of the aliases, a test file grades a copy of the solution."""
     defined = {
-        module: [node.name for node in source.tree.body if isinstance(node, Definition)]
+        module: [node.name for node in source.tree.body if isinstance(node, DefinitionNode)]
         for module, source in solutions.items()
     }
     if copy := graded_copy(files, adopted, defined):

@@ -1,6 +1,7 @@
 """Draft an assignment from an existing autograder and its solution."""
 
 import ast
+import functools
 import math
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -18,7 +19,12 @@ from grader.authoring.drafts import Draft, check_module, listing
 from grader.authoring.dry_run import check_examples, dry_run
 from grader.authoring.examples import ExampleTest, example_tests, public_tests
 from grader.authoring.packages import Packages, work_out_packages
-from grader.authoring.scaffold import about_values, describe, support_modules, tasks_of
+from grader.authoring.scaffold import (
+    about_values,
+    add_stubs_and_settings,
+    support_modules,
+    tasks_of,
+)
 from grader.authoring.solution_files import files_beside, read_solution
 from grader.authoring.stubs import derive_stub
 from grader.course.python_files import python_among
@@ -32,12 +38,14 @@ from grader.course.python_source import (
 )
 from grader.errors import InputError
 from grader.grading.adopted import ADOPTED_FILE, Adopted, discovered
+from grader.results.model import Result
 from grader.templating import render
 from grader.verify.scores import has_full_marks
 
 _RESERVED = ("practice.py", "misconceptions.py", "adjustments.yaml", ADOPTED_FILE, "alternatives")
 _RESERVED_PUBLIC = ("pictures.py", "assignment.yaml", "README.md", "test_public.py")
-_ROOM = 10  # on Gradescope no single call had a limit, and students' code is slower than yours
+# Limits are this many times what the solution needs, since students' code is slower.
+_TIME_FACTOR = 10
 
 
 def draft_from_gradescope(name: str, path: Path, paths: Sequence[Path], course: Path) -> Draft:
@@ -45,17 +53,9 @@ def draft_from_gradescope(name: str, path: Path, paths: Sequence[Path], course: 
     autograder = read_autograder(path)
     solutions, beside = _read_solutions(paths, autograder)
     adopted = replace(autograder.discovery, aliases=find_aliases(autograder, solutions))
-    copies = {f"{alias.replace('.', '/')}.py" for alias in adopted.aliases}
-    folders = (".", adopted.start, *autograder.copied_to)
-    copies |= {Path(folder, f"{m}.py").as_posix() for m in solutions for folder in folders}
-    files = {
-        file: data
-        for file, data in (beside | autograder.files).items()
-        if file not in copies and Path(file).name != "conftest.py"
-    }
+    files = _without_solutions(beside | autograder.files, autograder, adopted, solutions)
     _check_names(path, files, _RESERVED)
-    test_code = python_among(files)
-    _check_is_tested(paths[0], test_code)
+    _check_is_tested(paths[0], python_among(files))
     refuse_graded_copy(path, files, adopted, solutions)
     reference = {f"{module}.py": source.text.encode() for module, source in solutions.items()}
     support = support_modules(split_files(files, solutions, Observations()).public)
@@ -77,32 +77,25 @@ def draft_from_gradescope(name: str, path: Path, paths: Sequence[Path], course: 
     packages = _packages(split, solutions, adopted, autograder)
     limits = _limits(found, sum(len(tasks_of(text)) for text in texts.values()))
 
-    def finish(target: Draft, points: float) -> Draft:
-        describe(
-            target,
-            course,
-            texts,
-            points,
-            packages,
-            split.public,
-            files=others,
-            visibility=autograder.visibility,
-            limits=limits,
-        )
-        return target
-
-    result, stub_result = dry_run(finish(Draft(name, dict(draft.public), draft.secret), 1))
-    if not result.max_score:
-        raise InputError(f"{path}: no test has a @weight, so nothing can be earned. Add weights.")
-    finish(draft, result.max_score)
-    if has_full_marks(stub_result):
-        raise InputError(
-            f"{path}: the untouched stub earns full marks, so every student would. Nothing was "
-            f"written. Make sure that the tests import {' and '.join(reference)} as students "
-            "submit it, and not another copy, and that they check its answers."
-        )
-    was_held_back = found.start_a_program or found.read_the_source
-    theirs = "" if was_held_back else f", and {found.score:g} under JSONTestRunner"
+    write_settings = functools.partial(
+        add_stubs_and_settings,
+        course=course,
+        stubs=texts,
+        packages=packages,
+        provided=split.public,
+        files=others,
+        visibility=autograder.visibility,
+        limits=limits,
+    )
+    # Only a run tells what the weights add up to, so a copy with made-up points goes first.
+    first_try = Draft(name, dict(draft.public), draft.secret)
+    write_settings(first_try, points=1)
+    result, stub_result = dry_run(first_try)
+    _check_scores(path, result, stub_result, reference)
+    write_settings(draft, points=result.max_score)
+    # The observer stops such tests, so its score would not be the autograder's own.
+    was_stopped = found.start_a_program or found.read_the_source
+    theirs = "" if was_stopped else f", and {found.score:g} under JSONTestRunner"
     draft.decisions += [
         f"Secret: {listing(split.secret)}.",
         *(
@@ -144,9 +137,25 @@ def _read_solutions(
     return solutions, beside
 
 
+def _without_solutions(
+    files: Mapping[str, bytes], autograder: Autograder, adopted: Adopted, modules: Collection[str]
+) -> dict[str, bytes]:
+    """Leave out the files whose place the student's take, and each `conftest.py`."""
+    folders = (".", adopted.start, *autograder.copied_to)
+    replaced = {Path(folder, f"{module}.py").as_posix() for module in modules for folder in folders}
+    replaced |= {f"{alias.replace('.', '/')}.py" for alias in adopted.aliases}
+    return {
+        name: contents
+        for name, contents in files.items()
+        if name not in replaced and Path(name).name != "conftest.py"
+    }
+
+
 def _check_names(path: Path, files: Collection[str], reserved: Collection[str]) -> None:
-    for name in sorted({file.partition("/")[0] for file in files}.intersection(reserved)):
-        raise InputError(f"{path}: priorgrade has its own use for the name {name}. Rename it.")
+    if taken := {file.partition("/")[0] for file in files}.intersection(reserved):
+        raise InputError(
+            f"{path}: priorgrade has its own use for the name {min(taken)}. Rename it."
+        )
 
 
 def _check_is_tested(solution: Path, code: Mapping[str, ParsedFile]) -> None:
@@ -161,10 +170,11 @@ def _check_is_tested(solution: Path, code: Mapping[str, ParsedFile]) -> None:
 
 
 def _check_tests_ran(path: Path, found: Observations) -> None:
-    for name in sorted(found.same_named_files):
+    if found.same_named_files:
         raise InputError(
-            f"{path}: the tests import {name} under the name of the student's file. If it is a "
-            "reference, give it another name; if it is left over, delete it."
+            f"{path}: the tests import {min(found.same_named_files)} under the name of the "
+            "student's file. If it is a reference, give it another name; if it is left over, "
+            "delete it."
         )
     if found.import_error:
         advice = "Get the tests to run with your solution"
@@ -175,8 +185,19 @@ def _check_tests_ran(path: Path, found: Observations) -> None:
         raise InputError(f"{path}: {found.import_error.rstrip('.')}. {advice}, then try again.")
 
 
+def _check_scores(path: Path, solution: Result, stub: Result, submitted: Collection[str]) -> None:
+    if not solution.max_score:
+        raise InputError(f"{path}: no test has a @weight, so nothing can be earned. Add weights.")
+    if has_full_marks(stub):
+        raise InputError(
+            f"{path}: the untouched stub earns full marks, so every student would. Nothing was "
+            f"written. Make sure that the tests import {' and '.join(submitted)} as students "
+            "submit it, and not another copy, and that they check its answers."
+        )
+
+
 def _other_files(draft: Draft, checked: Collection[str], folder: Path) -> list[str]:
-    """The reference is a submission too, so it needs each file that students must hand in."""
+    """Return the other files that students hand in, and give the reference each of them."""
     for name in checked:
         if (folder / name).is_file():
             draft.secret.setdefault(name, (folder / name).read_bytes())
@@ -215,7 +236,7 @@ def _packages(
     files = split.public | split.secret
     code = python_among(files)
     own = {step for name in (*code, *adopted.aliases) for step in re.split(r"[./]", name)}
-    # A stray script's imports are no business of the students'.
+    # Follow the imports, so that a script that nothing imports adds no package.
     used, waiting = dict(solutions), [*discovered(files, adopted), *split.public]
     while waiting:
         if (name := waiting.pop()) in code and name not in used:
@@ -228,10 +249,10 @@ def _packages(
 
 
 def _limits(found: Observations, functions: int) -> dict[str, int]:
-    cpu = max(10, math.ceil(_ROOM * found.slowest_seconds))
+    cpu = max(10, math.ceil(_TIME_FACTOR * found.slowest_seconds))
     return {
         "cpu_seconds": cpu,
         "wall_seconds": 2 * cpu,
-        "submission_seconds": max(600, math.ceil(_ROOM * found.seconds * (functions + 1))),
+        "submission_seconds": max(600, math.ceil(_TIME_FACTOR * found.seconds * (functions + 1))),
         "memory_mb": max(512, 3 * found.memory_mb),
     }

@@ -12,7 +12,7 @@ from grader.adoption.importing.observations import Observations
 from grader.authoring.drafts import listing
 from grader.authoring.solution_files import files_of_module
 from grader.course.python_files import python_among
-from grader.course.python_source import Definition, ParsedFile, bound_names, imported_packages
+from grader.course.python_source import DefinitionNode, ParsedFile, bound_names, imported_packages
 from grader.grading.adopted import Adopted
 
 # With these, reading a file that a student wrote could run what it holds.
@@ -63,7 +63,7 @@ def _only_offers_classes(
         node.name
         for solution in solutions.values()
         for node in solution.tree.body
-        if isinstance(node, Definition)
+        if isinstance(node, DefinitionNode)
     }
     harmless = ast.ClassDef | ast.Import | ast.ImportFrom | ast.Expr
     return all(

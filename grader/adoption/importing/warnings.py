@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from grader.adoption.importing.observations import Observations
-from grader.authoring.dry_run import name_of, what_went_wrong
+from grader.authoring.dry_run import name_of_test, what_went_wrong
 from grader.results.model import Result
 
 
@@ -33,7 +33,7 @@ def about_the_tests(result: Result, found: Observations, submitted: Sequence[str
     )
     lines = [f"{test} {problem}" for test, problem in sorted(problems.items())]
     for test in result.tests:
-        name = name_of(test)
+        name = name_of_test(test)
         explained = any(name == known or name.startswith(f"{known}::") for known in problems)
         if test.status != "passed" and not explained:
             lines.append(

@@ -9,7 +9,7 @@ from msgspec import Struct
 from grader.course.assignment import Assignment
 
 
-class Finding(Struct, frozen=True):
+class Flaw(Struct, frozen=True):
     """One fault. An error stops publishing; a warning does not."""
 
     severity: Literal["error", "warning"]
@@ -17,7 +17,7 @@ class Finding(Struct, frozen=True):
     message: str
 
 
-def place(assignment: Assignment, path: Path | None) -> str:
+def in_course(assignment: Assignment, path: Path | None) -> str:
     """Return a path as seen from the course's folder."""
     assert path and assignment.course
     return path.relative_to(assignment.course).as_posix()
