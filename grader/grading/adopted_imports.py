@@ -5,14 +5,20 @@ puts the student's file there. Unless `lab.shapes` is then known as an alias of 
 module, the tests grade that copy, and everyone gets full marks.
 """
 
-import ast
 import contextlib
+import re
 from collections.abc import Collection, Iterator, Mapping
 from importlib.util import resolve_name
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from grader.course.python_source import all_nodes, imported_names, strings_in
+from grader.course.python_source import (
+    DefinitionNode,
+    all_nodes,
+    imported_names,
+    parse_text,
+    strings_in,
+)
 from grader.files.text import decode
 from grader.grading.adopted import Adopted, discovered
 
@@ -36,23 +42,23 @@ class GradedCopy(NamedTuple):
 def graded_copy(
     files: Mapping[str, bytes], adopted: Adopted, graded: Mapping[str, Collection[str]]
 ) -> GradedCopy | None:
-    """Return the first such file. `graded` gives the functions and classes of each module."""
-    copies = {
-        file: module
-        for file in files
-        for module, names in graded.items()
-        if file.endswith(f"/{module}.py") and _defines_any(files[file], names)
-    }
-    if not copies:
-        return None
-    modules = _modules_in(files)
-    for test_file, imported in imports_by_test(files, adopted).items():
-        for file, module in copies.items():
-            spellings = spellings_of(module, imported)
-            if not any(adopted.aliases.get(name, name) == module for name in spellings):
-                for name in sorted(spellings):
-                    if modules.get(name) == file:
-                        return GradedCopy(test_file, file, name, module)
+    """Return the first such file. `graded` gives the functions and classes of each module.
+
+    A test file may import a copy to compare with, or through a helper that it needs for other ends.
+    So it counts only if it imports none of the student's modules, and either uses a graded name or
+    is in a suite where no file imports one.
+    """
+    by_test, modules = imports_by_test(files, adopted), _modules_in(files)
+    students = {*graded, *adopted.aliases}
+    without_student = [test for test, imported in by_test.items() if students.isdisjoint(imported)]
+    for test_file in without_student:
+        words = set(re.findall(r"\w+", decode(files[test_file]) or ""))
+        for module, names in graded.items():
+            if words.isdisjoint(names) and len(without_student) < len(by_test):
+                continue
+            for name in sorted(by_test[test_file] & modules.keys()):
+                if _is_a_copy(modules[name], files[modules[name]], module, names):
+                    return GradedCopy(test_file, modules[name], name, module)
     return None
 
 
@@ -95,7 +101,7 @@ def _imports_of(module: str, file: str, source: bytes) -> Iterator[str]:
     nodes = all_nodes(text)
     names = set(imported_names(nodes))
     if "import_module" in text or "__import__" in text:
-        names |= {string for string in strings_in(nodes) if not string.endswith(".py")}
+        names |= strings_in(nodes)
     package = module if file.endswith("__init__.py") else module.rpartition(".")[0]
     for name in names:
         with contextlib.suppress(ImportError):  # more dots than there are packages above
@@ -104,6 +110,9 @@ def _imports_of(module: str, file: str, source: bytes) -> Iterator[str]:
                 yield from (".".join(steps[: count + 1]) for count in range(len(steps)))
 
 
-def _defines_any(source: bytes, names: Collection[str]) -> bool:
-    nodes = all_nodes(decode(source) or "")
-    return any(isinstance(n, ast.FunctionDef | ast.ClassDef) and n.name in names for n in nodes)
+def _is_a_copy(file: str, source: bytes, module: str, graded: Collection[str]) -> bool:
+    """Say whether a file defines all graded names or, if it is named like the student's, any."""
+    parsed = parse_text(decode(source) or "")
+    statements = parsed.tree.body if parsed else []
+    defined = {node.name for node in statements if isinstance(node, DefinitionNode)} & {*graded}
+    return bool(defined) and (file.endswith(f"/{module}.py") or defined == {*graded})

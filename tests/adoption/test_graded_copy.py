@@ -6,6 +6,8 @@ from grader.adoption.importing.aliases import find_aliases
 from grader.adoption.importing.autograder import read_autograder
 from grader.adoption.importing.draft import draft_from_gradescope
 from grader.errors import InputError
+from grader.grading.adopted import Adopted
+from grader.grading.adopted_imports import graded_copy
 from grader.grading.suite import Suite
 from tests.adoption.both_graders import RUN_TESTS, adopt, as_submission, suite_file
 from tests.commands import priorgrade, write_files
@@ -77,6 +79,10 @@ def test_which_import_means_the_students_file(tmp_path, files, is_alias):
     [
         (suite_with(BOTH, COPY), "test_1.py imports lab/shapes.py and never the student's"),
         (
+            suite_with("'shapes.py'\nfrom answers import area") | {"answers.py": RIGHT},
+            "test_0.py imports answers.py and never the student's",
+        ),
+        (
             suite_with("import shapes\nfrom answers import area") | {"answers.py": RIGHT},
             "the untouched stub earns full marks",
         ),
@@ -87,3 +93,17 @@ def test_new_refuses_tests_that_grade_a_copy(tmp_path, files, message):
     answer = write_files(tmp_path, {"shapes.py": RIGHT}) / "shapes.py"
     with pytest.raises(InputError, match=message):
         draft_from_gradescope("hw", source, [answer], tmp_path)
+
+
+@pytest.mark.parametrize(
+    "tests",
+    [
+        {"tests/test_0.py": BOTH},
+        {"tests/test_0.py": "import shapes", "tests/test_files.py": "import helper"},
+        {"tests/test_0.py": "import helper, volumes\nvolumes.prism(helper.area(1, 2), 3)"},
+        {"tests/test_0.py": f"{COPY}\n__import__('shapes.py'[:-3])"},
+    ],
+)
+def test_a_copy_may_serve_the_tests_as_a_reference(tests):
+    files = {name: code.encode() for name, code in (LAB | {"helper.py": COPY} | tests).items()}
+    assert graded_copy(files, Adopted(), {"shapes": ["area"], "volumes": ["prism"]}) is None
