@@ -41,7 +41,7 @@ def sheets_as_csv(path: Path, data: bytes) -> dict[str, str]:
                         f"{path}, sheet '{name}', cell {cell.coordinate}: this formula has no "
                         "saved result. Open the file in a spreadsheet program, and save it again."
                     )
-        texts = [[_cell_text(cell.value, cell.number_format or "") for cell in row] for row in rows]
+        texts = [[_cell_text(cell) for cell in row] for row in rows]
         width = max((i for row in texts for i, text in enumerate(row, start=1) if text), default=0)
         if width:
             sheet = io.StringIO()
@@ -63,16 +63,24 @@ def _cells(data: bytes, *, data_only: bool) -> dict[str, list[Any]]:
         return {sheet.title: list(sheet.iter_rows()) for sheet in visible}
 
 
-def _cell_text(value: object, number_format: str) -> str:
+def _cell_text(cell: Any) -> str:
+    value = cell.value
     if value is None:
         return ""
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int | float):
-        return _number_text(value, _FORMAT_DECORATION.sub("", number_format))
+        return _number_text(value, _number_format(cell))
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()
     return re.sub(r"\r\n?", "\n", str(value))
+
+
+def _number_format(cell: Any) -> str:
+    try:
+        return _FORMAT_DECORATION.sub("", cell.number_format or "")
+    except IndexError:  # some programs refer to styles that they do not write
+        return ""
 
 
 def _number_text(value: float, number_format: str) -> str:

@@ -15,13 +15,14 @@ from msgspec.structs import replace
 
 from grader.files.wording import some_of
 from grader.intake import names
-from grader.intake.entries import Entry, Unreadable, is_archive
+from grader.intake.entries import MB, Entry, Unreadable, is_archive
 from grader.intake.functions import Stub, same_code
 from grader.intake.helpers import imported_names
 from grader.intake.notebooks import written_files
 from grader.intake.sources import MOST_OTHER, Source, from_cells, read_python
 
 _MOST_CANDIDATES = 30  # files read in search of one expected file
+_MOST_CODE = 2 * MB  # once their code is this long, no further one is read
 _OTHER_NAME = names.RENAMED + 1
 
 
@@ -125,20 +126,33 @@ def _candidates(wanted: Wanted, entries: list[Entry]) -> list[_Candidate]:
         elif wanted.stub.names and _may_hold_work(entry, wanted):
             others.append((_Candidate(entry.path, _OTHER_NAME, depth), entry))
     named.sort(key=lambda pair: (pair[0].distance, pair[0].depth))
-    found, helper_code = [], _helper_reader(entries, wanted)
-    for candidate, entry in named[:_MOST_CANDIDATES]:
+    found: list[_Candidate] = []
+    helper_code = _helper_reader(entries, wanted)
+    for count, (candidate, entry) in enumerate(named):
         try:
+            if count >= _MOST_CANDIDATES or _code_size(found, wanted) > _MOST_CODE:
+                raise Unreadable(
+                    f"Too many files could be {wanted.path}. Hand in only one of them."
+                )
             found.append(_read(candidate, entry, wanted, helper_code))
         except Unreadable as error:
             found.append(replace(candidate, refusal=str(error)))
-    too_many = f"Too many files could be {wanted.path}. Hand in only one of them."
-    found += [replace(candidate, refusal=too_many) for candidate, _ in named[_MOST_CANDIDATES:]]
+    imported = {n for c in found if c.source and c.written for n in imported_names(c.source.code)}
     for candidate, entry in others[:_MOST_CANDIDATES]:
+        is_helper = not imported.isdisjoint([_module_name(entry), *entry.path.split("/")[:-1]])
+        if is_helper or _code_size(found, wanted) > _MOST_CODE:
+            continue
         with suppress(Unreadable):
-            source = read_module(entry, wanted)
-            if wanted.stub.is_half_defined_in(source.code) and not _is_helper(entry, found):
-                found.append(_judged(candidate, source, wanted.stub))
+            source = read_python(entry)
+            all_cells = (line for cell in source.notebook for line in cell.lines)
+            if wanted.stub.is_half_defined_in("\n".join([source.code, *all_cells])):
+                found.append(_judged(candidate, _as_module(source, wanted), wanted.stub))
     return found
+
+
+def _code_size(candidates: list[_Candidate], wanted: Wanted) -> int:
+    sizes = (len(candidate.source.data) for candidate in candidates if candidate.source)
+    return sum(sizes) if wanted.path.endswith(".py") else 0
 
 
 def _may_hold_work(entry: Entry, wanted: Wanted) -> bool:
@@ -167,13 +181,6 @@ def _helper_reader(entries: list[Entry], wanted: Wanted) -> Callable[[str], str]
         return ""
 
     return helper_code
-
-
-def _is_helper(entry: Entry, candidates: list[_Candidate]) -> bool:
-    """Say whether a candidate with work in it imports the file, or a package that holds it."""
-    steps = {_module_name(entry), *entry.path.split("/")[:-1]}
-    users = (c.source.code for c in candidates if c.source and c.written)
-    return any(steps.intersection(imported_names(code)) for code in users)
 
 
 def _read(

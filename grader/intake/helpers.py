@@ -13,7 +13,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from grader.intake.entries import MB, Entry, Unreadable
-from grader.intake.functions import statements, strings_in
+from grader.intake.functions import strings_in, without_text
 from grader.intake.names import is_test_file, python_stem, without_marks
 from grader.intake.notebooks import written_files
 from grader.intake.sources import Source, from_cells, read_python
@@ -22,9 +22,10 @@ MOST_HELPERS = 100
 MOST_HELPER_BYTES = 5 * MB
 _MOST_PACKAGE_DEPTH = 10
 
-_IMPORT = re.compile(r"(?:\bfrom\b ?([\w. ]{1,200}?) ?)?\bimport\b([^;]*)")
+_IMPORT = re.compile(r"(?:\bfrom\b([\w.\s]{1,200}?))?\bimport\b([^;]*)")
 _LOADS_BY_NAME = re.compile(r"\b(importlib|__import__|runpy|exec)\b")
 _CHANGES_PATH = re.compile(r"\bsys\.path\b|\baddsitedir\b|\bchdir\b|\bfrom sys import\b")
+_ADDS_FIRST = re.compile(r"\bpath(\.insert\b|\[:0\]| *= *\[)")
 
 
 class _File(NamedTuple):
@@ -33,6 +34,19 @@ class _File(NamedTuple):
     root: str  # `hw/lib/`
     place: str  # below the root: `tools/io.py`
     content: Entry | Source
+
+
+class _PathHints:
+    """What code does to `sys.path`. A folder counts as added if a string there names it."""
+
+    def __init__(self) -> None:
+        self.words: set[str] = set()
+        self.adds_first = False
+
+    def add(self, code: str) -> None:
+        if _CHANGES_PATH.search(code):
+            self.words |= _words_in_strings(code)
+            self.adds_first |= bool(_ADDS_FIRST.search(code))
 
 
 def find_helpers(
@@ -47,14 +61,16 @@ def find_helpers(
     found: dict[str, Source] = {}
     done = {*taken, "conftest"}
     attempts, room = MOST_HELPERS, MOST_HELPER_BYTES
-    path_code = "".join(_if_it_changes_path(source) for source, _ in waiting)
+    hints = _PathHints()
+    for source, _ in waiting:
+        hints.add(source.code)
     while waiting and importable:
         source, home = waiting.pop(0)
         for name in imported_names(source.code):
             if name in done or name not in importable:
                 continue
             done.add(name)
-            for file in _files_of(name, importable[name], home, path_code):
+            for file in _files_of(name, importable[name], home, hints):
                 stem = file.place.rpartition("/")[2].removesuffix(".py")
                 unused_test = is_test_file(f"{stem}.py") and stem not in source.code
                 if file.place in found or unused_test:
@@ -67,7 +83,7 @@ def find_helpers(
                     if room >= 0:
                         found[file.place] = helper
                         waiting.append((helper, home))
-                        path_code += _if_it_changes_path(helper)
+                        hints.add(helper.code)
                 if not attempts or room < 0:
                     return found
     return found
@@ -76,15 +92,12 @@ def find_helpers(
 def imported_names(code: str) -> list[str]:
     """Return the top-level modules that `code` may import, in order."""
     names: list[str] = []
-    for statement in statements(code):
-        for package, listed in _IMPORT.findall(statement.text):
-            modules = [package] if package.strip(". ") else listed.split(",")
+    lines = without_text(code).replace("\\\n", " ").split("\n")
+    for line in (line for line in lines if "import" in line):
+        for package, listed in _IMPORT.findall(line):
+            modules = [package] if package.strip(". \t") else listed.split(",")
             names += [word for module in modules for word in re.findall(r"\w+", module)[:1]]
     return names + sorted(_words_in_strings(code)) if _LOADS_BY_NAME.search(code) else names
-
-
-def _if_it_changes_path(source: Source) -> str:
-    return f"{source.code}\n" if _CHANGES_PATH.search(source.code) else ""
 
 
 def _words_in_strings(code: str) -> set[str]:
@@ -131,24 +144,21 @@ def _written_by(source: Source, entries: list[Entry]) -> list[tuple[str, Source]
     return written
 
 
-def _files_of(name: str, files: list[_File], home: str, path_code: str) -> list[_File]:
+def _files_of(name: str, files: list[_File], home: str, hints: _PathHints) -> list[_File]:
     """Return the module or package that Python would most likely find under `name`.
 
-    `home` is the graded module's folder, and `path_code` the code that changes `sys.path`. That
-    code is not run: a folder counts as added if a string there names it.
+    `home` is the graded module's folder.
     """
-    named = _words_in_strings(path_code)
-    added_first = bool(re.search(r"\bpath(\.insert\b|\[:0\]| *= *\[)", path_code))
     packages = {file.root for file in files if file.place == f"{name}/__init__.py"}
     regular = packages | {file.root for file in files if file.place == f"{name}.py"}
 
     def order(root: str) -> tuple[object, ...]:
         last_folder = re.findall(r"\w+", root.removesuffix("/").rpartition("/")[2])
-        added = root != home and bool(last_folder) and named.issuperset(last_folder)
+        added = root != home and bool(last_folder) and hints.words.issuperset(last_folder)
         return (
             not (added or root == home),
             root not in regular,  # a folder without `__init__.py` is Python's last resort
-            added != added_first,
+            added != hints.adds_first,
             not root.startswith(home) and not home.startswith(root),
             abs(root.count("/") - home.count("/")),
             root,

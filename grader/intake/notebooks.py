@@ -13,6 +13,8 @@ from grader.intake.entries import Unreadable
 _PYTHON_CELL = re.compile(r"%%(time|capture|prun)\b")
 _WRITEFILE = re.compile(r"%%(?:writefile|file)\s(.*)")
 _APPEND = re.compile(r"(?<!\S)(-a|--append)(?!\S)")
+# Jupyter saves NaN and Infinity in outputs, although JSON has neither.
+_STRING_OR_NAN = re.compile(r'("[^"\\]*(?:\\.[^"\\]*)*"?)|NaN|-?Infinity')
 
 
 class Cell(NamedTuple):
@@ -38,6 +40,8 @@ def python_cells(text: str, path: str, limit: int) -> list[Cell]:
     too_large = Unreadable(f"{path} is too large. Clear its outputs, and take pasted data out.")
     if text.count("{") > limit:  # each could become an object in memory
         raise too_large
+    if re.search(r"(NaN|Infinity)\s*[,\]}]", text):
+        text = _STRING_OR_NAN.sub(lambda found: found[1] or "null", text)
     try:
         notebook = msgspec.json.decode(text, type=_Notebook)
     except (msgspec.DecodeError, RecursionError, UnicodeError):

@@ -38,7 +38,8 @@ def read_python(entry: Entry) -> Source:
             f"{entry.path} is not plain text. Save it from a code editor as a .py file (UTF-8)."
         )
     # Students also rename a notebook to .py, or a .py file to .ipynb.
-    if start.startswith("{") and (".ipynb" in entry.name.lower() or '"cell_type"' in text):
+    signs = (".ipynb" in entry.name.lower(), start.startswith("{"), '"cell_type"' in text)
+    if sum(signs) >= 2:
         notebook = python_cells(text, entry.path, MOST_PYTHON)
         source = from_cells(entry.path, [cell for cell in notebook if not cell.file], notebook)
     else:

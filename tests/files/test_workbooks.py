@@ -8,6 +8,7 @@ import pytest
 from grader.errors import InputError
 from grader.files.roster import Student, read_roster
 from grader.files.tables import read_table, with_cells
+from tests.commands import priorgrade
 from tests.intake.handins import zipped
 
 CLASS = [["id", "name"], ["0042", "Иван Петров"]]
@@ -97,8 +98,29 @@ def test_a_formula_gives_its_saved_result(workbook):
     assert read_roster(path) == [Student("2")]
 
 
+def test_a_cell_may_refer_to_a_style_that_is_missing(workbook):
+    path = workbook({"A": [["id"], [(7, "000")]]}, edit=(b' s="1"', b' s="9"'))
+    assert read_roster(path) == [Student("7")]
+
+
 def test_a_filled_workbook_comes_back_as_csv(workbook):
     table = read_table(workbook({"A": [["id", "name", "grade"], [(42, "0000"), "Li, Zoë"]]}))
     assert (
         with_cells(table, {0: {2: "9.50"}}) == 'id,name,grade\r\n0042,"Li, Zoë",9.50\r\n'.encode()
     )
+
+
+def test_an_answer_sheet_is_marked_and_a_date_in_it_is_unclear(workbook, tmp_path):
+    made = priorgrade("quiz", "make", "examples/quiz/quiz.yaml", "--out", tmp_path / "quiz")
+    assert made.returncode == 0, made.stderr
+    header = ["student", "version", "q1", "q2a", "q2b", "q2c", "q2d", "q3", "q4", "q5"]
+    table = [(0.26, "0%"), (1 / 10, "# ?/?"), 0.06, 0.58]
+    rows = [[1001.0, 1, (0.224, "0%"), *table, "b", 0.607, "b"]]
+    rows += [[1002, 1, (datetime(2026, 2, 9), "d-mmm"), *table, "b", 0.607, "b"]]
+    sheet, out = workbook({"Answers": [["Quiz 2"], header, *rows]}), tmp_path / "marks"
+    marked = priorgrade("quiz", "mark", tmp_path / "quiz/key.json", sheet, "--out", out)
+    assert (marked.returncode, marked.stderr) == (0, "")
+    (unclear,) = read_table(out / "review.csv").rows
+    assert {"1002", "2026-02-09"} <= set(unclear)
+    scores = read_table(out / "scores.csv")
+    assert [row[scores.column("score")] for row in scores.rows] == ["13", "10"]

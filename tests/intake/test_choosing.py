@@ -70,6 +70,7 @@ def test_the_file_with_more_functions_written_wins(hand_in, lesser, name):
         ({"risk.py": module("return (1", "return '2", "if x"), "risk-1.py": DONE}, "risk.py"),
         ({"risk.py": module(top="# Ada\n"), "risk-1.py": module("return (1")}, "risk-1.py"),
         ({"risk.py": module("return 1", "return 2"), "risk-1.py": DONE}, "risk-1.py"),
+        ({"risk.py": DONE, "risk-1.py": REDONE.replace("floor", "ceil")}, "risk.py"),
         ({"risk.py": STUB, "risk-1.py": module(top="# Ada\n")}, "risk.py"),
         ({"risk.py": DONE, "risk.ipynb": b"{"}, "risk.py"),
         ({"risk.py": BEGUN, "risk.ipynb": notebook("from risk import *")}, "risk.py"),
@@ -105,6 +106,8 @@ def test_a_module_may_take_its_functions_from_a_helper(hand_in, code):
         ({"risk.py": module(top="# Ada\n"), "risk.ipynb": b"{"}, "risk.ipynb is not a notebook"),
         ({"risk.py": module(top="name = 'Ada'\n"), "risk.ipynb": b"{"}, "not a notebook"),
         ({"risk.py": module(top="name = 'Ada'\n"), "hw.rar": b"Rar!"}, "hw.rar is not a zip"),
+        ({f"risk ({n}).py": DONE for n in range(31)}, "Too many files"),
+        ({f"risk ({n}).py": DONE + "#" * 900_000 for n in range(4)}, "Too many files"),
     ],
 )
 def test_where_we_cannot_know_nothing_is_graded(hand_in, files, said):
@@ -151,3 +154,13 @@ def test_damage_to_one_function_hides_no_other_and_changes_no_code():
         if "'''" not in damage:
             assert stub.written_in(code).keys() == {"loss", "rule", "Model.fit"}, damage
             assert stub.without_leftovers(code) == code
+
+
+@pytest.mark.parametrize("body", ["return 0", "total = None\n    return total", "return x - 1"])
+def test_a_stub_need_not_raise(body):
+    handed_out = f"def loss(x):\n    {body}\n"
+    stub, work = Stub(handed_out), "def loss(x): return x + 1\n"
+    assert not stub.written_in(f"# Ada\n{handed_out}")
+    assert stub.written_in(work).keys() == {"loss"}
+    is_leftover = body != "return x - 1"  # given code may have been put back on purpose
+    assert (stub.without_leftovers(work + handed_out).strip() == work.strip()) == is_leftover

@@ -141,6 +141,7 @@ def test_a_coding_line_is_honoured_and_stays_true(hand_in, declared, saved, word
         ({"risk.ipynb": notebook("#" * 1_000_001)}, "unreadable", "too large"),
         ({"risk.ipynb": b'{"cells": [%s{}]}' % (b"{}," * 10**6)}, "unreadable", "too large"),
         ({"risk.ipynb": b'{"cells": ['}, "unreadable", "not a notebook"),
+        ({"risk.ipynb": b"<<<<<<< HEAD\n" + notebook(WORK)}, "unreadable", "not a notebook"),
         ({"hw.zip": zipped({"risk.py": WORK})[:-9]}, "unreadable", "hw.zip is damaged"),
         ({"risk.py": STUB, "hw.zip": b"PK"}, "unreadable", "hw.zip is damaged"),
         ({"hw.7z": b"7z"}, "unreadable", "hw.7z is not a zip"),
@@ -287,6 +288,12 @@ def test_magics_go_and_python_that_looks_like_them_stays(hand_in, cell, value):
     names = {}
     exec(hand_in({"risk.ipynb": notebook("x = 0", cell)}).files["risk.py"], names)
     assert names["x"] == value
+
+
+def test_a_notebook_may_have_nan_among_its_outputs(hand_in):
+    code = 'x = ["NaN", NaN, -Infinity]\n'
+    saved = notebook(code).replace(b'"source"', b'"outputs": [NaN, -Infinity], "source"')
+    assert hand_in({"risk.ipynb": saved}).files["risk.py"].decode().strip() == code.strip()
 
 
 def test_damaged_files_never_raise(risk):
