@@ -60,8 +60,8 @@ def _undecided(grades: list[Grade]) -> list[str]:
         if grade.seat.doubt and grade.score is None:
             by_reason.setdefault(grade.seat.doubt, []).append(grade.seat.described)
     return [
-        f"No score for {counted(len(students), 'student')} without work. {reason} To give 0, "
-        f"put 'score: 0' in {ADJUSTMENTS_FILE}. They are: {'; '.join(students)}."
+        f"No score for {counted(len(students), 'student')} without work. {reason} "
+        f"They are: {'; '.join(students)}."
         for reason, students in by_reason.items()
     ]
 

@@ -35,6 +35,7 @@ class Handin(Struct, frozen=True):
     submitted: datetime | None = None
     marked_late: bool | None = None  # None: the site does not say
     reply_prefix: str = ""  # the site gives a file whose name starts so to this student
+    by_group: bool = False  # known only once the roster has been read
 
 
 class Download(Struct, frozen=True):

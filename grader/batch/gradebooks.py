@@ -169,14 +169,29 @@ def filled_in(book: Gradebook, grades: list[Grade], title: str) -> tuple[bytes, 
         cells[row] = _cell(score, comma)
     for reason, students in kept.items():
         notes.append(f"The gradebook's cell was left as it was ({reason}): {'; '.join(students)}.")
+    if book.site == "Canvas" and (adjusted := _adjusted_group_members(grades)):
+        notes.append(
+            "Canvas gives a whole group the same score, unless it grades students individually. "
+            f"Check the groups of these, who have an adjustment: {'; '.join(adjusted)}."
+        )
     sheet = with_cells(table, {row: {column: text} for row, text in cells.items()})
     return sheet, list(dict.fromkeys(notes))
+
+
+def _adjusted_group_members(grades: list[Grade]) -> list[str]:
+    return [
+        grade.seat.described
+        for grade in grades
+        if grade.adjustment and grade.seat.handin and grade.seat.handin.by_group
+    ]
 
 
 def _reason_to_keep(cell: str, grade: Grade, site: Site) -> str:
     """Say why a cell of the gradebook must stay as it is, if it must."""
     if site == "Canvas" and cell.upper() in ("EX", "N/A"):
         return "excused"
+    if grade.seat.may_be_a_partner:
+        return "a score for one member of a group would replace the whole group's"
     if grade.score is None:
         return "a grader fault" if grade.status == "grader_fault" else "their work may be elsewhere"
     if grade.status == "graded" or grade.score or grade.rule.set_score is not None:

@@ -15,7 +15,9 @@ from grader.batch.spelling import folded, is_same_name
 from grader.files.roster import Student
 from grader.files.wording import some_of
 
-MARKED_AS_SUBMITTED = "The site lists a submission, but the download does not hold it."
+MARKED_AS_SUBMITTED = (
+    "The site lists a submission, but the download does not hold it. Download it again."
+)
 MAY_BE_A_PARTNER = (
     "The download holds group work, which Canvas files under one member. "
     "Canvas gives that member's grade to the whole group."
@@ -61,6 +63,11 @@ class Seat(Struct, frozen=True):
         return self.handin is not None and bool(self.handin.items)
 
     @property
+    def may_be_a_partner(self) -> bool:
+        """Whether Canvas may have filed this student's work under another member of a group."""
+        return self.doubt.startswith(MAY_BE_A_PARTNER)
+
+    @property
     def submitted_on_site(self) -> bool:
         """Whether a course site has a submission from this student."""
         return self.handin is not None and self.handin.site != "folders"
@@ -76,8 +83,13 @@ def assign_seats(
     download: Download, roster: ClassList, assignment: str, taken: Collection[str]
 ) -> list[Seat]:
     """Return the roster's seats in its order, then the others. No folder is named as in `taken`."""
-    handins = download.handins
+    handins = list(download.handins)
     owners = find_owners(handins, roster.students, roster.site, assignment)
+    for position, owner in owners.items():
+        handin = handins[position]
+        if handin.site == roster.site == "Canvas":  # it files a group's work under the group's name
+            by_group = not is_same_name(handin.student.name, owner.name)
+            handins[position] = replace(handin, by_group=by_group)
     groups = _group_work(handins, roster, owners)
     if roster.site == "Moodle" and any(handins[i].site == "Moodle" for i in groups):
         # Then every id in the download is a group's, even if a participant has the same.
@@ -97,7 +109,7 @@ def assign_seats(
         for student, copy in copies.items():
             handed[student] = combined(handed[student], copy) if student in handed else copy
 
-    singles = [(handins[i], owner) for i, owner in owners.items() if i not in groups]
+    singles = [handins[position] for position in owners if position not in groups]
     doubt = _doubt_about_absentees(singles, unmatched, download.stray_work, roster)
     submitted = marked_as_submitted(roster)
     seats, labels, folders = [], set[str](), set(taken)
@@ -148,22 +160,21 @@ def _for_each_member(
             prefix = moodle_prefix(member)
         elif handin.site == "Canvas" and member == members[0]:
             prefix = handin.reply_prefix  # Canvas shows one comment to the whole group
-        copies[member] = replace(handin, student=member, reply_prefix=prefix)
+        copies[member] = replace(handin, student=member, reply_prefix=prefix, by_group=True)
     return copies
 
 
 def _doubt_about_absentees(
-    singles: list[tuple[Handin, Student]],
+    singles: list[Handin],
     unmatched: list[Handin],
     stray_work: list[str],
     roster: ClassList,
 ) -> str:
     """Say why a student without a hand-in may have submitted after all, if there is a reason."""
-    on_site = [(handin, owner) for handin, owner in singles if handin.site == roster.site]
-    if roster.site == "Canvas":
-        for handin, owner in on_site:
-            if not is_same_name(handin.student.name, owner.name):
-                return f"{MAY_BE_A_PARTNER} One such name is '{handin.student.name}'."
+    on_site = [handin for handin in singles if handin.site == roster.site]
+    for handin in on_site:
+        if handin.by_group:
+            return f"{MAY_BE_A_PARTNER} One such name is '{handin.student.name}'."
     ids = {student.id for student in roster.students}
     # Where the site's ids match other work, one that its gradebook lacks has left the class.
     unclaimed = [
@@ -172,7 +183,10 @@ def _doubt_about_absentees(
         if not (on_site and handin.site == roster.site and handin.student.id not in ids)
     ]
     if unclaimed or stray_work:
-        return f"Work that matches nobody may be theirs: {some_of([*unclaimed, *stray_work], 3)}."
+        return (
+            f"Work that matches nobody may be theirs: {some_of([*unclaimed, *stray_work], 3)}. "
+            "Name it after its owner or remove it, then run again."
+        )
     return ""
 
 

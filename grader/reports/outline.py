@@ -175,8 +175,8 @@ def _file(expected: str, found: str) -> str:
 def passed_over_notes(result: Result) -> list[str]:
     """Name the files that could have been graded and were not."""
     return [
-        f"Not graded: {', '.join(others)}. Only {result.files.get(expected, 'one file')} "
-        f"counts as {expected}."
+        f"More than one file could be {expected}. "
+        f"Graded: {result.files.get(expected, expected)}. Not graded: {', '.join(others)}."
         for expected, others in result.passed_over.items()
         if others
     ]

@@ -158,11 +158,12 @@ def test_a_rerun_names_the_files_that_are_passed_over_now(collected, tmp_path):
     for others in (["old.py"], ["older.py"], []):
         passed_over = {"sums.py": others} if others else {}
         work = Submission({"sums.py": b""}, {"sums.py": "sums (1).py"}, passed_over=passed_over)
-        said = f"Not graded: {others[0]}. Only sums (1).py counts as sums.py." if others else ""
+        said = f"be sums.py. Graded: sums (1).py. Not graded: {others[0]}." if others else ""
         for reused in (0, 1):
             found = collected(work)
             header, row = grade_rows(found.grades)
-            assert (found.reused, row[header.index("note")]) == (reused, said)
+            assert found.reused == reused
+            assert row[header.index("note")].removeprefix("More than one file could ") == said
             for report in (tmp_path / "out/ada").iterdir():
                 text = report.read_text(encoding="utf-8")
                 assert said in text and ("Not graded:" in text) == bool(said)

@@ -93,11 +93,16 @@ def test_moodle(tmp_path):
 
 def test_canvas_partners_get_no_zero(tmp_path):
     sheet = 'Student,ID,Section,Sums (8)\nPoints Possible,,,10\n"Byron, Ada",314,A,{}\nBo,1,A,\n'
-    said = run_with_sheet(tmp_path, zipped({"team_1_314_9001_sums.py": ODD}), sheet.format(""))
+    sheet += "Cy,2,A,\n"
+    adjustments = "students: {2: {score: 0, reason: Absent}, 314: {waive_late: true, reason: Ill}}"
+    download = zipped({"team_1_314_9001_sums.py": ODD})
+    said = run_with_sheet(tmp_path, download, sheet.format(""), adjustments)
     out = tmp_path / "out"
-    assert scores(out) == {"314": "6", "1": ""}
+    assert scores(out) == {"314": "6", "1": "", "2": "0"}
     assert (out / "canvas-gradebook.csv").read_text(encoding="utf-8") == sheet.format("6.00")
     assert "No score for 1 student without work. The download holds group work" in said
+    assert "would replace the whole group's): 1 (Bo); 2 (Cy)." in said
+    assert "who have an adjustment: 314 (Byron, Ada)." in said
     assert "group work" in rows(out)["1"]["note"]
     report = (out / "1/report.md").read_text(encoding="utf-8")
     assert "There is no grade here yet" in report and "Score" not in report
