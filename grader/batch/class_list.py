@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from grader.batch.downloads import Handin, Site
-from grader.batch.spelling import run_together, words
+from grader.batch.spelling import name_words, run_together
 from grader.files.roster import (
     Student,
     is_canvas_gradebook,
@@ -75,9 +75,9 @@ def _named_after(
     found = {}
     for position, handin in enumerate(handins):
         name = handin.student.name or handin.student.id
-        fitting = alike.get(run_together(name), []) if words(name) else []
+        fitting = alike.get(run_together(name), []) if name_words(name) else []
         if len(fitting) > 1 and handin.site != "Canvas":  # `Team 1-1` and `Team 11`
-            fitting = [group for group in fitting if words(group) == words(name)]
+            fitting = [group for group in fitting if name_words(group) == name_words(name)]
         if len(fitting) == 1:
             found[position] = groups[fitting[0]]
     return found

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from grader.batch.grades import Grade, number
-from grader.batch.tally import Group, PassRate, Tally
+from grader.batch.class_statistics import ClassStatistics, Group, PassRate
+from grader.batch.grades import StudentGrade, number
 from grader.course.assignment import Assignment
 from grader.reports.escaping import html_prose
 from grader.templating import render
@@ -26,7 +26,7 @@ class _Bar(Struct, frozen=True):
 
 
 def class_report(
-    assignment: Assignment, grades: list[Grade], tally: Tally, warnings: list[str]
+    assignment: Assignment, grades: list[StudentGrade], counts: ClassStatistics, warnings: list[str]
 ) -> str:
     """Return the page. Its figures are raw scores, of the submissions that were graded."""
     scores = [grade.raw_score or 0.0 for grade in grades if grade.status == "graded"]
@@ -34,15 +34,15 @@ def class_report(
     by_function: dict[str, list[PassRate]] = {
         function: [] for grade in grades for function in grade.points
     }
-    for test in tally.tests.values():
+    for test in counts.tests.values():
         by_function.setdefault(test.function, []).append(test)
-    shared = _commonest_first(g for g in tally.unrecognised.values() if len(g.seats) > 1)
+    shared = _commonest_first(g for g in counts.unrecognised.values() if len(g.positions) > 1)
     return render(
         "batch/class-report.html.j2",
         assignment.course,
         title=assignment.config.title,
         grades=grades,
-        namesakes=Counter(grade.seat.name for grade in grades),
+        namesakes=Counter(grade.row.name for grade in grades),
         warnings=warnings,
         attention=[grade for grade in grades if grade.status != "graded" or grade.problem],
         graded=len(scores),
@@ -52,7 +52,7 @@ def class_report(
         full_marks=sum(score >= maximum for score in scores),
         bars=_distribution(scores, maximum),
         tests={function: tests for function, tests in by_function.items() if tests},
-        mistakes=_commonest_first(tally.mistakes.values()),
+        mistakes=_commonest_first(counts.mistakes.values()),
         groups=shared[:_MOST_GROUPS],
         more_groups=len(shared[_MOST_GROUPS:]),
         number=number,
@@ -70,5 +70,7 @@ def _distribution(scores: list[float], maximum: float) -> list[_Bar]:
 
 
 def _commonest_first(groups: Iterable[Group]) -> list[Group]:
-    ordered = [replace(g, functions=sorted(g.functions), seats=sorted(g.seats)) for g in groups]
-    return sorted(ordered, key=lambda g: (-len(g.seats), g.functions, g.name, g.seats))
+    ordered = [
+        replace(g, functions=sorted(g.functions), positions=sorted(g.positions)) for g in groups
+    ]
+    return sorted(ordered, key=lambda g: (-len(g.positions), g.functions, g.name, g.positions))

@@ -5,7 +5,7 @@ import math
 from grader.batch import gradebooks
 from grader.batch.class_list import ClassList
 from grader.batch.downloads import Download
-from grader.batch.grades import Grade, Terms, maximum_of, number
+from grader.batch.grades import LateRules, StudentGrade, maximum_of, number
 from grader.course.assignment import Assignment
 from grader.course.late import ADJUSTMENTS_FILE
 from grader.course.loading import COURSE_FILE
@@ -13,20 +13,24 @@ from grader.files.wording import counted
 
 
 def class_warnings(
-    roster: ClassList, download: Download, grades: list[Grade], terms: Terms, assignment: Assignment
+    roster: ClassList,
+    download: Download,
+    grades: list[StudentGrade],
+    rules: LateRules,
+    assignment: Assignment,
 ) -> list[str]:
     """Return one sentence or two for each matter."""
     unmatched = [
-        grade.seat.handin.label
+        grade.row.handin.label
         for grade in grades
-        if roster.students and grade.seat.handin and not grade.seat.enrolled
+        if roster.students and grade.row.handin and not grade.row.enrolled
     ]
-    known = {name.casefold() for grade in grades for name in grade.seat.identifiers}
-    unused = [key for key in terms.adjustments if key not in known]
+    known = {name.casefold() for grade in grades for name in grade.row.identifiers}
+    unused = [key for key in rules.adjustments if key not in known]
     untimed = [
-        grade.seat.described
+        grade.row.described
         for grade in grades
-        if grade.late == "yes" and grade.seat.handin and not grade.seat.handin.submitted
+        if grade.late == "yes" and grade.row.handin and not grade.row.handin.submitted
     ]
     lists = {
         "Graded, but matched to nobody on the roster": unmatched,
@@ -41,7 +45,7 @@ def class_warnings(
             "this assignment as --roster."
         )
     warnings += _undecided(grades) + _weights_warning(grades, assignment)
-    if terms.policy and not terms.due:
+    if rules.policy and not rules.due:
         warnings.append(
             f"The late policy was not applied: {COURSE_FILE.as_posix()} has no time under 'due' "
             "for this assignment."
@@ -54,11 +58,11 @@ def class_warnings(
     return warnings
 
 
-def _undecided(grades: list[Grade]) -> list[str]:
+def _undecided(grades: list[StudentGrade]) -> list[str]:
     by_reason: dict[str, list[str]] = {}
     for grade in grades:
-        if grade.seat.doubt and grade.score is None:
-            by_reason.setdefault(grade.seat.doubt, []).append(grade.seat.described)
+        if grade.row.doubt and grade.score is None:
+            by_reason.setdefault(grade.row.doubt, []).append(grade.row.described)
     return [
         f"No score for {counted(len(students), 'student')} without work. {reason} "
         f"They are: {'; '.join(students)}."
@@ -66,7 +70,7 @@ def _undecided(grades: list[Grade]) -> list[str]:
     ]
 
 
-def _weights_warning(grades: list[Grade], assignment: Assignment) -> list[str]:
+def _weights_warning(grades: list[StudentGrade], assignment: Assignment) -> list[str]:
     weights, points = maximum_of(grades), assignment.config.points
     if math.isclose(weights, points, abs_tol=1e-4):
         return []

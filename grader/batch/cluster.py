@@ -6,8 +6,8 @@ from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from grader.batch.homework_order import Done, Work
 from grader.batch.jobs import Grading, fault
-from grader.batch.rounds import Done, Work
 from grader.course.digests import grader_digest
 from grader.course.inventory import grading_files
 from grader.course.loading import load_assignment

@@ -9,8 +9,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.batch.canvas_names import are_from_canvas, read_canvas_name
-from grader.batch.gradescope_metadata import METADATA_FILE, read_metadata
-from grader.batch.listing import Folder, children, files_in
+from grader.batch.gradescope_metadata import METADATA_FILE, read_export_metadata
+from grader.batch.listing import Folder, children, entries_in
 from grader.course.assignment import Assignment
 from grader.course.submission import Submission
 from grader.files.roster import Student
@@ -47,7 +47,7 @@ class Download(Struct, frozen=True):
     stray_work: list[str]  # those of them that could be a submission
 
 
-def recognise(
+def read_download(
     top: Folder, assignment: Assignment, skip: str = "", on_canvas: Iterable[Student] = ()
 ) -> Download:
     """Sort the contents of `top`, but for its folder `skip`, by student.
@@ -78,7 +78,7 @@ def recognise(
             strays.append(item)
         elif (earlier := merged.setdefault((handin.site, handin.student.id), handin)) is not handin:
             merged[handin.site, handin.student.id] = combined(earlier, handin)
-    work = [item for item in strays if any(map(_is_work, files_in(item)))]
+    work = [item for item in strays if any(map(_is_work, entries_in(item)))]
     # Nobody misses a file such as `.gitignore`, but a folder could be a student's.
     noted = [s for s in strays if isinstance(s, Folder) or not is_litter(s.name) or s in work]
     return Download(
@@ -112,7 +112,7 @@ def read_handin(handin: Handin | None, assignment: Assignment) -> Submission:
         named = isinstance(item, Folder) and folders > 1
         entries += [
             replace(entry, path=f"{item.name}/{entry.path}") if named else entry
-            for entry in files_in(item)
+            for entry in entries_in(item)
         ]
     alone = len(items) == 1 and not folders and bool(names.python_stem(items[0].name))
     return read_entries(entries, assignment, single_file=alone)
@@ -153,7 +153,7 @@ def _could_be_students(item: Folder | Entry, assignment: Assignment) -> bool:
         return _is_work(item) and _is_flat(item) and not _is_expected(item, assignment)
     if is_litter(item.name) and not _MOODLE.fullmatch(item.name):
         # `venv` is a tool's folder or a student's. Only its contents tell which.
-        return any(is_archive(file) or _is_expected(file, assignment) for file in files_in(item))
+        return any(is_archive(file) or _is_expected(file, assignment) for file in entries_in(item))
     return True
 
 
@@ -174,7 +174,7 @@ def _from_gradescope(items: list[Folder | Entry]) -> tuple[list[Handin], list[Fo
     metadata = rest.pop(METADATA_FILE)
     assert isinstance(metadata, Entry)
     handins = []
-    for label, record in read_metadata(metadata).items():
+    for label, record in read_export_metadata(metadata).items():
         found = [rest.pop(label)] if label in rest else []
         for student in record.students or [Student(label)]:
             handins.append(Handin("Gradescope", student, label, found, record.submitted))

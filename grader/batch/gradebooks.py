@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from grader.batch.class_list import ClassList
 from grader.batch.downloads import Site
-from grader.batch.grades import Grade, maximum_of, number
-from grader.batch.seats import Seat
+from grader.batch.grades import StudentGrade, maximum_of, number
+from grader.batch.matching import GradeRow
 from grader.course.assignment import Assignment
 from grader.errors import InputError, did_you_mean
 from grader.files.roster import Student, moodle_grade_column
@@ -107,7 +107,9 @@ def _has_grades(table: Table, column: int) -> bool:
     return any(re.search(r"\d", row[column]) for row in below)
 
 
-def with_moodle_lateness(seats: list[Seat], book: Gradebook, zone: tzinfo | None) -> list[Seat]:
+def with_moodle_lateness(
+    rows: list[GradeRow], book: Gradebook, zone: tzinfo | None
+) -> list[GradeRow]:
     """Take over what an English worksheet says about lateness.
 
     Its times are in the reader's zone, which may not be the course's, so they count only for
@@ -115,16 +117,16 @@ def with_moodle_lateness(seats: list[Seat], book: Gradebook, zone: tzinfo | None
     """
     status, modified = book.table.column("Status"), book.table.column("Last modified (submission)")
     if book.site != "Moodle" or status is None or modified is None:
-        return seats
-    rows = {student: book.table.rows[row] for row, student in book.students.items()}
+        return rows
+    cells_of = {student: book.table.rows[row] for row, student in book.students.items()}
     updated = []
-    for seat in seats:
-        if seat.enrolled and seat.handin:
-            row = rows[seat.enrolled]
-            late = bool(re.search(r"\blate\b", row[status]))
-            submitted = _moodle_time(row[modified], zone) if late else None
-            seat = replace(seat, handin=replace(seat.handin, marked_late=late, submitted=submitted))
-        updated.append(seat)
+    for row in rows:
+        if row.enrolled and row.handin:
+            cells = cells_of[row.enrolled]
+            late = bool(re.search(r"\blate\b", cells[status]))
+            submitted = _moodle_time(cells[modified], zone) if late else None
+            row = replace(row, handin=replace(row.handin, marked_late=late, submitted=submitted))
+        updated.append(row)
     return updated
 
 
@@ -135,10 +137,10 @@ def _moodle_time(text: str, zone: tzinfo | None) -> datetime | None:
     return None
 
 
-def filled_in(book: Gradebook, grades: list[Grade], title: str) -> tuple[bytes, list[str]]:
+def filled_in(book: Gradebook, grades: list[StudentGrade], title: str) -> tuple[bytes, list[str]]:
     """Return the sheet with the final scores in it, and what staff should know before uploading."""
     table, column = book.table, book.column
-    enrolled = {grade.seat.enrolled: grade for grade in grades}
+    enrolled = {grade.row.enrolled: grade for grade in grades}
     comma = any(re.fullmatch(r"\d+,\d\d", cell) for row in table.rows[:5] for cell in row)
     cells: dict[int, str] = {}
     notes = []
@@ -157,7 +159,7 @@ def filled_in(book: Gradebook, grades: list[Grade], title: str) -> tuple[bytes, 
         grade, maximum = enrolled[student], book.maxima[row]
         reason = _reason_to_keep("" if is_new else table.rows[row][column], grade, book.site)
         if reason or grade.score is None:
-            kept.setdefault(reason, {})[grade.seat.described] = None
+            kept.setdefault(reason, {})[grade.row.described] = None
             continue
         score = grade.score
         if maximum and grade.max_score and maximum != grade.max_score:
@@ -178,25 +180,25 @@ def filled_in(book: Gradebook, grades: list[Grade], title: str) -> tuple[bytes, 
     return sheet, list(dict.fromkeys(notes))
 
 
-def _adjusted_group_members(grades: list[Grade]) -> list[str]:
+def _adjusted_group_members(grades: list[StudentGrade]) -> list[str]:
     return [
-        grade.seat.described
+        grade.row.described
         for grade in grades
-        if grade.adjustment and grade.seat.handin and grade.seat.handin.by_group
+        if grade.adjustment and grade.row.handin and grade.row.handin.by_group
     ]
 
 
-def _reason_to_keep(cell: str, grade: Grade, site: Site) -> str:
+def _reason_to_keep(cell: str, grade: StudentGrade, site: Site) -> str:
     """Say why a cell of the gradebook must stay as it is, if it must."""
     if site == "Canvas" and cell.upper() in ("EX", "N/A"):
         return "excused"
-    if grade.seat.may_be_a_partner:
+    if grade.row.may_be_a_partner:
         return "a score for one member of a group would replace the whole group's"
     if grade.score is None:
         return "a grader fault" if grade.status == "grader_fault" else "their work may be elsewhere"
     if grade.status == "graded" or grade.score or grade.rule.set_score is not None:
         return ""
-    if grade.seat.submitted_on_site:
+    if grade.row.submitted_on_site:
         return "submitted, but nothing in it could be graded"
     return "an earlier grade, and no work to grade" if cell else ""
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
-from grader.batch.seats import Seat
+from grader.batch.matching import GradeRow
 from grader.course.late import (
     ADJUSTMENTS_FILE,
     Adjustment,
@@ -27,7 +27,7 @@ _COLUMNS = (
 _LONGEST_PROBLEM = 1000
 
 
-class Terms(Struct, frozen=True):
+class LateRules(Struct, frozen=True):
     """What turns a raw score into a final one."""
 
     policy: LatePolicy | None
@@ -35,10 +35,10 @@ class Terms(Struct, frozen=True):
     adjustments: dict[str, Adjustment]
 
 
-class Grade(Struct, frozen=True):
+class StudentGrade(Struct, frozen=True):
     """All that is kept in memory of one result."""
 
-    seat: Seat
+    row: GradeRow
     status: str
     score: float | None  # None after a grader fault or where work may be lost, unless staff set one
     raw_score: float | None
@@ -51,6 +51,11 @@ class Grade(Struct, frozen=True):
     adjustment: Adjustment | None
     protected: bool
     course_at_fault: bool
+
+    @property
+    def seat(self) -> GradeRow:
+        """`row`, under the name that templates use."""
+        return self.row
 
     @property
     def note(self) -> str:
@@ -66,57 +71,59 @@ class Change(Struct, frozen=True):
     after: float | None
 
 
-def check_adjustments(seats: list[Seat], adjustments: dict[str, Adjustment]) -> None:
+def check_adjustments(rows: list[GradeRow], adjustments: dict[str, Adjustment]) -> None:
     """Refuse an entry that fits two students, and entries for one student that clash."""
-    fitting: dict[str, Seat] = {}
-    for seat in seats:
-        adjustment_for(adjustments, seat.identifiers)
-        for key in entries_for(adjustments, seat.identifiers):
+    fitting: dict[str, GradeRow] = {}
+    for row in rows:
+        adjustment_for(adjustments, row.identifiers)
+        for key in entries_for(adjustments, row.identifiers):
             if key in fitting:
                 raise InputError(
                     f"{ADJUSTMENTS_FILE}: '{key}' fits both {fitting[key].described} and "
-                    f"{seat.described}. Name the student by their email or another of their ids."
+                    f"{row.described}. Name the student by their email or another of their ids."
                 )
-            fitting[key] = seat
+            fitting[key] = row
 
 
-def grade_of(seat: Seat, result: Result, problem: str, terms: Terms, maximum: float) -> Grade:
+def grade_of(
+    row: GradeRow, result: Result, problem: str, rules: LateRules, maximum: float
+) -> StudentGrade:
     """Return the grade that `result` earns. `maximum` serves where the result has no tests."""
-    handin, faulty = seat.handin, result.status == "grader_fault"
+    handin, faulty = row.handin, result.status == "grader_fault"
     maximum = maximum if faulty or not result.tests else result.max_score
-    adjustment = adjustment_for(terms.adjustments, seat.identifiers)
+    adjustment = adjustment_for(rules.adjustments, row.identifiers)
     submitted = handin.submitted if handin else None
     final = final_score(
         result.score,
         maximum,
-        policy=terms.policy,
-        due=terms.due,
+        policy=rules.policy,
+        due=rules.due,
         submitted=submitted,
         adjustment=adjustment,
     )
     late, note = "", final.note
-    if submitted and terms.due:
+    if submitted and rules.due:
         late = "yes" if final.seconds_late else "no"
     elif handin and handin.marked_late:
         late, lacking = "yes", "due" if submitted else "submission"
         note = f"Marked late. Nothing is taken off, as the {lacking} time is not known. {note}"
     elif handin and handin.marked_late is False:
         late = "no"
-    elif handin and terms.due:
+    elif handin and rules.due:
         late = "unknown"
     by_function: dict[str, list[float]] = {function: [] for function in result.functions}
     for test in result.tests:
         by_function.setdefault(test.function, []).append(test.score)
     if faulty:
         problem = _sentence(result.fault)
-    elif seat.doubt:
-        problem = f"No work was found, and no score is given. {seat.doubt}"
+    elif row.doubt:
+        problem = f"No work was found, and no score is given. {row.doubt}"
     elif not handin:
         problem = "Nothing was handed in."
     problem = " ".join([problem[:_LONGEST_PROBLEM], *passed_over_notes(result)]).strip()
-    unknown = faulty or bool(seat.doubt)
-    return Grade(
-        seat=seat,
+    unknown = faulty or bool(row.doubt)
+    return StudentGrade(
+        row=row,
         status=result.status,
         score=final.rule.set_score if unknown else final.score,
         raw_score=None if unknown else result.score,
@@ -132,7 +139,7 @@ def grade_of(seat: Seat, result: Result, problem: str, terms: Terms, maximum: fl
     )
 
 
-def maximum_of(grades: list[Grade]) -> float:
+def maximum_of(grades: list[StudentGrade]) -> float:
     """Return the points that the tests offer. A result with a grader fault may not tell."""
     sound = (grade for grade in grades if grade.status != "grader_fault")
     return next(sound, grades[0]).max_score
@@ -148,33 +155,33 @@ def number(points: float | None, places: int = 6) -> str:
     return "" if points is None else f"{points:.{places}f}".rstrip("0").removesuffix(".")
 
 
-def grade_rows(grades: list[Grade]) -> Iterator[list[str]]:
+def sheet_rows(grades: list[StudentGrade]) -> Iterator[list[str]]:
     """Yield the rows of `grades.csv`."""
     functions = list(dict.fromkeys(function for grade in grades for function in grade.points))
     yield [*_COLUMNS, *(f"{name}()" if name in _COLUMNS else name for name in functions)]
     for grade in grades:
-        seat, handin = grade.seat, grade.seat.handin
+        row, handin = grade.row, grade.row.handin
         yield [
-            seat.student,
+            row.student,
             number(grade.score),
             number(grade.max_score),
             grade.status,
             number(grade.raw_score),
-            seat.name,
-            seat.email,
-            seat.enrolled.id if seat.enrolled else "",
+            row.name,
+            row.email,
+            row.enrolled.id if row.enrolled else "",
             grade.late,
             handin.submitted.isoformat(" ") if handin and handin.submitted else "",
             f"{grade.problem} {grade.note}".strip(),
             grade.adjustment.reason if grade.adjustment else "",
             handin.label if handin else "",
             grade.files,
-            seat.folder,
+            row.folder,
             *(number(grade.points.get(function)) for function in functions),
         ]
 
 
-def changes_since(before: dict[str, float | None], grades: list[Grade]) -> list[Change]:
+def changes_since(before: dict[str, float | None], grades: list[StudentGrade]) -> list[Change]:
     """Return the students of the last run whose score has moved, or who are gone."""
-    now = {grade.seat.student: grade.score for grade in grades}
+    now = {grade.row.student: grade.score for grade in grades}
     return [Change(key, old, now.get(key)) for key, old in before.items() if now.get(key) != old]

@@ -29,7 +29,7 @@ class Record(Struct, frozen=True):
     submitted: datetime | None
 
 
-def read_metadata(entry: Entry) -> dict[str, Record]:
+def read_export_metadata(entry: Entry) -> dict[str, Record]:
     """Return the records by the name of the submission's folder."""
     records = {}
     try:

@@ -10,7 +10,7 @@ from queue import SimpleQueue
 
 from msgspec import Struct
 
-from grader.batch.rounds import Done, Task, Work, joined, tasks
+from grader.batch.homework_order import Done, Task, Work, joined_results, tasks
 from grader.course.assignment import Assignment
 from grader.errors import GraderError, InputError
 from grader.grading.suite import Suite
@@ -46,7 +46,7 @@ def fault(assignment: Assignment, error: BaseException) -> Result:
 def grade_here(work: Iterable[Work], grading: Grading, jobs: int) -> Generator[Done, None, None]:
     """Yield results as they come."""
     with closing(_share_out(tasks(work, grading.assignment), grading, jobs)) as finished:
-        yield from joined(finished, grading.assignment)
+        yield from joined_results(finished, grading.assignment)
 
 
 def _share_out(

@@ -96,7 +96,7 @@ def _child(item: os.DirEntry[str]) -> Folder | Entry:
     return replace(file_entry(item.path, name), unsafe=item.is_symlink())
 
 
-def files_in(item: Folder | Entry) -> list[Entry]:
+def entries_in(item: Folder | Entry) -> list[Entry]:
     """Return all the files at or below `item`."""
     if isinstance(item, Entry):
         return [item]

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
 from grader.batch.downloads import Handin, Site
-from grader.batch.spelling import folded, name_orders, run_together, words
+from grader.batch.spelling import folded, name_orders, name_words, run_together
 from grader.files.roster import Student
 
 _Index = dict[str, Student | None]  # a key that two students have leads to None
@@ -124,7 +124,7 @@ def _may_be(handin: Handin, student: Student, roster_site: Site | None) -> bool:
     trusted_id = handin.site in (roster_site, "Gradescope")
     if not student.name or not theirs:
         return trusted_id or _email_fits(student.email, theirs)
-    ours = words(student.name)
+    ours = name_words(student.name)
     # An initial proves nothing, but `李 明` has no longer words.
     telling = [word for word in ours if len(word) > 1] or ours
     agreeing = [word in theirs for word in telling]
@@ -137,7 +137,9 @@ def _email_fits(email: str, name: str) -> bool:
     def fits(word: str) -> bool:
         return name.endswith(word) or (len(word) > 3 and name.startswith((word, word[1:])))
 
-    parts = [word for word in words(re.sub(r"\d", " ", email.partition("@")[0])) if len(word) > 1]
+    parts = [
+        word for word in name_words(re.sub(r"\d", " ", email.partition("@")[0])) if len(word) > 1
+    ]
     return bool(parts) and all(map(fits, parts))
 
 

@@ -12,25 +12,25 @@ from msgspec.structs import replace
 from grader.batch import gradebooks, store
 from grader.batch.class_list import ClassList, read_class_list
 from grader.batch.class_report import CLASS_REPORT, class_report
+from grader.batch.class_statistics import ClassStatistics
 from grader.batch.class_warnings import class_warnings
 from grader.batch.cluster import grade_on_cluster
-from grader.batch.downloads import Download, Site, recognise
+from grader.batch.downloads import Download, Site, read_download
+from grader.batch.feedback_zip import REPORTS_ZIP, write_reports_zip
 from grader.batch.gradebooks import Gradebook
 from grader.batch.grades import (
     Change,
-    Grade,
-    Terms,
+    LateRules,
+    StudentGrade,
     changes_since,
     check_adjustments,
-    grade_rows,
     number,
+    sheet_rows,
 )
 from grader.batch.jobs import Grading, grade_here
 from grader.batch.listing import opened
+from grader.batch.matching import GradeRow, match_class
 from grader.batch.results import Grader, collect
-from grader.batch.returns import REPORTS_ZIP, write_reports_zip
-from grader.batch.seats import Seat, assign_seats
-from grader.batch.tally import Tally
 from grader.course.assignment import Assignment
 from grader.course.digests import digest
 from grader.course.late import ADJUSTMENTS_FILE, read_adjustments, time_zone
@@ -60,11 +60,11 @@ class Request(Struct, frozen=True, kw_only=True):
     force: bool
 
 
-class Outcome(Struct, frozen=True):
+class BatchSummary(Struct, frozen=True):
     """What there is to tell when the run has ended."""
 
     site: Site
-    grades: list[Grade]
+    grades: list[StudentGrade]
     reused: int
     changes: list[Change]
     warnings: list[str]
@@ -73,33 +73,33 @@ class Outcome(Struct, frozen=True):
 
 def run_batch(
     request: Request, grading: Grading, config: CourseConfig, progress: Callable[[int, int], None]
-) -> Outcome:
+) -> BatchSummary:
     """Grade the class. Whatever is wrong with the inputs is raised before any grading."""
     assignment, out = grading.assignment, request.out
     assert assignment.solutions
     adjustments = read_adjustments(assignment.solutions / ADJUSTMENTS_FILE)
-    terms = Terms(config.late, config.due_time(assignment.name), adjustments)
+    rules = LateRules(config.late, config.due_time(assignment.name), adjustments)
     with opened(request.source) as top:
         roster = read_class_list(request.roster)
         on_canvas = roster.students if roster.site == "Canvas" else []
-        download = recognise(top, assignment, _out_within_source(request), on_canvas)
-        seats, book = _seats(request, download, roster, assignment, config)
-        check_adjustments(seats, adjustments)
+        download = read_download(top, assignment, _out_within_source(request), on_canvas)
+        rows, book = _rows_and_gradebook(request, download, roster, assignment, config)
+        check_adjustments(rows, adjustments)
         last = _last_run(request, assignment)
         with store.locked(out):
             # Even a run that is interrupted leaves reports that show what it released.
             widest = max(last.released, request.released, key=ORDER.index)
-            store.save(out / store.LAST_RUN, replace(last, released=widest))
+            store.write_stored(out / store.LAST_RUN, replace(last, released=widest))
             collected = collect(
-                seats,
+                rows,
                 grading,
                 _grader(request, grading),
-                terms=terms,
+                rules=rules,
                 out=out,
                 released=request.released,
                 progress=progress,
             )
-            warnings = class_warnings(roster, download, collected.grades, terms, assignment)
+            warnings = class_warnings(roster, download, collected.grades, rules, assignment)
             if widest != request.released:
                 warnings.append(
                     f"The reports no longer show the {widest} tests, which an earlier run "
@@ -107,21 +107,23 @@ def run_batch(
                 )
             last = replace(last, released=request.released)
             changes = changes_since(last.scores, collected.grades)
-            outcome = Outcome(download.site, collected.grades, collected.reused, changes, warnings)
-            return _write_summaries(outcome, collected.tally, book, assignment, out, last)
+            outcome = BatchSummary(
+                download.site, collected.grades, collected.reused, changes, warnings
+            )
+            return _write_summaries(outcome, collected.counts, book, assignment, out, last)
 
 
 def _write_summaries(
-    outcome: Outcome,
-    tally: Tally,
+    outcome: BatchSummary,
+    counts: ClassStatistics,
     book: Gradebook | None,
     assignment: Assignment,
     out: Path,
     last: store.LastRun,
-) -> Outcome:
+) -> BatchSummary:
     """Write the files about the whole class, and last of all the record that the run has ended."""
     grades, warnings = outcome.grades, [*outcome.warnings]
-    files = {GRADES: csv_text(grade_rows(grades)).encode()}
+    files = {GRADES: csv_text(sheet_rows(grades)).encode()}
     if book:
         sheet, notes = gradebooks.filled_in(book, grades, assignment.config.title)
         files[gradebooks.FILE_NAMES[book.site]] = sheet
@@ -132,7 +134,7 @@ def _write_summaries(
             warnings.append(f"For group work, {REPORTS_ZIP} reaches the right students only then.")
     sheets = {name: digest(contents) for name, contents in files.items()}
     warnings += _keep_edited_sheets(out, last, sheets)
-    files[CLASS_REPORT] = class_report(assignment, grades, tally, warnings).encode()
+    files[CLASS_REPORT] = class_report(assignment, grades, counts, warnings).encode()
     if outcome.changes:
         rows = [(c.student, number(c.before), number(c.after)) for c in outcome.changes]
         files[CHANGES] = csv_text([("student", "before", "after"), *rows]).encode()
@@ -143,8 +145,10 @@ def _write_summaries(
         write_reports_zip(grades, out)
         written.append(REPORTS_ZIP)
     warnings += _stale_files(out, written, is_rerun=bool(last.scores))
-    scores = {grade.seat.student: grade.score for grade in grades}
-    store.save(out / store.LAST_RUN, replace(last, scores=scores, sheets=last.sheets | sheets))
+    scores = {grade.row.student: grade.score for grade in grades}
+    store.write_stored(
+        out / store.LAST_RUN, replace(last, scores=scores, sheets=last.sheets | sheets)
+    )
     return replace(outcome, warnings=warnings, written=[out / name for name in written])
 
 
@@ -164,13 +168,13 @@ def _out_within_source(request: Request) -> str:
     return ""
 
 
-def _seats(
+def _rows_and_gradebook(
     request: Request,
     download: Download,
     roster: ClassList,
     assignment: Assignment,
     config: CourseConfig,
-) -> tuple[list[Seat], Gradebook | None]:
+) -> tuple[list[GradeRow], Gradebook | None]:
     if not download.handins:
         raise InputError(
             f"{request.source}: there are no submissions here. Give a folder or zip with a folder "
@@ -178,15 +182,15 @@ def _seats(
             "use `priorgrade grade`."
         )
     book = gradebooks.find_gradebook(roster, assignment, request.column)
-    seats = assign_seats(download, roster, assignment.name, _OUR_FILES)
+    rows = match_class(download, roster, assignment.name, _OUR_FILES)
     if book:
-        seats = gradebooks.with_moodle_lateness(seats, book, time_zone(config.timezone))
-    return seats, book
+        rows = gradebooks.with_moodle_lateness(rows, book, time_zone(config.timezone))
+    return rows, book
 
 
 def _last_run(request: Request, assignment: Assignment) -> store.LastRun:
     out = request.out
-    last = store.load(out / store.LAST_RUN, store.LastRun)
+    last = store.read_stored(out / store.LAST_RUN, store.LastRun)
     if last and last.assignment == assignment.name:
         return last
     in_the_way = [] if (out / store.STORE).exists() else [out / name for name in _OUR_FILES]

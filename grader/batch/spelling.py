@@ -9,7 +9,7 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFC", text).casefold()
 
 
-def words(name: str) -> list[str]:
+def name_words(name: str) -> list[str]:
     """Return `['nunez', 'jose']` for `Núñez, José`."""
     letters = (c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
     return re.findall(r"[^\W_]+", "".join(letters).casefold())
@@ -17,12 +17,12 @@ def words(name: str) -> list[str]:
 
 def run_together(name: str) -> str:
     """Return `nunezjose` for `Núñez, José`."""
-    return "".join(words(name))
+    return "".join(name_words(name))
 
 
 def name_orders(name: str) -> list[str]:
     """Return `adabyron` and `byronada` for `Ada Byron`."""
-    parts = words(name)
+    parts = name_words(name)
     return ["".join(parts[start:] + parts[:start]) for start in range(len(parts))]
 
 

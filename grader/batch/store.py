@@ -16,7 +16,7 @@ from grader.files.writing import write_atomically
 from grader.results.model import Result, Visibility
 from grader.templating import TEMPLATES
 
-T = TypeVar("T")
+_T = TypeVar("_T")
 
 STORE = ".priorgrade-batch"
 LAST_RUN = Path(STORE, "run.json")
@@ -58,7 +58,7 @@ def reports_stamp(folder: Path, *settings: object) -> str:
     return digest(states, settings)
 
 
-def load(path: Path, kind: type[T]) -> T | None:
+def read_stored(path: Path, kind: type[_T]) -> _T | None:
     """Return what is stored. What is absent, damaged or of another version is only made anew."""
     try:
         return msgspec.json.decode(path.read_bytes(), type=kind)
@@ -66,7 +66,7 @@ def load(path: Path, kind: type[T]) -> T | None:
         return None
 
 
-def save(path: Path, value: msgspec.Struct) -> None:
+def write_stored(path: Path, value: msgspec.Struct) -> None:
     """Store a value in one step."""
     write_atomically(path, msgspec.json.encode(value))
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from grader.batch.class_report import CLASS_REPORT
 from grader.batch.grades import number
-from grader.batch.run import CHANGES, GRADES, Outcome
+from grader.batch.run import CHANGES, GRADES, BatchSummary
 from grader.files.wording import counted
 from grader.intake.entries import printable
 
@@ -31,7 +31,7 @@ def progress_bar() -> Iterator[Callable[[int, int], None]]:
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
-def summary(outcome: Outcome) -> str:
+def summary(outcome: BatchSummary) -> str:
     """Return the closing words. Names and messages cannot hold terminal commands."""
     grades = outcome.grades
     counts = Counter(grade.status.replace("_", " ") for grade in grades)
@@ -46,9 +46,9 @@ def summary(outcome: Outcome) -> str:
             f"Graded {len(grades) - outcome.reused} anew; {outcome.reused} had not changed."
         )
     problems = [
-        f"{grade.seat.described}: {grade.status.replace('_', ' ')}. {grade.problem}"
+        f"{grade.row.described}: {grade.status.replace('_', ' ')}. {grade.problem}"
         for grade in sorted(grades, key=lambda grade: grade.status != "grader_fault")
-        if grade.status == "grader_fault" or (grade.problem and grade.seat.has_work)
+        if grade.status == "grader_fault" or (grade.problem and grade.row.has_work)
     ]
     lines += _listed("Look at these:", problems, GRADES)
     moved = [

@@ -89,5 +89,5 @@ def batch_command(
         error = InputError if all(grade.course_at_fault for grade in faults) else GraderError
         raise error(
             f"{len(faults)} of {len(outcome.grades)} submissions have no grade, for the reasons "
-            "above. Mend the cause and run the command again."
+            "above. Fix the cause and run the command again."
         )

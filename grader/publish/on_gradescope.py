@@ -33,7 +33,7 @@ from grader.publish.attempts import (
 from grader.publish.submission_metadata import Earlier, Metadata, as_object, read_metadata
 from grader.publish.unattended import grade_folder, log_fault
 from grader.reports.gradescope import FORMAT_VERSION, results_json
-from grader.reports.outline import points
+from grader.reports.score import points
 from grader.results.model import Notice, Result
 
 Document = dict[str, Any]

@@ -13,11 +13,12 @@ from grader.publish.unattended import grade_folder, log_fault
 from grader.reports import outline
 from grader.reports.escaping import printable
 from grader.reports.failures import clip
+from grader.reports.score import OUR_FAULT, points
 from grader.reports.terminal import summary_text
 from grader.results.model import Result, total
 from grader.results.visibility import student_view
 
-NO_GRADE = {"gradable": False, "format_errors": [f"{outline.NO_GRADE} It has used no attempt."]}
+NO_GRADE = {"gradable": False, "format_errors": [f"{OUR_FAULT} It has used no attempt."]}
 
 _MOST_BYTES = 2**20  # PrairieLearn refuses larger results
 _LENGTHS = (8000, 1000, 100)  # of each test's text, tried in turn
@@ -39,7 +40,7 @@ def results_text(result: Result, course: Path | None) -> str:
     view = printable(student_view(result))
     if result.status != "graded":
         return json.dumps({"gradable": False, "format_errors": [n.message for n in view.notices]})
-    score, most = outline.points(result.score), outline.points(result.max_score)
+    score, most = points(result.score), points(result.max_score)
     summary = replace(outline.outline(view), score=score, max_score=most, hidden="")
     document: dict[str, Any] = {
         "gradable": True,
@@ -51,7 +52,7 @@ def results_text(result: Result, course: Path | None) -> str:
         earned, worth = total([t.score for t in hidden]), total([t.max_score for t in hidden])
         sums = [{"name": "Hidden tests", "points": round(earned, 2), "max_points": round(worth, 2)}]
         document["message"] = (
-            f"Your score includes {outline.points(earned)} / {outline.points(worth)} from hidden "
+            f"Your score includes {points(earned)} / {points(worth)} from hidden "
             "tests, whose details are not shown."
         )
     checks = [outline.in_words(test) for test in view.tests]

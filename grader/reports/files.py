@@ -44,5 +44,5 @@ def write_reports(
 def warm_up(course: Path | None) -> None:
     """Compile the templates ahead of their first use."""
     for path in (TEMPLATES / "reports").glob("*.j2"):
-        with suppress(jinja2.TemplateError):  # rendering it will say what to mend
+        with suppress(jinja2.TemplateError):  # rendering it will say what to fix
             environment(course).get_template(f"reports/{path.name}")

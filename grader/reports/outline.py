@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from grader.reports.escaping import one_line
 from grader.reports.failures import clip, evidence, reason
-from grader.reports.score import NO_GRADE as NO_GRADE
 from grader.reports.score import out_of, score_line
 from grader.reports.score import points as points
 from grader.results.model import (
@@ -64,7 +63,7 @@ class Section(Struct, frozen=True):
     failing: list[Check]
     mistake: str  # the recognised mistake, in words
     hint: str
-    cause: str  # the function to mend first
+    cause: str  # the function to fix first
     example: Failure | None  # the one case to work through
     source: Check | None  # the test that `example` comes from, if any
     pictured: Check | None  # the test whose pictures say most

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from grader.results.model import Result, ScoreRule, total
 
-NO_GRADE = (
+OUR_FAULT = (
     "No grade was given, because something went wrong on the course's side. "
     "This is not your fault. Please tell the course staff."
 )
@@ -57,7 +57,7 @@ def score_line(view: Result) -> ScoreLine:
             explanation=f"{rule.note} {from_tests}".strip(),
         )
     if not has_points:
-        return ScoreLine(no_grade=UNDECIDED if view.undecided else NO_GRADE)
+        return ScoreLine(no_grade=UNDECIDED if view.undecided else OUR_FAULT)
     score, explanation = view.score, rule.note
     if view.score_rule and view.max_score and rule.applied_to(score) != score:
         score = rule.applied_to(score)

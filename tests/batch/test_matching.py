@@ -3,11 +3,11 @@
 import pytest
 
 from grader.batch.class_list import ClassList, read_class_list
-from grader.batch.downloads import Download, Handin, read_handin, recognise
+from grader.batch.downloads import Download, Handin, read_download, read_handin
 from grader.batch.gradebooks import filled_in, find_gradebook
-from grader.batch.grades import Terms, grade_of
-from grader.batch.listing import children, files_in, opened
-from grader.batch.seats import assign_seats
+from grader.batch.grades import LateRules, grade_of
+from grader.batch.listing import children, entries_in, opened
+from grader.batch.matching import match_class
 from grader.course.loading import load_assignment
 from grader.errors import InputError
 from grader.files.roster import Student
@@ -19,7 +19,7 @@ from tests.intake.handins import zipped
 
 def rows_for(handins, roster, taken=()):
     download = Download(site="folders", handins=handins, strays=[], stray_work=[])
-    return assign_seats(download, roster, "sums", taken)
+    return match_class(download, roster, "sums", taken)
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def download(request, tmp_path, sums):
         else:
             source = write_files(tmp_path / "class", files)
         with opened(source) as top:
-            found = recognise(top, sums)
+            found = read_download(top, sums)
             statuses = {h.student.id: read_handin(h, sums).status for h in found.handins}
         return found.site, statuses, found.strays
 
@@ -97,7 +97,7 @@ def test_a_tools_folder_is_no_student_but_is_mentioned(download):
 def test_a_tools_folder_within_a_submission_is_not_read(tmp_path, sums):
     files = {"ada/sums.py": RIGHT, "ada/.old/sums.py": ODD, "ada/venv/sums.py": ODD, "bo/a": ""}
     with opened(write_files(tmp_path, {"class.zip": zipped(files)}) / "class.zip") as top:
-        assert [entry.path for entry in files_in(children(top)[0])] == ["sums.py"]
+        assert [entry.path for entry in entries_in(children(top)[0])] == ["sums.py"]
 
 
 def test_odd_names_stay_apart(download):
@@ -109,7 +109,7 @@ def test_a_path_that_leads_out_of_the_class_zip_costs_only_its_own_row(tmp_path,
     names = ["ada/sums.py", "bo/sums.py", "bo/../ada/sums.py", "../cy/sums.py", "/di/sums.py"]
     write_files(tmp_path, {"class.zip": zipped(dict.fromkeys(names, RIGHT))})
     with opened(tmp_path / "class.zip") as top:
-        found = recognise(top, sums)
+        found = read_download(top, sums)
         statuses = {h.student.id: read_handin(h, sums).status for h in found.handins}
     assert statuses == {"ada": "readable", "bo": "unreadable"}
     assert sorted(found.strays) == ["../cy/sums.py", "/di/sums.py"]
@@ -144,23 +144,23 @@ ROSTER = [
     ],
 )
 def test_a_hand_in_goes_to_its_student_or_to_nobody(site, student, owner):
-    seats = rows_for([Handin(site, student, "label", [])], ClassList(students=ROSTER))
-    assert [seat.enrolled and seat.enrolled.id for seat in seats if seat.handin] == [owner]
-    assert len({seat.student for seat in seats}) == len(seats) == 4 + (owner is None)
+    rows = rows_for([Handin(site, student, "label", [])], ClassList(students=ROSTER))
+    assert [row.enrolled and row.enrolled.id for row in rows if row.handin] == [owner]
+    assert len({row.student for row in rows}) == len(rows) == 4 + (owner is None)
 
 
 @pytest.mark.parametrize("name", ["李 明", "A B", "Ада Байрон", "O"])
 def test_names_of_any_length_find_their_row_in_a_moodle_worksheet(name):
     roster = [Student("77", name), Student("78", "Bo Li")]
     handins = [Handin("Moodle", Student("77", name), "label", [])]
-    seats = rows_for(handins, ClassList(students=roster, site="Moodle"))
-    assert [seat.handin for seat in seats] == [*handins, None]
+    rows = rows_for(handins, ClassList(students=roster, site="Moodle"))
+    assert [row.handin for row in rows] == [*handins, None]
 
 
 def test_every_student_gets_a_folder_of_their_own_inside_the_output():
     names = ["ada", "Ada", "../x", "..", "a/b", "a_b", "CON", "grades.csv", "é" * 300, ".git"]
     handins = [Handin("folders", Student(name), name, []) for name in names]
-    folders = [seat.folder for seat in rows_for(handins, ClassList(), ["grades.csv"])]
+    folders = [row.folder for row in rows_for(handins, ClassList(), ["grades.csv"])]
     assert len({folder.lower() for folder in folders} - {"grades.csv", "con"}) == len(names)
     assert all("/" not in f and f[0] != "." and len(f.encode()) < 250 for f in folders)
     assert (folders[0], folders[5]) == ("ada", "a_b")
@@ -175,8 +175,8 @@ def fill(tmp_path, sums):
         book = find_gradebook(roster, sums, column)
         test = model.TestResult("t", "t", "double", "visible", 10, 7.5)
         result = model.Result(assignment="sums", title="Sums", tests=[test])
-        seats = rows_for([], roster)
-        grades = [grade_of(seat, result, "", Terms(None, None, {}), 10) for seat in seats]
+        rows = rows_for([], roster)
+        grades = [grade_of(row, result, "", LateRules(None, None, {}), 10) for row in rows]
         return filled_in(book, grades, "Sums")[0].decode()
 
     return filled

@@ -6,10 +6,10 @@ import pytest
 
 from grader.batch.canvas_names import read_canvas_name
 from grader.batch.class_list import read_class_list
-from grader.batch.downloads import recognise
+from grader.batch.downloads import read_download
 from grader.batch.grades import check_adjustments
 from grader.batch.listing import opened
-from grader.batch.seats import assign_seats
+from grader.batch.matching import match_class
 from grader.course.late import Adjustment
 from grader.course.loading import load_assignment
 from grader.errors import InputError
@@ -52,8 +52,10 @@ def match(tmp_path, sums):
         files = {name + ("sums.py" if name.endswith("/") else ""): RIGHT for name in names}
         roster = read_class_list(tmp_path / "roster.csv")
         with opened(write_files(tmp_path / "class", files)) as top:
-            download = recognise(top, sums, "", roster.students if roster.site == "Canvas" else [])
-        return assign_seats(download, roster, "sums", ())
+            download = read_download(
+                top, sums, "", roster.students if roster.site == "Canvas" else []
+            )
+        return match_class(download, roster, "sums", ())
 
     return matched
 
@@ -136,9 +138,9 @@ CASES = {
 def test_work_goes_to_its_owners_and_doubt_gives_no_zero(match, sheet, names, expected):
     labels = [name.rstrip("/") for name in names]
     found = [
-        labels.index(seat.handin.label) if seat.handin else BLANK if seat.doubt else ZERO
-        for seat in match(sheet, names)
-        if seat.enrolled
+        labels.index(row.handin.label) if row.handin else BLANK if row.doubt else ZERO
+        for row in match(sheet, names)
+        if row.enrolled
     ]
     assert found == expected
 
@@ -155,6 +157,6 @@ def test_any_name_that_canvas_writes_is_read_back():
 
 
 def test_an_adjustment_that_fits_two_students_is_refused(match):
-    seats = match(CANVAS, ["byronada_314_9_sums.py"])
+    rows = match(CANVAS, ["byronada_314_9_sums.py"])
     with pytest.raises(InputError, match=r"'1001' fits both 314 \(Byron, Ada\) and 1001 \(Li"):
-        check_adjustments(seats, {"1001": Adjustment(reason="a", add=1)})
+        check_adjustments(rows, {"1001": Adjustment(reason="a", add=1)})

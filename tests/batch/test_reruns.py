@@ -12,10 +12,10 @@ import pytest
 
 from grader.batch import store
 from grader.batch.downloads import Handin
-from grader.batch.grades import Terms, grade_rows
+from grader.batch.grades import LateRules, sheet_rows
 from grader.batch.jobs import Grading, fault
+from grader.batch.matching import GradeRow
 from grader.batch.results import collect
-from grader.batch.seats import Seat
 from grader.course.digests import suite_digest
 from grader.course.loading import load_assignment
 from grader.course.submission import Submission
@@ -125,7 +125,7 @@ def test_our_fault_is_no_zero_and_is_not_kept(tmp_path):
 def collected(tmp_path, monkeypatch):
     """Return a function that brings Ada's result up to date, with a stand-in for grading."""
     assignment = load_assignment(make_course(tmp_path), "sums")
-    seat = Seat("ada", "ada", None, Handin("folders", Student("ada"), "ada", [Entry("sums.py")]))
+    ada = GradeRow("ada", "ada", None, Handin("folders", Student("ada"), "ada", [Entry("sums.py")]))
 
     def run(submission, error=None):
         def grader(work):
@@ -142,10 +142,10 @@ def collected(tmp_path, monkeypatch):
 
         monkeypatch.setattr("grader.batch.results.read_handin", lambda *_: submission)
         return collect(
-            [seat],
+            [ada],
             Grading(assignment, "0", False),
             grader,
-            terms=Terms(None, None, {}),
+            rules=LateRules(None, None, {}),
             out=tmp_path / "out",
             released="visible",
             progress=lambda done, total: None,
@@ -161,7 +161,7 @@ def test_a_rerun_names_the_files_that_are_passed_over_now(collected, tmp_path):
         said = f"be sums.py. Graded: sums (1).py. Not graded: {others[0]}." if others else ""
         for reused in (0, 1):
             found = collected(work)
-            header, row = grade_rows(found.grades)
+            header, row = sheet_rows(found.grades)
             assert found.reused == reused
             assert row[header.index("note")].removeprefix("More than one file could ") == said
             for report in (tmp_path / "out/ada").iterdir():

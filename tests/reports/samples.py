@@ -140,7 +140,7 @@ SYNTAX_ERROR = result_of(
     notices=[
         Notice(
             "error",
-            "SyntaxError: expected ':'. Mend this line; the rest of the file was graded.",
+            "SyntaxError: expected ':'. Fix this line; the rest of the file was graded.",
             Frame("metrics.py", 12, source="def recall(confusion)"),
         )
     ],

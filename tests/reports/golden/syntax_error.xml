@@ -19,7 +19,7 @@ Graded: metrics.py
 
 Score: 4 / 7
 
-ERROR: SyntaxError: expected &#39;:&#39;. Mend this line; the rest of the file was graded.
+ERROR: SyntaxError: expected &#39;:&#39;. Fix this line; the rest of the file was graded.
     metrics.py, line 12
         def recall(confusion)
 

@@ -36,10 +36,15 @@ class Group(Struct):
     name: str = ""  # of the mistake, if it was recognised
     hint: str = ""
     example: Example | None = None
-    seats: list[int] = field(default_factory=list)
+    positions: list[int] = field(default_factory=list)  # of the students, in the list of grades
+
+    @property
+    def seats(self) -> list[int]:
+        """`positions`, under the name that templates use."""
+        return self.positions
 
 
-class Tally(Struct):
+class ClassStatistics(Struct):
     """The counts so far."""
 
     tests: dict[str, PassRate] = field(default_factory=dict)
@@ -47,41 +52,41 @@ class Tally(Struct):
     unrecognised: dict[tuple[str, str], Group] = field(default_factory=dict)
 
 
-def count(tally: Tally, seat: int, result: Result) -> None:
+def count(counts: ClassStatistics, position: int, result: Result) -> None:
     """Add one student's result."""
     if result.status != "graded":
         return
     failed: defaultdict[str, list[TestResult]] = defaultdict(list)
     for test in result.tests:
-        if test.id not in tally.tests:
-            tally.tests[test.id] = PassRate(test.title, test.function, test.visibility)
-        tally.tests[test.id].ran += test.status != "skipped"
-        tally.tests[test.id].passed += test.status == "passed"
+        if test.id not in counts.tests:
+            counts.tests[test.id] = PassRate(test.title, test.function, test.visibility)
+        counts.tests[test.id].ran += test.status != "skipped"
+        counts.tests[test.id].passed += test.status == "passed"
         if test.status == "failed":
             failed[test.function].append(test)
     for found in result.diagnoses:
         if found.kind in ("misconception", "finding"):
-            _blame(tally, found, seat)
+            _blame(counts, found, position)
         elif found.kind == "unrecognised" and found.fingerprint:
-            _join(tally, found.function, found.fingerprint, found.example, seat)
+            _join(counts, found.function, found.fingerprint, found.example, position)
         elif found.kind == "unrecognised":
             continue
         failed.pop(found.function, None)
     for function, tests in failed.items():  # no practice inputs, so the tests' own must serve
         answers = [(test.id, _answer(test.failure)) for test in tests]
-        _join(tally, function, digest(answers), tests[0].failure, seat)
+        _join(counts, function, digest(answers), tests[0].failure, position)
 
 
-def _blame(tally: Tally, found: Diagnosis, seat: int) -> None:
+def _blame(counts: ClassStatistics, found: Diagnosis, position: int) -> None:
     # A finding is one mistake in whatever function, and its hint speaks of one student's answer.
     is_known = found.kind == "misconception"
     key = (found.function if is_known else "", found.name)
-    group = tally.mistakes.setdefault(key, Group([], found.name, found.hint if is_known else ""))
+    group = counts.mistakes.setdefault(key, Group([], found.name, found.hint if is_known else ""))
     group.hint = min(group.hint, found.hint, key=lambda hint: (len(hint), hint))
     if found.function not in group.functions:
         group.functions.append(found.function)
-    if group.seats[-1:] != [seat]:
-        group.seats.append(seat)
+    if group.positions[-1:] != [position]:
+        group.positions.append(position)
 
 
 def _answer(failure: Failure | None) -> str:
@@ -90,16 +95,18 @@ def _answer(failure: Failure | None) -> str:
     return failure.actual.text if failure.actual else failure.message
 
 
-def _join(tally: Tally, function: str, fingerprint: str, shown: Failure | None, seat: int) -> None:
-    group = tally.unrecognised.setdefault((function, fingerprint), Group([function]))
-    if shown and len(group.seats) == 1:  # most wrong answers are given once, and never shown
+def _join(
+    counts: ClassStatistics, function: str, fingerprint: str, shown: Failure | None, position: int
+) -> None:
+    group = counts.unrecognised.setdefault((function, fingerprint), Group([function]))
+    if shown and len(group.positions) == 1:  # most wrong answers are given once, and never shown
         texts = (
             shown.message,
             shown.call,
             *(v.text if v else "" for v in (shown.expected, shown.actual)),
         )
         group.example = Example(*(_clipped(text) for text in texts))
-    group.seats.append(seat)
+    group.positions.append(position)
 
 
 def _clipped(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Join the download to the roster: a seat for every student, and for every unmatched hand-in."""
+"""Join the download to the roster: a row for every student, and for every unmatched hand-in."""
 
 import re
 import sys
@@ -27,7 +27,7 @@ _NOT_IN_A_NAME = re.compile(r'[\x00-\x1f\\/:*?"<>|]|^[. ]|[. ]$')
 _WINDOWS_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
 
 
-class Seat(Struct, frozen=True):
+class GradeRow(Struct, frozen=True):
     """One row of the grades."""
 
     student: str  # unique
@@ -79,10 +79,10 @@ class Seat(Struct, frozen=True):
         return [self.student, *roster, *(s.email for s in self.known_as if s.email)]
 
 
-def assign_seats(
+def match_class(
     download: Download, roster: ClassList, assignment: str, taken: Collection[str]
-) -> list[Seat]:
-    """Return the roster's seats in its order, then the others. No folder is named as in `taken`."""
+) -> list[GradeRow]:
+    """Return the roster's rows in its order, then the others. No folder is named as in `taken`."""
     handins = list(download.handins)
     owners = find_owners(handins, roster.students, roster.site, assignment)
     for position, owner in owners.items():
@@ -112,7 +112,7 @@ def assign_seats(
     singles = [handins[position] for position in owners if position not in groups]
     doubt = _doubt_about_absentees(singles, unmatched, download.stray_work, roster)
     submitted = marked_as_submitted(roster)
-    seats, labels, folders = [], set[str](), set(taken)
+    rows, labels, folders = [], set[str](), set(taken)
 
     def add(name: str, student: Student | None, handin: Handin | None, doubt: str) -> None:
         label, count = name, 1
@@ -123,8 +123,8 @@ def assign_seats(
         if handin:  # Gradescope's export can list a submission and lack its folder
             doubt = "" if handin.items else MARKED_AS_SUBMITTED
         folder = _folder_name(label, folders)
-        seats.append(
-            Seat(student=label, folder=folder, enrolled=student, handin=handin, doubt=doubt)
+        rows.append(
+            GradeRow(student=label, folder=folder, enrolled=student, handin=handin, doubt=doubt)
         )
 
     for student in roster.students:
@@ -133,7 +133,7 @@ def assign_seats(
         add(name, student, own, MARKED_AS_SUBMITTED if student in submitted else doubt)
     for handin in unmatched:
         add(handin.student.id, None, handin, "")
-    return seats
+    return rows
 
 
 def _group_work(

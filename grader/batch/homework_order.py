@@ -49,7 +49,9 @@ def tasks(work: Iterable[Work], assignment: Assignment) -> Iterator[Task]:
             yield from (Task(number, part, submission) for number, submission in students)
 
 
-def joined(finished: Iterable[tuple[Task, Result]], assignment: Assignment) -> Iterator[Done]:
+def joined_results(
+    finished: Iterable[tuple[Task, Result]], assignment: Assignment
+) -> Iterator[Done]:
     """Yield a student's result as soon as all its parts have come, in whatever order."""
     begun: dict[int, dict[str, Result]] = {}
     for task, result in finished:

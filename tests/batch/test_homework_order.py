@@ -5,7 +5,7 @@ import json
 import psutil
 import pytest
 
-from grader.batch import rounds
+from grader.batch import homework_order
 from grader.course.loading import load_assignment
 from grader.course.submission import Submission
 from tests.batch import classes
@@ -55,9 +55,9 @@ def test_a_job_runs_one_part_at_a_time_and_scores_as_grade_does(course, tmp_path
     ],
 )
 def test_a_round_ends_at_each_of_its_limits(course, monkeypatch, limit, value, order):
-    monkeypatch.setattr(rounds, limit, value)
+    monkeypatch.setattr(homework_order, limit, value)
     work = enumerate([Submission({"sums.py": b"pass"})] * 3)
-    tasks = rounds.tasks(work, load_assignment(course, "both"))
+    tasks = homework_order.tasks(work, load_assignment(course, "both"))
     assert " ".join(f"{task.part.name[0]}{task.number}" for task in tasks) == order
 
 
