@@ -54,7 +54,7 @@ def class_report(
         tests={function: tests for function, tests in by_function.items() if tests},
         mistakes=_commonest_first(counts.mistakes.values()),
         groups=shared[:_MOST_GROUPS],
-        more_groups=len(shared[_MOST_GROUPS:]),
+        more_groups=max(len(shared) - _MOST_GROUPS, 0),
         number=number,
         prose=html_prose,
     )

@@ -52,7 +52,7 @@ class ClassStatistics(Struct):
     unrecognised: dict[tuple[str, str], Group] = field(default_factory=dict)
 
 
-def count(counts: ClassStatistics, position: int, result: Result) -> None:
+def add_result(counts: ClassStatistics, position: int, result: Result) -> None:
     """Add one student's result."""
     if result.status != "graded":
         return
@@ -60,32 +60,36 @@ def count(counts: ClassStatistics, position: int, result: Result) -> None:
     for test in result.tests:
         if test.id not in counts.tests:
             counts.tests[test.id] = PassRate(test.title, test.function, test.visibility)
-        counts.tests[test.id].ran += test.status != "skipped"
-        counts.tests[test.id].passed += test.status == "passed"
-        if test.status == "failed":
+        if test.status != "skipped":
+            counts.tests[test.id].ran += 1
+        if test.status == "passed":
+            counts.tests[test.id].passed += 1
+        elif test.status == "failed":
             failed[test.function].append(test)
     for found in result.diagnoses:
         if found.kind in ("misconception", "finding"):
-            _blame(counts, found, position)
+            _add_known_mistake(counts, found, position)
         elif found.kind == "unrecognised" and found.fingerprint:
-            _join(counts, found.function, found.fingerprint, found.example, position)
+            _add_wrong_answer(counts, found.function, found.fingerprint, found.example, position)
         elif found.kind == "unrecognised":
             continue
         failed.pop(found.function, None)
-    for function, tests in failed.items():  # no practice inputs, so the tests' own must serve
+    # These functions have no practice inputs, so compare what they answered in the tests.
+    for function, tests in failed.items():
         answers = [(test.id, _answer(test.failure)) for test in tests]
-        _join(counts, function, digest(answers), tests[0].failure, position)
+        _add_wrong_answer(counts, function, digest(answers), tests[0].failure, position)
 
 
-def _blame(counts: ClassStatistics, found: Diagnosis, position: int) -> None:
-    # A finding is one mistake in whatever function, and its hint speaks of one student's answer.
+def _add_known_mistake(counts: ClassStatistics, found: Diagnosis, position: int) -> None:
+    # A finding, such as a transposed result, is counted across functions. Its hint is left out,
+    # because it describes one student's answer.
     is_known = found.kind == "misconception"
     key = (found.function if is_known else "", found.name)
     group = counts.mistakes.setdefault(key, Group([], found.name, found.hint if is_known else ""))
     group.hint = min(group.hint, found.hint, key=lambda hint: (len(hint), hint))
     if found.function not in group.functions:
         group.functions.append(found.function)
-    if group.positions[-1:] != [position]:
+    if not group.positions or group.positions[-1] != position:
         group.positions.append(position)
 
 
@@ -95,17 +99,18 @@ def _answer(failure: Failure | None) -> str:
     return failure.actual.text if failure.actual else failure.message
 
 
-def _join(
+def _add_wrong_answer(
     counts: ClassStatistics, function: str, fingerprint: str, shown: Failure | None, position: int
 ) -> None:
     group = counts.unrecognised.setdefault((function, fingerprint), Group([function]))
-    if shown and len(group.positions) == 1:  # most wrong answers are given once, and never shown
-        texts = (
-            shown.message,
-            shown.call,
-            *(v.text if v else "" for v in (shown.expected, shown.actual)),
+    # Only groups of two or more are shown, so wait for the second student to keep an example.
+    if shown and len(group.positions) == 1:
+        group.example = Example(
+            message=_clipped(shown.message),
+            call=_clipped(shown.call),
+            expected=_clipped(shown.expected.text if shown.expected else ""),
+            actual=_clipped(shown.actual.text if shown.actual else ""),
         )
-        group.example = Example(*(_clipped(text) for text in texts))
     group.positions.append(position)
 
 

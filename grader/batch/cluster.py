@@ -34,7 +34,7 @@ def grade_on_cluster(
         client = dask.Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"--dask {address}: {error}. Check the scheduler's address.") from None
-    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # we say what went wrong
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # our own message is clearer
     with client:
         try:
             yield from _spread(work, grading, client, dask.as_completed(loop=client.loop))
@@ -50,7 +50,7 @@ def _spread(work: Iterable[Work], grading: Grading, client: Any, running: Any) -
     files = [(place, read_bytes(path)) for place, path in grading_files(grading.assignment).items()]
     # A task, unlike scattered data, is made again when the worker that held it dies.
     course = client.submit(dict, files, pure=False)
-    told = (grading.assignment.name, grading.seed, grading.require_protection, grader_digest())
+    settings = (grading.assignment.name, grading.seed, grading.require_protection, grader_digest())
     numbers: dict[str, int] = {}
 
     def outcome(future: Any) -> Done:
@@ -62,9 +62,9 @@ def _spread(work: Iterable[Work], grading: Grading, client: Any, running: Any) -
                 raise
             return number, fault(grading.assignment, error)
 
-    room = 0
+    room = 0  # how many submissions may wait on the cluster
     for number, submission in work:
-        future = client.submit(_grade_on_worker, course, submission, *told, pure=False)
+        future = client.submit(_grade_on_worker, course, submission, *settings, pure=False)
         numbers[future.key] = number
         running.add(future)
         if len(numbers) > room:  # the cluster may have grown

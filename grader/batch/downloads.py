@@ -34,7 +34,7 @@ class Handin(Struct, frozen=True):
     items: list[Folder | Entry]
     submitted: datetime | None = None
     marked_late: bool | None = None  # None: the site does not say
-    reply_prefix: str = ""  # the site gives a file whose name starts so to this student
+    reply_prefix: str = ""  # how a report's name must start for the site to pass it on
     by_group: bool = False  # known only once the roster has been read
 
 
@@ -57,7 +57,7 @@ def read_download(
     gradebook = {student.id: student for student in on_canvas}
     items = [item for item in children(top) if item.name != skip]
     strays: list[Folder | Entry] = []
-    for _ in range(_MOST_WRAPPERS):
+    for _ in range(_MOST_WRAPPERS):  # go down through folders that only wrap the class
         owned = [item for item in items if _could_be_students(item, assignment)]
         if len(owned) != 1 or not isinstance(owned[0], Folder):
             break
@@ -76,8 +76,9 @@ def read_download(
         handin = _from_name(item, site, assignment, gradebook) or _plain(item, assignment)
         if handin is None:
             strays.append(item)
-        elif (earlier := merged.setdefault((handin.site, handin.student.id), handin)) is not handin:
-            merged[handin.site, handin.student.id] = combined(earlier, handin)
+            continue
+        key = (handin.site, handin.student.id)
+        merged[key] = combined(merged[key], handin) if key in merged else handin
     work = [item for item in strays if any(map(_is_work, entries_in(item)))]
     # Nobody misses a file such as `.gitignore`, but a folder could be a student's.
     noted = [s for s in strays if isinstance(s, Folder) or not is_litter(s.name) or s in work]
@@ -94,7 +95,7 @@ def _path(item: Folder | Entry) -> str:
 
 
 def combined(first: Handin, second: Handin) -> Handin:
-    """Return two hand-ins of one student as one. Intake flags the files that then compete."""
+    """Return two hand-ins of one student as one. Intake chooses among the files later."""
     return replace(
         first,
         items=first.items + second.items,
@@ -159,6 +160,7 @@ def _could_be_students(item: Folder | Entry, assignment: Assignment) -> bool:
 
 def _is_class(name: str, inside: list[Folder | Entry], top: str, assignment: Assignment) -> bool:
     """Say whether a lone folder wraps the class, or is the only student's."""
+    # A part's folder or an expected file belongs to one student's submission.
     if any(
         item.name in assignment.config.parts
         or (isinstance(item, Entry) and _is_work(item) and not _could_be_students(item, assignment))
@@ -177,7 +179,15 @@ def _from_gradescope(items: list[Folder | Entry]) -> tuple[list[Handin], list[Fo
     for label, record in read_export_metadata(metadata).items():
         found = [rest.pop(label)] if label in rest else []
         for student in record.students or [Student(label)]:
-            handins.append(Handin("Gradescope", student, label, found, record.submitted))
+            handins.append(
+                Handin(
+                    site="Gradescope",
+                    student=student,
+                    label=label,
+                    items=found,
+                    submitted=record.submitted,
+                )
+            )
     return handins, list(rest.values())
 
 
@@ -226,4 +236,4 @@ def _plain(item: Folder | Entry, assignment: Assignment) -> Handin | None:
         return None
     ending = r"(?i)(\.(zip|py|ipynb|txt|rar|7z|tar|tgz|gz|bz2|xz))+$"
     name = item.name if isinstance(item, Folder) else re.sub(ending, "", item.name)
-    return Handin("folders", Student(name), item.name, [item])
+    return Handin(site="folders", student=Student(name), label=item.name, items=[item])

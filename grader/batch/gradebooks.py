@@ -43,16 +43,22 @@ def find_gradebook(
         column, row = _canvas_column(table, assignment, title), _points_row(table)
         is_new = column == len(table.header)
         maximum = None if row is None or is_new else _maximum(table, row, column)
-        return Gradebook("Canvas", table, students, column, dict.fromkeys(students, maximum))
+        return Gradebook(
+            site="Canvas",
+            table=table,
+            students=students,
+            column=column,
+            maxima=dict.fromkeys(students, maximum),
+        )
     if title:
         raise InputError(f"{table.path} is not a Canvas gradebook. Leave out --column.")
     if (grade := moodle_grade_column(table)) is None:
         return None
     top = table.column("Maximum grade")
-    if top is None and table.column("Grade") is None:  # a translation
+    if top is None and table.column("Grade") is None:  # a translation has it after the grade
         top = grade + 1
     maxima = {row: None if top is None else _maximum(table, row, top) for row in students}
-    return Gradebook("Moodle", table, students, grade, maxima)
+    return Gradebook(site="Moodle", table=table, students=students, column=grade, maxima=maxima)
 
 
 def _points_row(table: Table) -> int | None:
@@ -62,7 +68,7 @@ def _points_row(table: Table) -> int | None:
 
 def _maximum(table: Table, row: int, column: int) -> float | None:
     cell = table.rows[row][column]
-    # Both sites write two decimals, so a mark before three digits parts thousands.
+    # Drop the thousands separator of `1,000.00` or `1.000,00`. Both sites write decimals.
     digits = re.sub(r"[., ](?=\d{3}[.,]\d)", "", cell)
     if cell and not re.fullmatch(r"\d+([.,](\d{1,2}|\d{4,}))?", digits):
         raise InputError(
@@ -98,6 +104,7 @@ def _canvas_column(table: Table, assignment: Assignment, title: str | None) -> i
 
 
 def _words(title: str) -> str:
+    """Return ` hw 1 ` for `HW-1`. With the outer spaces, `in` finds only whole words."""
     return re.sub(r"[\W_]+", " ", f" {title.casefold()} ")
 
 
@@ -144,8 +151,10 @@ def filled_in(book: Gradebook, grades: list[StudentGrade], title: str) -> tuple[
     comma = any(re.fullmatch(r"\d+,\d\d", cell) for row in table.rows[:5] for cell in row)
     cells: dict[int, str] = {}
     notes = []
-    if is_new := column == len(table.header):
-        cells = dict.fromkeys(range(len(table.rows)), "") | {-1: title}
+    is_new = column == len(table.header)
+    if is_new:
+        cells = dict.fromkeys(range(len(table.rows)), "")
+        cells[-1] = title  # row -1 is the header
         if (row := _points_row(table)) is not None:
             cells[row] = _cell(maximum_of(grades), comma)
         notes.append(

@@ -18,8 +18,9 @@ from grader.intake.entries import MB, Entry, Unreadable
 METADATA_FILE = "submission_metadata.yml"
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # every scalar stays text
-_DOCUMENT_END = re.compile(r"^\.\.\.[ \t]*$", re.MULTILINE)  # exports go on after it without `---`
-_UNUSED = {"results", "history"}  # nearly all of the file, so they are never built
+# Some exports end a document with `...` and start the next without `---`, which YAML forbids.
+_DOCUMENT_END = re.compile(r"^\.\.\.[ \t]*$", re.MULTILINE)
+_UNUSED = {"results", "history"}  # these are nearly all of the file, so skip them for speed
 
 
 class Record(Struct, frozen=True):
@@ -51,6 +52,7 @@ def _damaged(problem: str) -> InputError:
 
 
 def _value(event: yaml.Event, events: Iterator[yaml.Event], anchors: dict[Any, Any]) -> Any:
+    """Build the value that starts with `event`, leaving out the keys in `_UNUSED`."""
     value: Any
     if isinstance(event, yaml.AliasEvent):
         return anchors.get(event.anchor, "")
@@ -82,7 +84,9 @@ def _skip(events: Iterator[yaml.Event]) -> None:
 
 
 def _record(folder: str, fields: Any) -> Record:
-    people = fields.get("submitters") or [] if isinstance(fields, dict) else None
+    people = None
+    if isinstance(fields, dict):
+        people = fields.get("submitters") or []
     if not isinstance(people, list) or not all(isinstance(person, dict) for person in people):
         raise _damaged(f"{folder} has no list of submitters")
     students = []
@@ -90,7 +94,7 @@ def _record(folder: str, fields: Any) -> Record:
         sid, email, name = (str(person.get(key, "")) for key in ("sid", "email", "name"))
         students.append(Student(sid or email or name or folder, name, email))
     created, submitted = fields.get("created_at", ""), None
-    with suppress(ValueError):  # a time that is not known costs nothing
+    with suppress(ValueError):  # without a time, no late policy applies
         text = created.get("utc", "") if isinstance(created, dict) else created
         submitted = parse_time(str(text), timezone.utc)
     return Record(students, submitted)

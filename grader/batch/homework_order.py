@@ -14,7 +14,7 @@ from grader.grading.homework import join_parts
 from grader.intake.entries import MB
 from grader.results.model import Result
 
-Work = tuple[int, Submission]  # the number comes back with the result
+Work = tuple[int, Submission]  # the number identifies the student, and is returned in `Done`
 Done = tuple[int, Result]
 
 # A round is held in memory, and an interruption loses it.

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.batch import store
-from grader.batch.class_statistics import ClassStatistics, count
+from grader.batch.class_statistics import ClassStatistics, add_result
 from grader.batch.downloads import read_handin
 from grader.batch.grades import LateRules, StudentGrade, grade_of
 from grader.batch.homework_order import Done, Work
@@ -30,6 +30,11 @@ class ClassResults(Struct, frozen=True):
     reused: int
 
 
+class _Inputs(Struct, frozen=True):
+    digest: str  # of the submission and the suite
+    problem: str  # what intake found wrong
+
+
 def collect(
     rows: list[GradeRow],
     grading: Grading,
@@ -43,46 +48,53 @@ def collect(
     """Grade with `grader`, and store each result as it comes."""
     assignment = grading.assignment
     suite = suite_digest(assignment, grading.seed, grading.require_protection)
-    look = (store.templates_digest(assignment.course), released)
-    grades: dict[int, StudentGrade] = {}
+    report_settings = (store.templates_digest(assignment.course), released)
+    grades: dict[int, StudentGrade] = {}  # by position in `rows`
     counts = ClassStatistics()
-    sent: dict[int, tuple[str, str]] = {}  # row: the digest, and what intake found wrong
+    being_graded: dict[int, _Inputs] = {}
 
     def stored_at(row: GradeRow) -> Path:
         return out / store.STORE / "results" / f"{row.folder}.json"
 
-    def settle(index: int, result: Result, graded: str, problem: str, reported: str = "") -> None:
-        row, folder = rows[index], out / rows[index].folder
-        grade = grades[index] = grade_of(row, result, problem, rules, assignment.config.points)
-        if not reported or reported != store.reports_stamp(folder, look, grade.rule, row.doubt):
+    def record(position: int, result: Result, inputs: _Inputs, old_stamp: str = "") -> None:
+        """Work out the grade, and write the reports unless `old_stamp` shows them up to date."""
+        row = rows[position]
+        folder = out / row.folder
+        grade = grade_of(row, result, inputs.problem, rules, assignment.config.points)
+        settings = (report_settings, grade.rule, row.doubt)
+        if not old_stamp or old_stamp != store.reports_stamp(folder, *settings):
             rule = grade.rule if grade.note else None
             shown = replace(result, score_rule=rule, undecided=bool(row.doubt))
             write_reports(shown, folder, course=assignment.course, released=released)
-            if result.status != "grader_fault":
-                reported = store.reports_stamp(folder, look, grade.rule, row.doubt)
-                stored = store.Stored(graded=graded, reported=reported, result=result)
+            if result.status != "grader_fault":  # the next run must try again
+                stamp = store.reports_stamp(folder, *settings)
+                stored = store.Stored(graded=inputs.digest, reported=stamp, result=result)
                 store.write_stored(stored_at(row), stored)
-        count(counts, index, result)
+        grades[position] = grade
+        add_result(counts, position, result)
         progress(len(grades), len(rows))
 
-    def changed() -> Iterator[Work]:
-        for index, row in enumerate(rows):
+    def work_to_grade() -> Iterator[Work]:
+        """Yield the submissions that have changed, and record the stored results of the rest."""
+        for position, row in enumerate(rows):
             submission = read_handin(row.handin, assignment)
-            graded, problem = (
-                digest(suite, submission),
-                " ".join(submission.problems.values()),
-            )
+            problem = " ".join(submission.problems.values())
+            inputs = _Inputs(digest=digest(suite, submission), problem=problem)
             stored = store.read_stored(stored_at(row), store.Stored)
-            if stored and stored.graded == graded and stored.result.status != "grader_fault":
-                settle(index, stored.result, graded, problem, stored.reported)
+            if stored and stored.graded == inputs.digest:
+                record(position, stored.result, inputs, stored.reported)
             else:
-                sent[index] = (graded, problem)
-                yield index, submission
+                being_graded[position] = inputs
+                yield position, submission
 
     progress(0, len(rows))
-    regraded = 0
-    with closing(grader(changed())) as results:
-        for index, result in results:
-            settle(index, printable(result), *sent.pop(index))
-            regraded += 1
-    return ClassResults([grades[index] for index in range(len(rows))], counts, len(rows) - regraded)
+    graded_anew = 0
+    with closing(grader(work_to_grade())) as results:
+        for position, result in results:
+            record(position, printable(result), being_graded.pop(position))
+            graded_anew += 1
+    return ClassResults(
+        grades=[grades[position] for position in range(len(rows))],
+        counts=counts,
+        reused=len(rows) - graded_anew,
+    )

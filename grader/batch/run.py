@@ -78,7 +78,9 @@ def run_batch(
     assignment, out = grading.assignment, request.out
     assert assignment.solutions
     adjustments = read_adjustments(assignment.solutions / ADJUSTMENTS_FILE)
-    rules = LateRules(config.late, config.due_time(assignment.name), adjustments)
+    rules = LateRules(
+        policy=config.late, due=config.due_time(assignment.name), adjustments=adjustments
+    )
     with opened(request.source) as top:
         roster = read_class_list(request.roster)
         on_canvas = roster.students if roster.site == "Canvas" else []
@@ -106,9 +108,12 @@ def run_batch(
                     f"released. To show them, run again with --release {widest}."
                 )
             last = replace(last, released=request.released)
-            changes = changes_since(last.scores, collected.grades)
             outcome = BatchSummary(
-                download.site, collected.grades, collected.reused, changes, warnings
+                site=download.site,
+                grades=collected.grades,
+                reused=collected.reused,
+                changes=changes_since(last.scores, collected.grades),
+                warnings=warnings,
             )
             return _write_summaries(outcome, collected.counts, book, assignment, out, last)
 
@@ -159,7 +164,7 @@ def _grader(request: Request, grading: Grading) -> Grader:
 
 
 def _out_within_source(request: Request) -> str:
-    """Return the name of the output folder if it lies among the students', which it may."""
+    """Return the output folder's name if it is next to the students' folders, to be skipped."""
     source, out = request.source.resolve(), request.out.resolve()
     if out.parent == source:
         return out.name
@@ -210,8 +215,8 @@ def _keep_edited_sheets(out: Path, last: store.LastRun, new: dict[str, str]) -> 
                 copy = name.replace(".csv", f".edited-{found[:6]}.csv")
                 write_atomically(out / copy, contents)
                 said.append(
-                    f"{name} had been edited, and that version is kept as {copy}. Changes of "
-                    f"score last if they stand in the assignment's {ADJUSTMENTS_FILE}."
+                    f"{name} had been edited, and that version is kept as {copy}. To change a "
+                    f"score for good, put it in the assignment's {ADJUSTMENTS_FILE}."
                 )
     return said
 

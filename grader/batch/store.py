@@ -24,7 +24,7 @@ _REPORTS = ("results.json", "report.html", "report.md", "junit.xml")
 
 
 class Stored(msgspec.Struct, frozen=True, kw_only=True):
-    """One student's full result. It is written last, so it vouches for their reports."""
+    """One student's full result. It is written only once their reports are complete."""
 
     version: Literal[1] = 1
     graded: str  # digest of the submission, the suite, the seed and the grader
@@ -59,7 +59,7 @@ def reports_stamp(folder: Path, *settings: object) -> str:
 
 
 def read_stored(path: Path, kind: type[_T]) -> _T | None:
-    """Return what is stored. What is absent, damaged or of another version is only made anew."""
+    """Return what is stored, or None if it is absent, damaged or of another version."""
     try:
         return msgspec.json.decode(path.read_bytes(), type=kind)
     except (OSError, ValueError, msgspec.DecodeError):
@@ -73,9 +73,9 @@ def write_stored(path: Path, value: msgspec.Struct) -> None:
 
 @contextmanager
 def locked(out: Path) -> Iterator[None]:
-    """Keep a second run out of `out`. The system lets go of the lock however we end."""
+    """Keep a second run out of `out`. The lock is released even if we are killed."""
     try:
-        out.mkdir(0o770, parents=True, exist_ok=True)  # student code may run as another user
+        out.mkdir(0o770, parents=True, exist_ok=True)  # closed to the user that runs student code
         (out / STORE).mkdir(exist_ok=True)
         lock = (out / STORE / "lock").open("wb")
     except OSError as error:

@@ -32,7 +32,7 @@ def progress_bar() -> Iterator[Callable[[int, int], None]]:
 
 
 def summary(outcome: BatchSummary) -> str:
-    """Return the closing words. Names and messages cannot hold terminal commands."""
+    """Return what is printed at the end, with control characters in names spelt out."""
     grades = outcome.grades
     counts = Counter(grade.status.replace("_", " ") for grade in grades)
     source = "" if outcome.site == "folders" else f" ({outcome.site} download)"
@@ -65,7 +65,7 @@ def summary(outcome: BatchSummary) -> str:
 
 def _listed(title: str, items: list[str], where: str) -> list[str]:
     lines = [f"  {_line(item, where)}" for item in items[:_MOST_LISTED]]
-    if items[_MOST_LISTED:]:
+    if len(items) > _MOST_LISTED:
         lines.append(f"  and {len(items) - _MOST_LISTED} more, in {where}")
     return [title, *lines] if items else []
 

@@ -32,7 +32,7 @@ def count_attempts(earlier: list[Earlier], now: datetime) -> Attempts:
         nearest = min(recent, key=lambda entry: abs(entry.time - time))
         if abs(nearest.time - time) < _SAME and nearest in used:
             used.remove(nearest)
-    # A run that failed before Python started carries no list, so others like it may lie behind it.
+    # If no Python could start, that run lost the list, and an earlier 0 may be such a run too.
     lost = any(_faulted(entry) and not _own(entry) for entry in recent)
     used = [entry for entry in used if _counts(entry, now, lost)]
     return Attempts(used, [entry.time for entry in recent if entry not in used])

@@ -33,7 +33,7 @@ def write_reports(
     if staff or released != "visible":
         public = student_outline(result)
         public_summary = summary_text(public, course)
-    # The grade comes first, so that a course's broken page template cannot lose it.
+    # Write the grade first, so that it is saved even if a course's own template is broken.
     encoded = msgspec.json.encode(with_summary(result, public, public_summary))
     write_atomically(out / "results.json", msgspec.json.format(encoded) + b"\n")
     write_atomically(out / "report.html", page("report.html", report, course))

@@ -21,32 +21,39 @@ def results_json(result: Result, course: Path | None = None) -> dict[str, Any]:
 
 
 def with_summary(result: Result, public: Outline, summary: str) -> dict[str, Any]:
-    """Do the same, given the outline and the summary of what the student may see at once."""
-    # Gradescope adds up whatever scores it finds, so after a fault of ours it must find none.
+    """Return the contents of `results.json`, using a report that has been made already.
+
+    `public` and its text, `summary`, must hold only what the student may see at once.
+    """
+    # Without a grade, no test has a score either, or a reader could add them up to one.
     graded = result.status != "grader_fault" and not result.undecided
-    later = {found.function: found for found in result.diagnoses if found.visibility != "visible"}
+    unreleased = {
+        found.function: found for found in result.diagnoses if found.visibility != "visible"
+    }
+    # The visible tests are in words already, and doing that twice would be slow.
     ready = {id(check.test): check for section in public.sections for check in section.checks}
     checks = [ready.get(id(test)) or in_words(without_hidden_error(test)) for test in result.tests]
     entries = result.leaderboard if graded else []
-    return ({"score": result.score} if graded else {}) | {
+    score = {"score": result.score} if graded else {}
+    return score | {
         "output": summary,
         "output_format": "text",
         "test_output_format": "text",
         "test_name_format": "text",
         "visibility": "visible",
         "stdout_visibility": "hidden",
-        "tests": [_test(check, graded, later.get(check.test.function)) for check in checks],
+        "tests": [_test(check, graded, unreleased.get(check.test.function)) for check in checks],
         "leaderboard": [_entry(entry) for entry in entries if entry.visibility == "visible"],
         "extra_data": _extra_data(result, graded),
     }
 
 
-def _test(check: Check, graded: bool, later: Diagnosis | None) -> dict[str, Any]:
+def _test(check: Check, graded: bool, diagnosis: Diagnosis | None) -> dict[str, Any]:
     test, output = check.test, check.account
-    # A hint that the summary may not carry yet is released with the tests that it explains.
-    explained = later and ORDER.index(later.visibility) <= ORDER.index(test.visibility)
-    if later and explained and test.status == "failed" and not test.hidden_error:
-        output += f"\nHint: {later.hint}"
+    # A hint that rests on hidden tests is not in the summary. It is released with those tests.
+    explained = diagnosis and ORDER.index(diagnosis.visibility) <= ORDER.index(test.visibility)
+    if diagnosis and explained and test.status == "failed" and not test.hidden_error:
+        output += f"\nHint: {diagnosis.hint}"
     entry: dict[str, Any] = {
         "name": check.name,
         "score": test.score,

@@ -28,7 +28,15 @@ def junit_xml(report: Outline, summary: str, course: Path | None) -> str:
         # A suite without cases would show as a success.
         problem = report.no_grade or " ".join(notice.message for notice in report.errors)
         problem = problem or "The tests were not run."
-        cases = [Case("Grading", "submission", "error", one_line(problem), summary)]
+        cases = [
+            Case(
+                name="Grading",
+                function="submission",
+                element="error",
+                message=one_line(problem),
+                text=summary,
+            )
+        ]
     elements = [case.element for case in cases]
     return page("junit.xml", report, course, cases=cases, elements=elements, summary=summary)
 
@@ -46,5 +54,11 @@ def _cases(report: Outline) -> list[Case]:
             if check.status == "failed" and section.hint:
                 text += f"\nHint: {section.hint}"
             element = _ELEMENTS.get(check.status, "failure")
-            cases[name] = Case(name, check.test.function, element, check.reason, text)
+            cases[name] = Case(
+                name=name,
+                function=check.test.function,
+                element=element,
+                message=check.reason,
+                text=text,
+            )
     return list(cases.values())

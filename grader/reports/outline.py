@@ -94,13 +94,13 @@ def in_words(test: TestResult) -> Check:
     """Put a test into words."""
     silent = test.status == "not_started" or not (test.failure or test.output or test.pictures)
     return Check(
-        test,
-        one_line(test.title),
-        test.status,
-        test.status.replace("_", " "),
-        out_of(test.score, test.max_score),
-        reason(test),
-        "" if silent else evidence(test.failure, test),
+        test=test,
+        title=one_line(test.title),
+        status=test.status,
+        outcome=test.status.replace("_", " "),
+        points=out_of(test.score, test.max_score),
+        reason=reason(test),
+        evidence="" if silent else evidence(test.failure, test),
     )
 
 
@@ -117,6 +117,7 @@ def student_outline(result: Result, released: Visibility = "visible") -> Outline
 def outline(view: Result, *, staff: bool = False) -> Outline:
     """Arrange `view`, to which visibility has been applied already."""
     sections = _sections(view) if view.status == "graded" else {}
+    # Functions with a diagnosis come first, then those with a failed test, then the rest.
     urgent = [found.function for found in view.diagnoses]
     urgent += [test.function for test in view.tests if test.status == "failed"]
     queue = [
@@ -128,7 +129,7 @@ def outline(view: Result, *, staff: bool = False) -> Outline:
     line = score_line(view)
     remarks = [line.explanation, *passed_over_notes(view)]
     notices = [Notice("note", remark) for remark in remarks if remark]
-    if not view.undecided:  # or they would say that nothing was handed in
+    if not view.undecided:  # its notices would claim that nothing was handed in
         notices += view.notices
     errors = [notice for notice in notices if notice.severity == "error"]
     hidden = any(view.hidden_points.values())
@@ -198,12 +199,14 @@ def _section(
     state, verdict = _state(checks, failing, found)
     score = total([test.score for test in tests])
     most = total([test.max_score for test in tests])
-    example, source = found.example if found else None, None
+    example = found.example if found else None
+    source = None
     if state == "not_started":
         example = None
     elif example is None:
         explained = [check for check in failing if check.test.failure]
-        source = min(explained, key=lambda check: check.status != "failed", default=None)
+        failed = [check for check in explained if check.status == "failed"]
+        source = next(iter(failed or explained), None)
         example = source.test.failure if source else None
     if found and example == Failure(found.hint):  # it would only say the hint again
         example = source = None
@@ -228,13 +231,16 @@ def _section(
 
 def _state(tests: list[Check], failing: list[Check], found: Diagnosis | None) -> tuple[State, str]:
     statuses = {check.status for check in failing}
-    if found.kind == "not_started" if found else statuses == {"not_started"}:
+    not_started = found.kind == "not_started" if found else statuses == {"not_started"}
+    if not_started:
         return "not_started", "not started"
     if failing and found and found.cause:
         return "failed", f"fix {found.cause} first"
     if failing:
         verb = "skipped" if statuses == {"skipped"} else "failed"
-        return "failed", f"{len(failing)} of {len(tests)} tests {verb}" if tests[1:] else verb
+        if len(tests) == 1:
+            return "failed", verb
+        return "failed", f"{len(failing)} of {len(tests)} tests {verb}"
     if found:
         return "doubtful", "passed, but see the hint" if tests else "see the hint"
     return ("passed", "passed") if tests else ("hidden", "hidden tests only")

@@ -55,6 +55,7 @@ class _Scale(Struct, frozen=True):
 
     def at(self, value: float) -> float:
         share = (value - self.low) / (self.high - self.low)
+        # A wild value is drawn well outside the chart, but not so far as to break a browser.
         return round(self.start + max(-9.0, min(10.0, share)) * (self.end - self.start), 1)
 
     def holds(self, value: float) -> bool:
@@ -74,8 +75,13 @@ def chart(plot: Plot) -> Chart:
     xs: list[float] = []
     ys: list[float] = []
     for part in [part for part in drawn if part.role != "actual"] or drawn:
-        xs += part.x if isinstance(part, Curve) else [part.x]
-        ys += part.y if isinstance(part, Curve) else [] if part.y is None else [part.y]
+        if isinstance(part, Curve):
+            xs += part.x
+            ys += part.y
+        else:
+            xs.append(part.x)
+            if part.y is not None:
+                ys.append(part.y)
     across, up = _Scale(*_span(xs, 0), 0, WIDTH), _Scale(*_span(ys, 0.08), HEIGHT, 0)
     series: list[Series] = []
 
@@ -91,7 +97,16 @@ def chart(plot: Plot) -> Chart:
         dots = [(across.at(m.x), up.at(m.y)) for m in seen[:_MOST_MARKS] if m.y is not None]
         outside = len(marks) - len(seen)
         values = _positions(marks) + (f" ({outside} off the chart)" if outside else "")
-        series.append(Series(label, role, variant(role), "", verticals, dots, values))
+        series.append(
+            Series(
+                label=label,
+                role=role,
+                variant=variant(role),
+                verticals=verticals,
+                dots=dots,
+                values=values,
+            )
+        )
     return Chart(across.ticks(), up.ticks(), series)
 
 
@@ -135,8 +150,12 @@ def strips(picture: Strips) -> list[Strip]:
     rows = []
     for label, members in picture.members.items():
         inside = {item for item in members if 0 <= item < picture.size}
-        rows.append(Strip(label, _runs(inside - shared), _runs(inside & shared), []))
-    return [*rows, Strip("in none", [], [], _runs(missing))] if missing else rows
+        rows.append(
+            Strip(label, alone=_runs(inside - shared), shared=_runs(inside & shared), missing=[])
+        )
+    if missing:
+        rows.append(Strip("in none", alone=[], shared=[], missing=_runs(missing)))
+    return rows
 
 
 def _faults(picture: Strips) -> tuple[set[int], set[int], set[int]]:
@@ -149,7 +168,7 @@ def _faults(picture: Strips) -> tuple[set[int], set[int], set[int]]:
 def _runs(items: Iterable[int]) -> list[tuple[int, int]]:
     runs: list[tuple[int, int]] = []
     for item in sorted(items):
-        if runs and sum(runs[-1]) == item:
+        if runs and runs[-1][0] + runs[-1][1] == item:
             runs[-1] = (runs[-1][0], runs[-1][1] + 1)
         else:
             runs.append((item, 1))

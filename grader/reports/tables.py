@@ -33,9 +33,16 @@ def _side(label: str, value: Shown, failure: Failure) -> Side:
     flat = len(value.table) == 1 and "[[" not in value.text[:10]
     # An answer with the wrong number of axes must not borrow the right one's labels.
     axes = failure.axes if len(failure.axes) == (1 if flat else 2) else ()
-    row_axis, column_axis = ("", "", *axes)[-2:]
     marked = frozenset((row, column) for row, column in failure.differing)
-    return Side(label, value.text, value.table, marked, flat, row_axis, column_axis)
+    return Side(
+        label=label,
+        text=value.text,
+        rows=value.table,
+        marked=marked,
+        flat=flat,
+        row_axis=axes[0] if len(axes) == 2 else "",
+        column_axis=axes[-1] if axes else "",
+    )
 
 
 def tables_text(left: Side, right: Side) -> list[str]:

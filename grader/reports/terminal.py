@@ -35,7 +35,7 @@ class _Pen(NamedTuple):
         return click.style(text, _COLOURS.get(role), bold=bold or None, dim=faint or None)
 
     def wrap(self, margin: str, text: str) -> str:
-        # Later lines always hang, so that no student's text can pass for a line of ours.
+        # Indent every line but the first, so that a student's text cannot imitate our lines.
         hanging = " " * (len(margin) or 2)
         lines = text.split("\n")
         if self.width:
@@ -109,7 +109,7 @@ def _notices(report: Outline, pen: _Pen) -> Iterator[list[str]]:
     for notice in report.notes + report.errors:
         error = notice.severity == "error"
         message = pen.wrap("ERROR: " if error else "Note: ", clip(notice.message))
-        yield [pen.style(message, "failed") if error else message, *_set_in(notice_line(notice))]
+        yield [pen.style(message, "failed") if error else message, *_indented(notice_line(notice))]
 
 
 def _advice(report: Outline, pen: _Pen, tests: bool) -> Iterator[list[str]]:
@@ -141,14 +141,17 @@ def _in_full(section: Section, pen: _Pen) -> list[str]:
     for check in section.failing:
         if check is not section.source:
             failure = check.test.failure
-            lines += ["", *(_worked(failure, check, pen) if failure else [_one(check, "", pen)])]
+            lines += [
+                "",
+                *(_worked(failure, check, pen) if failure else [_test_line(check, "", pen)]),
+            ]
     return lines
 
 
 def _worked(failure: Failure, check: Check | None, pen: _Pen, brief: bool = False) -> list[str]:
-    lines = [_one(check, "", pen)] if check else []
+    lines = [_test_line(check, "", pen)] if check else []
     details = evidence(failure, check.test if check else None, brief)
-    return [*lines, pen.wrap("  ", headline(failure)), *_set_in(details)]
+    return [*lines, pen.wrap("  ", headline(failure)), *_indented(details)]
 
 
 def _listed(section: Section, pen: _Pen) -> list[str]:
@@ -157,17 +160,17 @@ def _listed(section: Section, pen: _Pen) -> list[str]:
     said = {section.hint, headline(section.example) if section.example else ""}
     lines = []
     for check in others[:_MOST_LISTED]:
-        lines.append(_one(check, "" if check.reason in said else check.reason, pen))
+        lines.append(_test_line(check, "" if check.reason in said else check.reason, pen))
         said.add(check.reason)
-    if rest := len(others[_MOST_LISTED:]):
-        lines.append(f"  and {counted(rest, 'more test')}")
+    if len(others) > _MOST_LISTED:
+        lines.append(f"  and {counted(len(others) - _MOST_LISTED, 'more test')}")
     return lines
 
 
-def _one(check: Check, reason: str, pen: _Pen) -> str:
+def _test_line(check: Check, reason: str, pen: _Pen) -> str:
     why = f" [{clip(reason, characters=200)}]" if reason and check.test.failure else ""
     return pen.wrap(f"  {check.outcome.capitalize()}: ", check.title + why)
 
 
-def _set_in(text: str) -> list[str]:
+def _indented(text: str) -> list[str]:
     return [f"    {line}" for line in text.split("\n")] if text else []
