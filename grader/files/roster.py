@@ -128,12 +128,12 @@ def _columns(table: Table) -> tuple[list[int], list[int], int | None]:
 
 
 def _is_label(cells: list[str]) -> bool:
-    """Say whether a row's identity is a total or a unit. A student called Sum has more to it."""
+    """Say whether a row's identity is a total or a unit. A student called Sum also has an id."""
     return all(_NOT_A_STUDENT.fullmatch(cell) for cell in cells)
 
 
 def _id(cell: str, where: str) -> str:
-    """Undo what spreadsheets do to ids, and what people do to stop them."""
+    """Return the id in a cell such as `7.0`, `'0042` or `="0042"`."""
     cell = re.sub(r"""^'|^="(.*)"$""", r"\1", unicodedata.normalize("NFKC", cell))
     if re.fullmatch(r"\d([.,]\d+)?[eE]\+\d+", cell):
         raise InputError(

@@ -26,7 +26,7 @@ _WORDS = {"`int`": "a whole number", "`float`": "a number", "`str`": "text", "`a
 _EMPTY = yaml.MappingNode("map", [], yaml.Mark("", 0, 0, 0, None, 0))
 
 
-class _Misfit(Exception):
+class _InvalidNode(Exception):
     def __init__(self, node: yaml.Node, problem: str) -> None:
         super().__init__(f"line {node.start_mark.line + 1}: {problem}")
 
@@ -36,15 +36,17 @@ def read_yaml(path: Path, kind: type[T]) -> T:
 
     A Struct's `__post_init__` may raise ValueError; its message is reported with the line.
     """
-    text = _as_typed(read_text(path))
+    text = _without_web_formatting(read_text(path))
     try:
         documents = [d for d in yaml.compose_all(text, yaml.SafeLoader) if not _is_blank(d)]
         if len(documents) > 1:
-            raise _Misfit(documents[1], "a second document starts here. Remove the '---' above it.")
+            raise _InvalidNode(
+                documents[1], "a second document starts here. Remove the '---' above it."
+            )
         root = documents[0] if documents else _EMPTY
         _check_size(root)
         value: T = _convert(root, kind, "the file")
-    except _Misfit as error:
+    except _InvalidNode as error:
         raise InputError(f"{path}, {error}") from None
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
@@ -56,7 +58,7 @@ def read_yaml(path: Path, kind: type[T]) -> T:
     return value
 
 
-def _as_typed(text: str) -> str:
+def _without_web_formatting(text: str) -> str:
     """Undo what copying from a web page adds: a code fence, and no-break spaces in the layout."""
     if fenced := re.fullmatch(r"(?s)(\s*)```\w*(\n.*\n)```\s*", text):
         text = fenced[1] + fenced[2]
@@ -73,7 +75,7 @@ def _check_size(root: yaml.Node) -> None:
     while waiting:
         node, count = waiting.pop(), count + 1
         if count + len(waiting) > _MOST_NODES:
-            raise _Misfit(
+            raise _InvalidNode(
                 root, f"the file expands to over {_MOST_NODES:,} values. Make it smaller."
             )
         if isinstance(node, yaml.MappingNode):
@@ -99,7 +101,7 @@ def _convert(node: yaml.Node, kind: Any, name: str) -> Any:
     if origin is list or (origin is tuple and inner[-1] is ...):
         items = node.value if isinstance(node, yaml.SequenceNode) else [node]
         return origin(_convert(item, inner[0], name) for item in items if not _is_blank(item))
-    return _leaf(node, kind, name)
+    return _single_value(node, kind, name)
 
 
 def _node_class(kind: Any) -> type[yaml.Node]:
@@ -112,7 +114,7 @@ def _entries(node: yaml.Node, name: str) -> dict[str, tuple[yaml.Node, yaml.Node
     if _is_blank(node):
         return {}
     if not isinstance(node, yaml.MappingNode):
-        raise _Misfit(node, f"{name} must hold lines of the form 'key: value'.")
+        raise _InvalidNode(node, f"{name} must hold lines of the form 'key: value'.")
     merged: dict[str, tuple[yaml.Node, yaml.Node]] = {}
     own = {}
     for key, value in node.value:
@@ -120,9 +122,9 @@ def _entries(node: yaml.Node, name: str) -> dict[str, tuple[yaml.Node, yaml.Node
             for source in value.value if isinstance(value, yaml.SequenceNode) else [value]:
                 merged = _entries(source, name) | merged
         elif not isinstance(key, yaml.ScalarNode):
-            raise _Misfit(key, "a key must be plain text. Put quotes around text with braces.")
+            raise _InvalidNode(key, "a key must be plain text. Put quotes around text with braces.")
         elif key.value in own:
-            raise _Misfit(key, f"'{key.value}' is given twice. Keep one of them.")
+            raise _InvalidNode(key, f"'{key.value}' is given twice. Keep one of them.")
         else:
             own[key.value] = (key, value)
     return merged | own
@@ -133,40 +135,42 @@ def _struct(node: yaml.Node, kind: Any, name: str) -> Any:
     values = {}
     for key, (key_node, value) in _entries(node, name).items():
         if key not in fields:
-            raise _Misfit(key_node, f"unknown key '{key}'. {did_you_mean(key, fields)}")
+            raise _InvalidNode(key_node, f"unknown key '{key}'. {did_you_mean(key, fields)}")
         values[fields[key].name] = _convert(value, fields[key].type, f"'{key}'")
     for key, field in fields.items():
         if field.required and field.name not in values:
-            raise _Misfit(node, f"{name} lacks the key '{key}'. Add it.")
+            raise _InvalidNode(node, f"{name} lacks the key '{key}'. Add it.")
     try:
         return kind(**values)
     except ValueError as error:
-        raise _Misfit(node, str(error)) from None
+        raise _InvalidNode(node, str(error)) from None
 
 
-def _leaf(node: yaml.Node, kind: Any, name: str) -> Any:
+def _single_value(node: yaml.Node, kind: Any, name: str) -> Any:
     if _is_blank(node):
-        raise _Misfit(node, f"{name} has no value. Give it one, or remove the line.")
+        raise _InvalidNode(node, f"{name} has no value. Give it one, or remove the line.")
     plain = _plain(node)
     if kind is bool:
         if str(plain).lower() not in _TRUTH:
-            raise _Misfit(node, f"{name} is {plain!r}. Write true or false.")
+            raise _InvalidNode(node, f"{name} is {plain!r}. Write true or false.")
         return _TRUTH[plain.lower()]
     if get_origin(kind) is Literal:
         choices = {str(choice): choice for choice in get_args(kind)}
         word = re.sub("[ -]", "_", str(plain).lower())  # `Multiple choice` is `multiple_choice`
         found = str(plain) if str(plain) in choices else word
         if found not in choices:
-            raise _Misfit(node, f"{name} cannot be {plain!r}. {did_you_mean(str(plain), choices)}")
+            raise _InvalidNode(
+                node, f"{name} cannot be {plain!r}. {did_you_mean(str(plain), choices)}"
+            )
         return choices[found]
     try:
         value = _coerce(plain, kind)
     except msgspec.ValidationError as error:
         problem = re.sub(r", got `\w+`", "", str(error))
         problem = re.sub(r"`\w+`", lambda m: _WORDS.get(m[0], m[0]), problem)
-        raise _Misfit(node, f"{name} cannot be {plain!r}. {problem}.") from None
+        raise _InvalidNode(node, f"{name} cannot be {plain!r}. {problem}.") from None
     if isinstance(value, float) and not math.isfinite(value):
-        raise _Misfit(node, f"{name} cannot be {plain!r}. Write a finite number.")
+        raise _InvalidNode(node, f"{name} cannot be {plain!r}. Write a finite number.")
     return value
 
 

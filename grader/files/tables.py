@@ -156,8 +156,8 @@ def _find_header(text: str, delimiter: str, words: set[str]) -> tuple[tuple[int,
     if any(known):
         position = max(range(len(records)), key=lambda i: (known[i], records[i].filled))
     else:
-        wide = _usual(len(record.cells) for record in records)
-        filled = _usual(record.filled for record in records if len(record.cells) >= wide)
+        wide = _commonest(len(record.cells) for record in records)
+        filled = _commonest(record.filled for record in records if len(record.cells) >= wide)
         position = next(
             i for i, r in enumerate(records) if len(r.cells) >= wide and r.filled >= filled
         )
@@ -166,7 +166,7 @@ def _find_header(text: str, delimiter: str, words: set[str]) -> tuple[tuple[int,
     return (known[position], alike, width), position
 
 
-def _usual(sizes: Iterable[int]) -> int:
+def _commonest(sizes: Iterable[int]) -> int:
     """Return the commonest size, passing over titles, which have one cell."""
     counts = Counter(sizes)
     return max(counts, key=lambda size: (size > 1, counts[size], size))
@@ -174,7 +174,7 @@ def _usual(sizes: Iterable[int]) -> int:
 
 @cache
 def _cell_pattern(delimiter: str) -> re.Pattern[str]:
-    """A quote that is not closed where its cell ends is only a character, and swallows no rows."""
+    """Match one cell. An unclosed quote is an ordinary character, so no later row is lost."""
     stop = re.escape(delimiter) + r"\r\n"
     return re.compile(rf' *"([^"]*(?:""[^"]*)*)" *(?![^{stop}])|[^{stop}]*')
 
@@ -219,7 +219,7 @@ def with_cells(table: Table, changes: Mapping[int, Mapping[int, str]]) -> bytes:
         cells = [cell[0] for cell in found]
         for column, value in values.items():
             cells += [""] * (column + 1 - len(cells))
-            value = _harmless(value)
+            value = _without_formulas(value)
             quote = cells[column].startswith('"') or set(value) & {table.delimiter, *'"\r\n'}
             cells[column] = '"' + value.replace('"', '""') + '"' if quote else value
         pieces += [table.text[copied : found[0].start()], table.delimiter.join(cells)]
@@ -231,12 +231,12 @@ def csv_text(rows: Iterable[Sequence[object]]) -> str:
     """Return rows as CSV in which no cell can become a formula. None is an empty cell."""
     sheet = io.StringIO()
     csv.writer(sheet).writerows(
-        ["" if cell is None else _harmless(str(cell)) for cell in row] for row in rows
+        ["" if cell is None else _without_formulas(str(cell)) for cell in row] for row in rows
     )
     return sheet.getvalue()
 
 
-def _harmless(cell: str) -> str:
+def _without_formulas(cell: str) -> str:
     cell = cell.replace("\0", "")
     if _NUMBER.fullmatch(cell):
         return cell

@@ -73,7 +73,7 @@ def _cell_text(cell: Any) -> str:
         return _number_text(value, _number_format(cell))
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()
-    return re.sub(r"\r\n?", "\n", str(value))
+    return re.sub(r"(\r|_x000D_)\n?", "\n", str(value))  # Excel spells a carriage return out
 
 
 def _number_format(cell: Any) -> str:

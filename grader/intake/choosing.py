@@ -5,7 +5,7 @@ candidate beats another if it has written more of those functions. Between two t
 the same ones, the name and the place decide. The file that beats all others is graded.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from grader.files.wording import some_of
 from grader.intake import names
 from grader.intake.entries import MB, Entry, Unreadable, is_archive
-from grader.intake.functions import Stub, same_code
+from grader.intake.functions import ModuleReader, Stub, same_code
 from grader.intake.helpers import imported_names
 from grader.intake.notebooks import written_files
 from grader.intake.sources import MOST_OTHER, Source, from_cells, read_python
@@ -102,10 +102,8 @@ def _as_module(source: Source, wanted: Wanted) -> Source:
         own.sort(key=lambda cells: -cells[-1].number)  # `risk.py` and `/content/risk.py`
         whole = from_cells(source.origin, source.notebook, source.notebook)
         needed = stub.written_in(whole.code).keys()
-        options = [
-            *(from_cells(source.origin, cells, source.notebook) for cells in own[:2]),
-            source,
-        ]
+        options = [from_cells(source.origin, cells, source.notebook) for cells in own[:2]]
+        options.append(source)
         complete = (o for o in options if o.data and stub.written_in(o.code).keys() >= needed)
         source = next(complete, whole)
     return replace(source, data=stub.without_leftovers(source.code).encode())
@@ -169,13 +167,14 @@ def _module_name(entry: Entry) -> str:
     return entry.path.split("/")[-2:][0] if stem == "__init__" else stem
 
 
-def _helper_reader(entries: list[Entry], wanted: Wanted) -> Callable[[str], str]:
-    """Return a function that gives the code of one of the student's own modules, or nothing."""
+def _helper_reader(entries: list[Entry], wanted: Wanted) -> ModuleReader:
     modules = {_module_name(entry): entry for entry in reversed(entries)}
 
     @cache
-    def helper_code(name: str) -> str:
-        if name and name in modules and name not in wanted.course_modules:
+    def helper_code(name: str) -> str | None:
+        if name in wanted.course_modules:
+            return None
+        if name and name in modules:
             with suppress(Unreadable):
                 return read_python(modules[name]).code
         return ""
@@ -184,7 +183,7 @@ def _helper_reader(entries: list[Entry], wanted: Wanted) -> Callable[[str], str]
 
 
 def _read(
-    candidate: _Candidate, entry: Entry, wanted: Wanted, helper_code: Callable[[str], str]
+    candidate: _Candidate, entry: Entry, wanted: Wanted, helper_code: ModuleReader
 ) -> _Candidate:
     if not wanted.path.endswith(".py"):
         data = entry.read(MOST_OTHER)

@@ -38,7 +38,7 @@ class Entry(Struct, frozen=True):
     path: str  # with forward slashes, from the top of the submission
     fetch: Callable[[int], bytes] | None = None  # returns at most so many bytes
     refusal: str = ""  # why there is no `fetch`
-    unsafe: bool = False  # spoils the whole archive that holds it
+    unsafe: bool = False  # the whole archive that holds it is refused
 
     @property
     def name(self) -> str:
@@ -133,10 +133,10 @@ def zip_entries(archive: zipfile.ZipFile, prefix: str = "") -> list[Entry]:
         )
         path = prefix + "/".join(steps[:kept])
         if ".." in steps or name.startswith("/") or name[1:3] == ":/":
-            refusal = f"The path {prefix}{name} leads out of the zip. Make the zip anew."
+            refusal = f"The path {prefix}{name} leads out of the zip. Make the zip again."
             found.append(Entry(prefix + name.removeprefix("./"), refusal=refusal, unsafe=True))
         elif kept == len(steps) and stat.S_ISLNK(member.external_attr >> 16):
-            refusal = f"{path} is a link. Make the zip anew, with the file itself."
+            refusal = f"{path} is a link. Make the zip again, with the file itself."
             found.append(Entry(path, refusal=refusal, unsafe=True))
         elif kept < len(steps) or name.endswith("/") or not steps:
             folders.add(f"{path}/" if kept else "")
@@ -163,7 +163,7 @@ def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, path: str, l
         with archive.open(member) as file:
             return file.read(limit)
     except Exception:  # zipfile has half a dozen ways to say "damaged"
-        raise Unreadable(f"{path} is damaged inside its zip. Make the zip anew.") from None
+        raise Unreadable(f"{path} is damaged inside its zip. Make the zip again.") from None
 
 
 def is_archive(entry: Entry) -> bool:
@@ -171,7 +171,7 @@ def is_archive(entry: Entry) -> bool:
     return entry.path.lower().endswith((".zip", *_OTHER_ARCHIVES))
 
 
-class _Allowance(Struct):
+class _ZipLimits(Struct):
     """What is left of the limits, which all the zips of one submission share."""
 
     files: int = MOST_FILES
@@ -181,10 +181,10 @@ class _Allowance(Struct):
 
 def with_archives_opened(entries: Iterable[Entry]) -> list[Entry]:
     """Replace each archive with its files, or with one refusal. A zip counts as a folder."""
-    return _opened(entries, _Allowance(), MOST_NESTING)
+    return _opened(entries, _ZipLimits(), MOST_NESTING)
 
 
-def _opened(entries: Iterable[Entry], left: _Allowance, nesting: int) -> list[Entry]:
+def _opened(entries: Iterable[Entry], left: _ZipLimits, nesting: int) -> list[Entry]:
     found = []
     for entry in entries:
         if not is_archive(entry):
@@ -199,7 +199,7 @@ def _opened(entries: Iterable[Entry], left: _Allowance, nesting: int) -> list[En
     return found
 
 
-def _archive_entries(entry: Entry, left: _Allowance) -> list[Entry]:
+def _archive_entries(entry: Entry, left: _ZipLimits) -> list[Entry]:
     if entry.path.lower().endswith(_OTHER_ARCHIVES):
         raise Unreadable(f"{entry.path} is not a zip. Hand in a zip, or the files themselves.")
     too_much = Unreadable(
@@ -210,7 +210,7 @@ def _archive_entries(entry: Entry, left: _Allowance) -> list[Entry]:
         raise Unreadable(entry.refusal)
     if min(left.packed, left.files, left.unpacked) < 0:
         raise too_much
-    allowed, left.packed = left.packed, left.packed - MB // 10  # a damaged zip is not free
+    allowed, left.packed = left.packed, left.packed - MB // 10  # a damaged zip counts as well
     data = entry.fetch(allowed + 1)
     left.packed = min(left.packed, allowed - len(data))
     # Counting the records' signatures is quick; parsing a million records is not.
@@ -219,7 +219,7 @@ def _archive_entries(entry: Entry, left: _Allowance) -> list[Entry]:
     try:
         archive = zipfile.ZipFile(io.BytesIO(data))
     except Exception:  # as in _read_member
-        raise Unreadable(f"{entry.path} is damaged, or is not a zip. Make the zip anew.") from None
+        raise Unreadable(f"{entry.path} is damaged, or is not a zip. Make the zip again.") from None
     left.files -= len(archive.infolist())
     left.unpacked -= sum(member.file_size for member in archive.infolist())
     if left.unpacked < 0:

@@ -26,6 +26,9 @@ _PLACEHOLDER = re.compile(r"pass|\.\.\.|return(None|NotImplemented)?|raiseNotImp
 _DUMMY_VALUE = re.compile(r"return(-?[\d.]+|False|True|\[\]|\{\})|[\w.,]+=(None|\.\.\.)")
 _MOST_IMPORTS = 100
 
+# Gives a module's code by its name: "" for a library, and None for a module of the assignment.
+ModuleReader = Callable[[str], str | None]
+
 
 class _Statement(NamedTuple):
     """One statement, as `without_text` leaves it."""
@@ -159,17 +162,14 @@ class Stub:
             written |= self._work(binding)
         return written
 
-    def imported_in(self, code: str, helper_code: Callable[[str], str]) -> dict[str, list[str]]:
-        """Return the stub's functions and methods that `code` takes from the student's modules.
-
-        `helper_code` returns the code of such a module by its name, and nothing for any other.
-        """
+    def imported_in(self, code: str, helper_code: ModuleReader) -> dict[str, list[str]]:
+        """Return the stub's functions and methods that `code` takes from other modules."""
         found = _statements(code)
         defined_at = {binding.name: binding.lines[0] for binding in _bindings(found)}
         imports = [(s, match) for s in found if (match := _IMPORT.match(s.text))]
         imported = {}
         for statement, match in imports[:_MOST_IMPORTS]:
-            if helper := helper_code(match[1].rpartition(".")[2]):
+            if (helper := helper_code(match[1].rpartition(".")[2])) is not None:
                 listed = set(re.findall(r"\w+", helper if "*" in match[2] else match[2]))
                 for name in self._tasks:
                     owner = name.partition(".")[0]

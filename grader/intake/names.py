@@ -28,7 +28,7 @@ def distance(name: str, expected: str) -> int | None:
     else:
         name = name if ending == "txt" else name.removesuffix(".txt")
         bare = name.removesuffix(dot + ending) if name.endswith(dot + ending) else None
-    fits = bare is not None and _spelling(stem) in map(_spelling, _ever_shorter(bare))
+    fits = bare is not None and _spelling(stem) in map(_spelling, _shortened_stems(bare))
     return RENAMED if fits else None
 
 
@@ -42,10 +42,10 @@ def python_stem(name: str) -> str | None:
 
 def without_marks(stem: str) -> str:
     """Return `helpers` for `helpers-1 (2)`."""
-    return _ever_shorter(stem)[-1]
+    return _shortened_stems(stem)[-1]
 
 
-def _ever_shorter(stem: str) -> list[str]:
+def _shortened_stems(stem: str) -> list[str]:
     """Return `stem`, then with one mark after another taken off."""
     stems = [stem]
     while len(stems) <= _MOST_MARKS:

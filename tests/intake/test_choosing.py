@@ -71,6 +71,10 @@ def test_the_file_with_more_functions_written_wins(hand_in, lesser, name):
         ({"risk.py": module(top="# Ada\n"), "risk-1.py": module("return (1")}, "risk-1.py"),
         ({"risk.py": module("return 1", "return 2"), "risk-1.py": DONE}, "risk-1.py"),
         ({"risk.py": DONE, "risk-1.py": REDONE.replace("floor", "ceil")}, "risk.py"),
+        (
+            {"risk.py": f"{BEGUN}from math import e as rule", "risk-1.py": module("f()", "g()")},
+            "risk.py",
+        ),
         ({"risk.py": STUB, "risk-1.py": module(top="# Ada\n")}, "risk.py"),
         ({"risk.py": DONE, "risk.ipynb": b"{"}, "risk.py"),
         ({"risk.py": BEGUN, "risk.ipynb": notebook("from risk import *")}, "risk.py"),
