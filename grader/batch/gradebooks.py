@@ -58,6 +58,9 @@ def find_gradebook(
     if top is None and table.column("Grade") is None:  # a translation has it after the grade
         top = grade + 1
     maxima = {row: None if top is None else _maximum(table, row, top) for row in students}
+    given = {maximum for maximum in maxima.values() if maximum is not None}
+    if len(given) == 1:  # it is the assignment's, so it holds for a row that has lost it too
+        maxima = dict.fromkeys(students, given.pop())
     return Gradebook(site="Moodle", table=table, students=students, column=grade, maxima=maxima)
 
 
@@ -174,6 +177,11 @@ def filled_in(book: Gradebook, grades: list[StudentGrade], title: str) -> tuple[
         if maximum and grade.max_score and maximum != grade.max_score:
             score *= maximum / grade.max_score
             notes.append(f"Scores were scaled to {book.site}'s maximum of {number(maximum)}.")
+        elif maximum is None and not is_new:
+            notes.append(
+                f"The sheet gives no maximum, so scores are out of {number(grade.max_score)}. "
+                f"Check that {book.site} marks out of the same."
+            )
         if book.site == "Moodle" and maximum and score > maximum:
             score = maximum
             notes.append("Moodle takes no score above the maximum, so such scores were capped.")

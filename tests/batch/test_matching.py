@@ -177,7 +177,8 @@ def fill(tmp_path, sums):
         result = model.Result(assignment="sums", title="Sums", tests=[test])
         rows = rows_for([], roster)
         grades = [grade_of(row, result, "", LateRules(None, None, {}), 10) for row in rows]
-        return filled_in(book, grades, "Sums")[0].decode()
+        sheet, filled.notes = filled_in(book, grades, "Sums")
+        return sheet.decode()
 
     return filled
 
@@ -204,6 +205,14 @@ def test_a_canvas_column_in_doubt_is_asked_for(fill):
         fill(sheet)
     with pytest.raises(InputError, match=r"Did you mean 'Sums \(\d\)'"):
         fill(sheet, "Summs")
+
+
+def test_a_maximum_that_is_missing_is_taken_from_another_row_or_mentioned(fill):
+    sheet = "Identifier,Grade,Maximum grade\nParticipant 1,{0},\nParticipant 2,{0},20.00\n"
+    assert fill(sheet.format("")) == sheet.format("15.00")
+    assert not any("no maximum" in note for note in fill.notes)
+    assert fill("Student,ID,Section,Sums (1)\nAda,1,A,\n").endswith("A,7.50\n")
+    assert "gives no maximum, so scores are out of 10." in fill.notes[-1]
 
 
 def test_a_translated_moodle_worksheet(fill):
