@@ -132,6 +132,7 @@ def test_prairielearn_varies_by_seed_and_names_mistakes(tmp_path):
     infos = [json.loads((folder / "info.json").read_text(encoding="utf-8")) for folder in folders]
     assert len({info["uuid"] for info in infos}) == 4
     assert len({prairielearn_variant(numeric, seed)[1]["params"]["story"] for seed in range(8)}) > 4
+    hides_tolerance = "[@show-help-text='false'][@show-placeholder='false']"
     for folder, fields, choices in [
         (numeric, 1, 0),
         (choice, 0, 4),
@@ -140,7 +141,7 @@ def test_prairielearn_varies_by_seed_and_names_mistakes(tmp_path):
     ]:
         _, data = prairielearn_variant(folder, 0)
         page = rendered(folder, data)
-        assert page.xpath("//pl-number-input[@rtol='0']/@answers-name") == [
+        assert page.xpath(f"//pl-number-input{hides_tolerance}[@rtol='0']/@answers-name") == [
             *data["correct_answers"]
         ]
         assert len(data["correct_answers"]) == fields
@@ -154,9 +155,12 @@ def test_prairielearn_varies_by_seed_and_names_mistakes(tmp_path):
     for answer, message in [
         (wrong, f"Answer: {feedback}"),
         (data["correct_answers"]["answer_a"], ""),
+        (25.0, "Answer: A probability lies between 0 and 1. For 25%, type 0.25."),
     ]:
         data["submitted_answers"] = {"answer_a": answer}
+        data["partial_scores"] = {"answer_a": {"feedback": "from the element"}}
         server["grade"](data)
+        assert ("feedback" in data["partial_scores"]["answer_a"]) == (not message)
         assert rendered(numeric, data).find("pl-submission-panel").text_content().strip() == message
 
 
