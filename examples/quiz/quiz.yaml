@@ -1,5 +1,5 @@
 # priorgrade quiz make examples/quiz/quiz.yaml --out build/quiz
-format: 1
+format: 2
 title: "Quiz 2: reading a test result"
 seed: example  # for a real quiz, choose one that students cannot guess
 versions: 3

@@ -62,6 +62,18 @@ def quiz_command() -> None:
 @click.option("--out", type=PATH, help="A file for json, moodle and qti; otherwise a folder.")
 @click.option("--versions", type=_POSITIVE, metavar="N", help="Versions, instead of the spec's.")
 @click.option("--roster", type=PATH, metavar="FILE", help="Give each student their own version.")
+@click.option("--double-sided", is_flag=True, help="Start each version on a new sheet of paper.")
+@click.option(
+    "--working-space",
+    type=click.IntRange(0, 200),
+    metavar="MM",
+    help="The least room for working under each problem, in millimetres. Default: 25.",
+)
+@click.option(
+    "--paper",
+    type=click.Choice(["letter", "a4"], case_sensitive=False),
+    help="The paper size. Default: the printer's for html, and letter for latex.",
+)
 @_kind_option
 @course_option
 @force_option
@@ -73,12 +85,19 @@ def make(
     out: Path | None,
     versions: int | None,
     roster: Path | None,
+    double_sided: bool,
+    working_space: int | None,
+    paper: str | None,
     kinds: tuple[str, ...],
     course: Path | None,
     force: bool,
 ) -> None:
-    """Write a quiz and its key, from a YAML spec or as a mix of every kind."""
-    from grader.quiz.generate import cautions, make_quiz, version_sizes
+    """Write a quiz and its key, from a YAML spec or as a mix of every kind.
+
+    For html, latex and md there are two keys: one with solutions, and a short one for marking.
+    """
+    from grader.quiz.generate import cautions, forms_differ, make_quiz, version_sizes
+    from grader.quiz.layout import WORKING_SPACE, PaperOptions, too_long
     from grader.quiz.output import quiz_files, write_all
     from grader.quiz.wording import count_of
 
@@ -89,9 +108,15 @@ def make(
             f"--format {form} cannot give a version to a named student. Use --versions N instead "
             "of --roster, or choose html, latex, md or json."
         )
+    printed = form in ("html", "latex")
+    if not printed and (double_sided or paper or working_space is not None):
+        raise InputError(
+            f"--format {form} has no pages, so --double-sided, --working-space and --paper do not "
+            "apply. Leave them out, or choose html or latex."
+        )
     gc.set_threshold(200_000)  # nearly all that is made is kept, so collect garbage rarely
     spec, templates = _spec(spec_file, kinds), _course(course)
-    usual = _PAGE_COUNT if form in ("html", "latex") else _DEFAULT_COUNT
+    usual = _PAGE_COUNT if printed else _DEFAULT_COUNT
     size = len(spec.questions) if spec_file else usual
     if roster:
         quiz, advice = _class_quiz(spec, seed, count or size, roster)
@@ -103,7 +128,8 @@ def make(
         if form == "prairielearn" and len(sizes) == 1 and not versions:
             sizes *= _PRAIRIELEARN_VARIANTS
         quiz, advice = make_quiz(spec, _seed(seed, spec), sizes), []
-    files = quiz_files(quiz, form, out, templates)
+    space = WORKING_SPACE if working_space is None else working_space
+    files = quiz_files(quiz, form, out, templates, PaperOptions(space, double_sided, paper))
     write_all(files, force=force)
     total = sum(len(version.problems) for version in quiz.versions)
     click.echo(
@@ -111,6 +137,16 @@ def make(
         f"{count_of(len(quiz.versions), 'version', 'versions')} with seed {quiz.seed}."
     )
     _list_files(form, list(files))
+    if forms_differ(quiz):
+        click.echo(
+            "Some questions are worded or answered differently from version to version. A spec "
+            "with 'format: 2' makes them alike, and draws other problems."
+        )
+    if printed and (long := too_long(quiz.versions)):
+        advice.append(
+            f"question {long[0]} may not fit on one page. Check the print preview, or shorten the "
+            "scenario's words."
+        )
     for caution in [*cautions(quiz), *advice]:
         click.echo(f"Note: {caution}", err=True)
 

@@ -5,17 +5,13 @@ from collections.abc import Mapping, Sequence
 from random import Random
 
 from grader.errors import InputError
-from grader.quiz import problems, wording
-from grader.quiz.draw import DISTRACTORS, between, draw_figures, most_draws, pick
-from grader.quiz.model import Quiz, QuizProblem, Style, Version
-from grader.quiz.scenarios import clean_line, words
+from grader.quiz import wording
+from grader.quiz.draw import DISTRACTORS, most_draws
+from grader.quiz.model import Quiz, QuizProblem, Version
+from grader.quiz.scenarios import clean_line
+from grader.quiz.search import answer_is_printed, draw_form, find_problem
 from grader.quiz.spec import MOST_PROBLEMS, Question, Spec
 
-# The search for one problem asks for less as it goes on. These are numbers of draws.
-_NEW_SCENARIO = 20  # after this, a scenario may appear twice on a sheet
-_SAME_TARGET = 60  # after each so many, aim for another rank or decision
-_STRICT = 300  # after this, only the distractors must lie far from the answer
-_GIVE_UP = 4000
 _MOST_SEEDS = 20  # tried for a class in which two students drew the same
 _MOST_REDRAWN = 10_000  # problems, over all those seeds
 _ENOUGH_TO_JUDGE = 20  # so many fair problems nearly always show three different ranks
@@ -26,7 +22,7 @@ def make_quiz(spec: Spec, seed: str, sizes: Sequence[int]) -> Quiz:
     _check_room(spec, sizes)
     seen: set[object] = set()
     versions = [
-        Version(str(number), _sheet(spec, f"{seed}/{number}", size, seen))
+        Version(str(number), _sheet(spec, seed, str(number), size, seen))
         for number, size in enumerate(sizes, 1)
     ]
     return Quiz(spec.title, seed, tuple(versions))
@@ -46,7 +42,7 @@ def _class_quiz(spec: Spec, seed: str, size: int, names: Mapping[str, str]) -> Q
     versions = [
         Version(
             clean_line(student),
-            _sheet(spec, f"{seed}/student/{student}", size, set()),
+            _sheet(spec, seed, f"student/{student}", size, set()),
             clean_line(name),
         )
         for student, name in names.items()
@@ -89,6 +85,32 @@ def cautions(quiz: Quiz) -> list[str]:
             f"version {last.label} has only {len(last.problems)} of the {len(first.problems)} "
             "questions, because --count counts all problems. For whole versions, use --versions."
         )
+    return found + _size_cautions(quiz) + _shortcut_cautions(quiz)
+
+
+def forms_differ(quiz: Quiz) -> bool:
+    """Return whether any question is worded or answered differently in two versions."""
+    return any(
+        len({(problem.style, problem.figures.in_counts) for problem in variants}) > 1
+        for variants in quiz.variants()
+    )
+
+
+def _shortcut_cautions(quiz: Quiz) -> list[str]:
+    found = []
+    problems = [problem for version in quiz.versions for problem in version.problems]
+    for kind in dict.fromkeys(problem.kind for problem in problems if problem.forced_shortcut):
+        copied = [answer_is_printed(kind, p.figures) for p in problems if p.kind == kind]
+        if sum(copied) > len(copied) / 4:
+            found.append(
+                f"in {sum(copied)} of {len(copied)} {kind} problems, an answer can be copied from "
+                "the text, because the ranges allow little else. Widen them, or add scenarios."
+            )
+    return found
+
+
+def _size_cautions(quiz: Quiz) -> list[str]:
+    found = []
     ranks: dict[str, Counter[int]] = defaultdict(Counter)
     for version in quiz.versions:
         for problem in version.problems:
@@ -154,7 +176,9 @@ def _too_few(question: Question, place: int, finding: str) -> str:
     )
 
 
-def _sheet(spec: Spec, seed: str, size: int, seen: set[object]) -> tuple[QuizProblem, ...]:
+def _sheet(
+    spec: Spec, seed: str, version: str, size: int, seen: set[object]
+) -> tuple[QuizProblem, ...]:
     sheet = []
     used: set[str] = set()
     for index in range(size):
@@ -162,78 +186,17 @@ def _sheet(spec: Spec, seed: str, size: int, seen: set[object]) -> tuple[QuizPro
         question = spec.questions[place]
         if used.issuperset(question.scenarios):
             used.difference_update(question.scenarios)
-        problem = _search(Random(f"{seed}/{index}"), question, used, seen)
+        form = draw_form(Random(f"{seed}/form/{index}"), question) if spec.format >= 2 else None
+        problem = find_problem(Random(f"{seed}/{version}/{index}"), question, form, used, seen)
         if problem is None:
-            raise InputError(_exhausted(question, place, seen))
+            message = _exhausted(question, place, seen)
+            if form and question.wording == "mixed":
+                chosen = "counts" if form.in_counts else "percentages"
+                message += f" This seed words it in {chosen}; another 'wording' may give more."
+            raise InputError(message)
         used.add(problem.scenario_name)
         sheet.append(problem)
     return tuple(sheet)
-
-
-def _search(
-    random: Random, question: Question, used: set[str], seen: set[object]
-) -> QuizProblem | None:
-    kind = question.kind
-    style = _style(random, question)
-    names = [name for name in question.scenarios if name not in used]
-    mixed = question.wording == "mixed"
-    in_counts = random.random() < 0.5 if mixed else question.wording == "counts"
-    for attempt in range(_GIVE_UP):
-        if attempt % _SAME_TARGET == 0:
-            # The target comes first and the figures must suit it. The other way round, the answer
-            # would nearly always be the second smallest choice.
-            rank = between(random, 0, DISTRACTORS)
-        if attempt == _NEW_SCENARIO:
-            names = list(question.scenarios)
-        strict = attempt < _STRICT
-        if mixed and not strict:
-            in_counts = not in_counts
-        name = pick(random, names)
-        scenario = question.scenarios[name]
-        figures = draw_figures(random, kind, scenario, in_counts)
-        if figures is None or (kind, scenario, figures) in seen:
-            continue
-        terms = words(scenario)
-        if style == "table":
-            parts = problems.joint_table(figures, terms)
-        elif style == "decision":
-            parts = problems.decision(random, kind, figures, terms, act=rank < 2, strict=strict)
-        else:
-            parts = problems.one_number(random, kind, figures, terms, rank=rank, strict=strict)
-        if parts is None:
-            continue
-        story = wording.story(kind, figures, parts.rates, terms, as_chance=random.random() < 0.3)
-        asked = wording.question(kind, figures, terms)
-        if (story, asked) in seen:  # two scenarios may share their words
-            continue
-        seen.update([(kind, scenario, figures), (story, asked)])
-        choices = parts.choices
-        if style == "multiple_choice":
-            choices = problems.numbered_choices(random, parts.blanks[0])
-        return QuizProblem(
-            kind=kind,
-            style=style,
-            points=question.points,
-            scenario_name=name,
-            scenario=scenario,
-            figures=figures,
-            rates=parts.rates,
-            story=story,
-            question=asked,
-            blanks=parts.blanks,
-            choices=choices,
-        )
-    return None
-
-
-def _style(random: Random, question: Question) -> Style:
-    if question.kind == "joint_table":
-        return "table"
-    if question.kind in ("map_decision", "cost_decision"):
-        return "decision"
-    if question.answer == "mixed":
-        return "numeric" if random.random() < 0.5 else "multiple_choice"
-    return question.answer
 
 
 def _exhausted(question: Question, place: int, seen: set[object]) -> str:

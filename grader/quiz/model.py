@@ -25,7 +25,7 @@ Kind = Literal[
 KINDS: tuple[Kind, ...] = get_args(Kind)
 Style = Literal["numeric", "multiple_choice", "decision", "table"]
 LETTERS = "abcd"
-NO_DIAGNOSIS = "No common mistake gives that number. Compare your steps with the solution."
+NO_DIAGNOSIS = "No common mistake gives that number. Check each of your steps."
 
 
 class WrongAnswer(msgspec.Struct, frozen=True, gc=False):
@@ -64,10 +64,16 @@ class QuizProblem(msgspec.Struct, frozen=True, gc=False):
     scenario: Scenario
     figures: Figures
     rates: Rates
-    story: str
+    setting: str  # the scenario and its figures
     question: str
     blanks: tuple[Blank, ...]
     choices: tuple[Choice, ...]
+    forced_shortcut: bool = False  # a printed figure is the answer, as the ranges gave no other
+
+    @property
+    def story(self) -> str:
+        """The setting, for a problem that is shown by itself. A sheet has this notice once."""
+        return f"{self.setting} (The figures are invented.)"
 
     @property
     def right_choice(self) -> int:

@@ -8,6 +8,7 @@ from grader.files.text import read_bytes
 from grader.files.writing import write_atomically
 from grader.quiz import pages, platforms
 from grader.quiz.key import entries
+from grader.quiz.layout import PaperOptions
 from grader.quiz.model import Quiz
 
 DEFAULT_OUT = {
@@ -20,7 +21,7 @@ DEFAULT_OUT = {
 
 
 def quiz_files(
-    quiz: Quiz, form: str, out: Path | None, course: Path | None
+    quiz: Quiz, form: str, out: Path | None, course: Path | None, paper: PaperOptions | None = None
 ) -> Mapping[Path, str | bytes]:
     """Return the contents of each file of the quiz in this format."""
     out = out or Path(DEFAULT_OUT.get(form, f"quiz-{form}"))
@@ -35,7 +36,7 @@ def quiz_files(
     if form == "practice":
         path = out if out.suffix.lower() in (".html", ".htm") else out / "practice.html"
         return {path: pages.practice_page(quiz, course)}
-    return pages.paper(quiz, form, out, course)
+    return pages.paper(quiz, form, out, course, paper or PaperOptions())
 
 
 def write_all(files: Mapping[Path, str | bytes], *, force: bool) -> None:

@@ -25,6 +25,12 @@ class Node(NamedTuple):
         """The label, broken to fit a box."""
         return textwrap.wrap(self.label, 24, max_lines=3, placeholder="…")
 
+    @property
+    def short_lines(self) -> list[str]:
+        """The label, broken to fit a box in type that is large enough for a phone."""
+        width = 26 if self.depth < 2 else 12  # the two top rows have boxes of twice the width
+        return textwrap.wrap(self.label, width, max_lines=6, placeholder="…")
+
 
 class IconGroup(NamedTuple):
     """One cell of the table as runs of icons, each (row, first column, length)."""
@@ -34,6 +40,11 @@ class IconGroup(NamedTuple):
     state: str
     positive: bool
     runs: list[tuple[int, int, int]]
+
+    @property
+    def lines(self) -> list[str]:
+        """The label, broken to fit beside the count in the legend."""
+        return textwrap.wrap(self.label, 52, initial_indent=" " * len(f"{self.cases:,}  "))
 
 
 class IconArray(NamedTuple):

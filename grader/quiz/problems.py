@@ -120,7 +120,7 @@ _FEEDBACK = {
     "are there more true positives or more false ones?",
     "probabilities_ignored": "That avoids the costlier error, however unlikely it is. Weight each "
     "cost by the posterior probability of paying it.",
-    "costs_ignored": "That suits the more probable state, but the two errors do not cost the same. "
+    "costs_ignored": "That follows the more probable state, but the two errors differ in cost. "
     "Weight each cost by the posterior probability of paying it.",
     "comparison_reversed": "That action risks the likelier error, which is no cheaper. Weight each "
     "cost by the posterior probability of paying it, and take the smaller.",

@@ -30,7 +30,6 @@ class Rates:
         self.healthy: Fraction = 1 - prevalence
         self.sensitivity: Fraction = sensitivity
         self.specificity: Fraction = specificity
-        self.miss_rate: Fraction = 1 - sensitivity
         self.false_positive_rate: Fraction = 1 - specificity
         self.second_sensitivity: Fraction = second_sensitivity
         self.second_false_positive_rate: Fraction = 1 - second_specificity
@@ -46,6 +45,11 @@ class Rates:
     f = property(attrgetter("false_positive_rate"))
     h2 = property(attrgetter("second_sensitivity"))
     f2 = property(attrgetter("second_false_positive_rate"))
+
+    @property
+    def miss_rate(self) -> Fraction:
+        """The share of cases with the condition that test negative."""
+        return 1 - self.sensitivity
 
     def after(self, positive: bool) -> Fraction:
         """Return the probability of the condition after one result."""

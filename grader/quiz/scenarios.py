@@ -13,7 +13,7 @@ import msgspec
 from grader.files.settings import read_yaml
 from grader.quiz.numbers import read_probability
 
-FORMAT = 1
+_FORMATS = (1, 2)  # they differ only in how a spec is drawn
 _FINEST = 10**6
 _PLURALS = {"is": "are", "has": "have", "does": "do", "was": "were", "goes": "go"}
 _NEGATED = {"isn't": "aren't", "hasn't": "haven't", "doesn't": "don't", "wasn't": "weren't"}
@@ -73,7 +73,7 @@ class Scenario(msgspec.Struct, frozen=True, forbid_unknown_fields=True, cache_ha
 
 class _ScenarioFile(msgspec.Struct, frozen=True):
     scenarios: dict[str, Scenario]
-    format: int = FORMAT
+    format: int = 1
 
     def __post_init__(self) -> None:
         check_format(self.format)
@@ -83,10 +83,10 @@ class _ScenarioFile(msgspec.Struct, frozen=True):
 
 def check_format(version: int) -> None:
     """Raise ValueError for a file written for another release."""
-    if version != FORMAT:
+    if version not in _FORMATS:
         raise ValueError(
-            f"the file has format {version}, and this priorgrade reads format {FORMAT}. "
-            "Upgrade priorgrade."
+            f"the file has format {version}, and this priorgrade reads formats 1 and 2. "
+            "Upgrade priorgrade, or fix the number."
         )
 
 

@@ -9,14 +9,7 @@ import msgspec
 from grader.errors import InputError, did_you_mean
 from grader.files.settings import read_yaml
 from grader.quiz.model import KINDS, Kind
-from grader.quiz.scenarios import (
-    FORMAT,
-    Scenario,
-    built_in,
-    check_format,
-    clean_line,
-    read_scenarios,
-)
+from grader.quiz.scenarios import Scenario, built_in, check_format, clean_line, read_scenarios
 
 MOST_PROBLEMS = 100_000
 Wording = Literal["percentages", "counts", "mixed"]
@@ -36,7 +29,7 @@ class _Entry(msgspec.Struct, frozen=True):
 
 
 class _SpecFile(msgspec.Struct, frozen=True):
-    format: int = FORMAT
+    format: int = 1
     title: str = _TITLE
     seed: str | None = None
     versions: _Count = 1
@@ -73,6 +66,7 @@ class Spec(NamedTuple):
     title: str = _TITLE
     seed: str | None = None
     versions: int = 1
+    format: int = 1  # 2 draws equal versions; 1 stays so that old seeds give the same problems
 
 
 def default_spec(kinds: Sequence[Kind] = ()) -> Spec:
@@ -110,7 +104,8 @@ def read_spec(path: Path) -> Spec:
         questions += [question] * entry.count
         if len(questions) > MOST_PROBLEMS:
             raise InputError(f"{path}: over {MOST_PROBLEMS:,} questions. Lower a 'count'.")
-    return Spec(tuple(questions), clean_line(file.title) or _TITLE, file.seed, file.versions)
+    title = clean_line(file.title) or _TITLE
+    return Spec(tuple(questions), title, file.seed, file.versions, file.format)
 
 
 def _check_known(name: str, known: dict[str, Scenario], path: Path) -> None:

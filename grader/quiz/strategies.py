@@ -71,7 +71,7 @@ AFTER_NEGATIVE = _quantity(
      "That is the miss rate, P({neg} | {ill}). The question turns the condition around. Of all "
      "the {many} {who} {neg_pl}, how many {ill_pl}?"),
     ("false_positive_rate_as_answer", lambda r: r.false_positive_rate,
-     "That is the false-positive rate, P({pos} | {well}). Which kind of error hides among the "
+     "That is the false-positive rate, P({pos} | {well}). Which kind of error occurs among the "
      "{many} {who} {neg_pl}?"),
     ("joint_not_divided", lambda r: r.fn,
      "That is the joint probability, P({ill} and {neg}), a share of all the {many}. You already "
@@ -178,16 +178,17 @@ ACCURACY_GAP = _quantity(
     ("baseline_alone", lambda r: r.healthy,
      "That is the accuracy of the fixed rule. How often is {test} right?"),
     ("sensitivity_as_accuracy", lambda r: abs(r.healthy - r.sensitivity),
-     "That takes the sensitivity for the accuracy. Right answers about the {many} {who} {well_pl} "
+     "That uses the sensitivity as the accuracy. Right answers about the {many} {who} {well_pl} "
      "count too."),
     ("specificity_as_accuracy", lambda r: abs(r.healthy - r.specificity),
-     "That takes the specificity for the accuracy. Right answers about the {many} {who} {ill_pl} "
+     "That uses the specificity as the accuracy. Right answers about the {many} {who} {ill_pl} "
      "count too."),
     ("rates_averaged", lambda r: abs(r.healthy - (r.sensitivity + r.specificity) / 2),
-     "That takes the plain average of sensitivity and specificity for the accuracy. Are the two "
+     "That uses the plain average of sensitivity and specificity as the accuracy. Are the two "
      "groups the same size?"),
     ("baseline_as_coin_toss", lambda r: abs(2 * (r.tp + r.tn) - 1) / 2,
-     "That has the fixed rule right half the time. How many {many} really {well_pl}?"),
+     "That assumes that the fixed rule is right half the time. How many {many} really "
+     "{well_pl}?"),
     ("catches_only", lambda r: r.tp,
      "That is the share of true positives, where {test} beats the fixed rule. Where does it lose?"),
     ("false_alarms_only", lambda r: r.fp,

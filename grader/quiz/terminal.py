@@ -12,7 +12,7 @@ from grader.quiz.model import LETTERS, Quiz
 from grader.quiz.pages import render_page
 from grader.quiz.responses import Judgement, judge_choice, judge_number
 from grader.quiz.solution import Solution, answer_text, worked
-from grader.quiz.wording import sentence
+from grader.quiz.wording import instruction, sentence
 
 
 def _wrapped(text: str, indent: str = "") -> str:
@@ -38,9 +38,11 @@ def ask_problems(quiz: Quiz, course: Path | None) -> None:
     """Ask each problem in turn, until they run out or the student stops."""
     problems = [problem for version in quiz.versions for problem in version.problems]
     print("Type 0.25, 25% or 1/4, or a choice's letter. Enter alone skips; q stops.")
+    print("All figures are invented.")
     right = tried = 0
     for number, (problem, entry) in enumerate(zip(problems, entries(quiz), strict=True), 1):
-        print(f"\nProblem {number} of {len(problems)}\n{_wrapped(entry.text)}")
+        text = f"{problem.setting} {problem.question} {instruction(problem)}"
+        print(f"\nProblem {number} of {len(problems)}\n{_wrapped(text)}")
         try:
             verdicts = _ask(entry)
         except EOFError:

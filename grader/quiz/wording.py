@@ -32,8 +32,8 @@ _QUESTIONS: dict[Kind, str] = {
 }
 
 
-def story(kind: Kind, figures: Figures, rates: Rates, words: Words, as_chance: bool) -> str:
-    """Return the setting and the figures. `as_chance` words the prevalence as a chance."""
+def setting(kind: Kind, figures: Figures, rates: Rates, words: Words, as_chance: bool) -> str:
+    """Return the scenario and the figures. `as_chance` words the prevalence as a chance."""
     if kind in ("precision", "recall", "specificity"):
         facts = _cells(figures, rates)
     elif kind == "break_even_prevalence":
@@ -42,7 +42,7 @@ def story(kind: Kind, figures: Figures, rates: Rates, words: Words, as_chance: b
         facts = f"{_prevalence(figures, as_chance)} {_test(figures, 'the ')}"
     if kind == "two_tests":
         facts += " " + _second_test(figures)
-    return f"{{intro}} {facts} (The figures are invented.)".format_map(words)
+    return f"{{intro}} {facts}".format_map(words)
 
 
 def question(kind: Kind, figures: Figures, words: Words) -> str:

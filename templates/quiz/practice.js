@@ -43,58 +43,248 @@ function judgeNumber(blank, typed) {
   }
   const value = values.find((reading) => reading <= 1) ?? values[0];
   const match = blank.mistakes.find((wrong) => near(value, wrong.value, wrong.tolerance));
-  return ["wrong", `Not quite. ${match ? match.feedback : marking.no_diagnosis}`];
+  return ["wrong", `Not quite. ${match ? match.feedback : marking.no_diagnosis}`, match?.mistake];
 }
 
-function judge(form, problem) {
+// A try is a list of responses: the index of a choice, or the text of each blank.
+function judge(problem, responses) {
   if (problem.choices.length) {
-    const choice = problem.choices[form.elements.choice.value];
-    if (!choice) return [["unclear", "Pick a choice first."]];
-    return [choice.mistake ? ["wrong", `Not quite. ${choice.feedback}`] : ["right", "Right."]];
+    const choice = problem.choices[responses[0]];
+    if (!choice) return [{ outcome: "unclear", message: "Pick a choice first." }];
+    const typed = `(${"abcd"[responses[0]]}) ${choice.text}`;
+    if (!choice.mistake) return [{ outcome: "right", message: "Right.", typed }];
+    const message = `Not quite. ${choice.feedback}`;
+    return [{ outcome: "wrong", message, mistake: choice.mistake, typed }];
   }
-  const fields = form.querySelectorAll("input");
   return problem.blanks.map((blank, place) => {
-    const [outcome, message] = judgeNumber(blank, fields[place].value);
-    return [outcome, blank.label ? `(${"abcd"[place]}) ${message}` : message];
+    const [outcome, message, mistake] = judgeNumber(blank, responses[place]);
+    const cell = blank.label ? `(${"abcd"[place]}) ` : "";
+    return { outcome, message: cell + message, mistake, typed: responses[place] };
   });
 }
 
+// A course may replace practice.html.j2 and keep this script, so the script makes the navigation
+// and the list of mistakes itself.
+const TRIES = 2;
+const STORAGE_KEY = `priorgrade-practice-${marking.id}`;
+const STORAGE_FORMAT = 1;
 const forms = [...document.querySelectorAll("form")];
 const end = document.getElementById("end");
-let solved = 0;
+const screens = [...forms, end];
+const nav = element("nav", { ariaLabel: "Problems" });
+const review = element("div", { className: "review" });
+let progress = savedProgress() ?? newProgress();
 
-function say(form, verdicts) {
-  form.querySelector(".verdict").replaceChildren(...verdicts.map(([outcome, message]) =>
-    Object.assign(document.createElement("p"), { className: outcome, textContent: message })));
+function element(tag, properties) {
+  return Object.assign(document.createElement(tag), properties);
 }
 
-function reveal(form, done) {
-  form.querySelector("fieldset").disabled = true;
-  for (const part of form.querySelectorAll("button, .solution")) part.hidden = !part.hidden;
-  document.getElementById("score").textContent = `${solved} of ${done} right so far.`;
-  end.querySelector("h2").textContent = `You got ${solved} of ${done} right.`;
-  form.querySelector(".next").focus();
+function paragraph(textContent, className = "") {
+  return element("p", { textContent, className });
+}
+
+// The second click of a double click could land on a button that has just appeared.
+function onSingleClick(target, action) {
+  target.addEventListener("click", (event) => event.detail > 1 ? event.preventDefault() : action());
+}
+
+function goButton(textContent, place) {
+  const button = element("button", { type: "button", textContent });
+  onSingleClick(button, () => go(place));
+  return button;
+}
+
+function newProgress() {
+  const problems = marking.problems.map((problem) => {
+    const draft = problem.choices.length ? [""] : problem.blanks.map(() => "");
+    return { draft, tries: [], gaveUp: false };
+  });
+  return { format: STORAGE_FORMAT, place: 0, problems };
+}
+
+function savedProgress() {
+  try {
+    const saved = JSON.parse(localStorage.getItem(STORAGE_KEY));
+    const fits = saved.format === STORAGE_FORMAT && saved.problems.length === forms.length;
+    return fits ? saved : null;
+  } catch {
+    return null; // nothing is saved, or the browser forbids storage
+  }
+}
+
+function save() {
+  try {
+    localStorage.setItem(STORAGE_KEY, JSON.stringify(progress));
+  } catch {
+    notSaved.hidden = false;
+  }
+}
+
+// Return the verdicts on each try at a problem, and its status: open, right or missed.
+function resultOf(index) {
+  const { tries, gaveUp } = progress.problems[index];
+  const verdicts = tries.map((responses) => judge(marking.problems[index], responses));
+  const right = verdicts.at(-1)?.every(({ outcome }) => outcome === "right");
+  const over = gaveUp || tries.length >= TRIES;
+  return { index, verdicts, status: right ? "right" : over ? "missed" : "open" };
+}
+
+function responsesIn(form) {
+  if (form.elements.choice) return [form.elements.choice.value];
+  return [...form.querySelectorAll("input")].map((field) => field.value);
+}
+
+function say(form, verdicts, advice) {
+  const lines = verdicts.map(({ outcome, message }) => paragraph(message, outcome));
+  if (advice) lines.push(paragraph(advice));
+  form.querySelector(".verdict").replaceChildren(...lines);
+}
+
+function showProblem({ index, verdicts, status }) {
+  const form = forms[index];
+  const { draft, tries } = progress.problems[index];
+  const open = status === "open";
+  const responses = open ? draft : tries.at(-1) ?? draft;
+  form.querySelectorAll("input").forEach((field, place) => {
+    if (field.type === "radio") field.checked = field.value === responses[0];
+    else field.value = responses[place];
+  });
+  form.querySelector("fieldset").disabled = !open;
+  for (const part of form.querySelectorAll(".check, .reveal")) part.hidden = !open;
+  for (const part of form.querySelectorAll(".next, .solution")) part.hidden = open;
+  say(form, verdicts.at(-1) ?? [], open && tries.length ? "You have one more try." : "");
+}
+
+function wrongVerdicts({ verdicts }) {
+  return verdicts.flat().filter(({ outcome }) => outcome === "wrong");
+}
+
+function repeatedMistakes(results) {
+  const places = new Map();
+  for (const result of results) {
+    for (const { mistake } of wrongVerdicts(result)) {
+      if (mistake) places.set(mistake, new Set(places.get(mistake)).add(result.index + 1));
+    }
+  }
+  const list = new Intl.ListFormat("en");
+  const repeated = [...places.values()].filter((numbers) => numbers.size > 1);
+  const sentences = repeated.map((numbers) =>
+    `You made the same mistake in problems ${list.format([...numbers].map(String))}.`);
+  return [...new Set(sentences)].map((sentence) => paragraph(sentence));
+}
+
+function reviewOf(result) {
+  const { index, status } = result;
+  const wrong = wrongVerdicts(result);
+  if (status === "right" && !wrong.length) return [];
+  const state = {
+    right: "right at the second try",
+    missed: wrong.length ? "not solved" : "you asked for the solution",
+    open: "not finished",
+  }[status];
+  const lines = wrong.map(({ typed, message }) =>
+    message.replace("Not quite.", () => `You answered “${typed}”.`));
+  return [
+    element("h3", { textContent: `Problem ${index + 1}: ${state}` }),
+    ...[...new Set(lines)].map((line) => paragraph(line, "wrong")),
+    ...status === "open" ? [] : [paragraph(forms[index].querySelector(".answer").textContent)],
+    goButton(`Go to problem ${index + 1}`, index),
+  ];
+}
+
+function showEnd(results) {
+  const right = results.filter(({ status }) => status === "right");
+  const second = right.filter(({ verdicts }) => verdicts.length > 1).length;
+  end.querySelector("h2").textContent = `You got ${right.length} of ${forms.length} right` +
+    (second ? `, ${second} at the second try.` : ".");
+  const parts = [...repeatedMistakes(results), ...results.flatMap(reviewOf)];
+  review.replaceChildren(...parts.length ? parts : [paragraph("You made no mistakes.")]);
+}
+
+function show() {
+  const results = forms.map((_, index) => resultOf(index));
+  screens.forEach((screen, place) => {
+    screen.hidden = place !== progress.place;
+    nav.children[place].ariaCurrent = String(place === progress.place);
+  });
+  for (const { index, status } of results) {
+    const [sign, words] = { open: ["", ""], right: [" ✓", ", right"], missed: [" ✗", ", missed"] }[status];
+    const ariaLabel = `Problem ${index + 1}${words}`;
+    Object.assign(nav.children[index], { textContent: index + 1 + sign, className: status, ariaLabel });
+  }
+  const done = results.filter(({ status }) => status !== "open");
+  const right = done.filter(({ status }) => status === "right");
+  document.getElementById("score").textContent =
+    done.length ? `${right.length} of ${done.length} right so far.` : "";
+  if (progress.place < forms.length) showProblem(results[progress.place]);
+  else showEnd(results);
+}
+
+function go(place) {
+  progress.place = place;
+  save();
+  show();
+  screens[place].querySelector("h2").focus();
+}
+
+// The focus goes to the feedback, and not to the next button, so that a second Enter does nothing.
+function showFeedback(index) {
+  save();
+  show();
+  const verdict = forms[index].querySelector(".verdict");
+  if (resultOf(index).status !== "open") verdict.focus();
+  verdict.scrollIntoView({ block: "nearest" });
+}
+
+function check(index) {
+  const form = forms[index];
+  const { tries } = progress.problems[index];
+  const responses = responsesIn(form);
+  const verdicts = judge(marking.problems[index], responses);
+  const unclear = verdicts.filter(({ outcome }) => outcome === "unclear");
+  if (unclear.length) {
+    say(form, unclear);
+  } else if (JSON.stringify(responses) === JSON.stringify(tries.at(-1))) {
+    say(form, verdicts, "You have one more try. Change your answer first.");
+  } else {
+    progress.problems[index].draft = responses;
+    tries.push(responses);
+    showFeedback(index);
+  }
 }
 
 forms.forEach((form, index) => {
+  const next = form.querySelector(".next");
+  form.querySelector(".verdict").tabIndex = -1;
+  form.addEventListener("input", () => {
+    progress.problems[index].draft = responsesIn(form);
+    save();
+  });
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    const verdicts = judge(form, marking.problems[index]);
-    const unclear = verdicts.filter(([outcome]) => outcome === "unclear");
-    say(form, unclear.length ? unclear : verdicts);
-    if (unclear.length) return;
-    if (verdicts.every(([outcome]) => outcome === "right")) solved += 1;
-    reveal(form, index + 1);
+    if (resultOf(index).status === "open") check(index);
   });
-  form.querySelector(".reveal").addEventListener("click", () => {
-    say(form, []);
-    reveal(form, index + 1);
+  onSingleClick(form.querySelector(".reveal"), () => {
+    progress.problems[index].gaveUp = true;
+    showFeedback(index);
   });
-  form.querySelector(".next").addEventListener("click", () => {
-    const next = forms[index + 1] ?? end;
-    form.hidden = true;
-    next.hidden = false;
-    next.querySelector("h2").focus();
-  });
+  onSingleClick(next, () => go(index + 1));
+  if (index) next.after(goButton("Previous problem", index - 1));
+  nav.append(goButton("", index));
 });
-end.querySelector("button").addEventListener("click", () => location.reload());
+onSingleClick(end.querySelector("button"), () => {
+  progress = newProgress();
+  go(0);
+});
+const notSaved = paragraph("This browser cannot keep your progress, so do not reload the page.", "quiet");
+notSaved.hidden = true;
+nav.append(goButton("Summary", forms.length));
+end.querySelector("h2").after(review);
+end.after(nav, notSaved);
+// Without this, a second tab with the same page would overwrite this one's progress.
+window.addEventListener("storage", (event) => {
+  if (event.key !== STORAGE_KEY) return;
+  progress = { ...savedProgress() ?? newProgress(), place: progress.place };
+  show();
+});
+show();

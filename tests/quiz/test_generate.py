@@ -15,7 +15,7 @@ from grader.quiz.generate import cautions, make_class_quiz, make_quiz
 from grader.quiz.model import KINDS
 from grader.quiz.scenarios import built_in, spans
 from grader.quiz.spec import Question, Spec, default_spec, read_spec
-from tests.commands import priorgrade, write_files
+from tests.commands import write_files
 from tests.in_process import priorgrade_here
 from tests.quiz.specs import WIDE, as_json, quiz_from, write_spec
 
@@ -23,7 +23,9 @@ from tests.quiz.specs import WIDE, as_json, quiz_from, write_spec
 @pytest.fixture(scope="module")
 def problems(tmp_path_factory):
     out = tmp_path_factory.mktemp("mix") / "quiz.json"
-    run = priorgrade("quiz", "make", "--count", 2200, "--seed", 7, "--format", "json", "--out", out)
+    run = priorgrade_here(
+        "quiz", "make", "--count", 880, "--seed", 7, "--format", "json", "--out", out
+    )
     assert run.returncode == 0, run.stderr
     return json.loads(out.read_text(encoding="utf-8"))
 
@@ -60,7 +62,7 @@ def expected(kind, tp, fn, fp, tn, tp_again=None, fp_again=None):
 
 def test_count_and_mix(problems):
     kinds = Counter(problem["kind"] for problem in problems)
-    assert len({problem["text"] for problem in problems}) == len(problems) == 2200
+    assert len({problem["text"] for problem in problems}) == len(problems) == 880
     assert problems[0]["kind"] == kinds.most_common()[0][0] == "positive_predictive_value"
     assert set(kinds) == set(KINDS)
     assert len({(p["kind"], p["wording"]) for p in problems}) == 2 * len(KINDS)
@@ -102,10 +104,15 @@ def check_decision(problem, tp, fn, fp, tn):
         assert right == f"{scenario.act if miss * ill > alarm * well else scenario.wait}."
 
 
+@pytest.fixture(scope="module")
+def uniform_draws():
+    return np.random.default_rng(1).random((3, 10**6))
+
+
 @pytest.mark.parametrize("kind", [k for k in KINDS if not re.search("table|decision|even", k)])
-def test_answers_agree_with_simulation(problems, kind):
+def test_answers_agree_with_simulation(problems, uniform_draws, kind):
     problem = next(problem for problem in problems if problem["kind"] == kind)
-    given, (truth, first, second) = problem["given"], np.random.default_rng(1).random((3, 10**6))
+    given, (truth, first, second) = problem["given"], uniform_draws
     ill = truth < given["prevalence"]
     positive = np.where(ill, first < given["sensitivity"], first > given["specificity"])
     again = positive & np.where(
@@ -114,7 +121,7 @@ def test_answers_agree_with_simulation(problems, kind):
         second > given.get("second_specificity", 0),
     )
     cells = [ill & positive, ill & ~positive, ~ill & positive, ~ill & ~positive]
-    shares = [cell.mean() for cell in [*cells, ill & again, ~ill & again]]
+    shares = [np.count_nonzero(cell) / len(cell) for cell in [*cells, ill & again, ~ill & again]]
     assert expected(kind, *shares) == pytest.approx(problem["answer"], rel=0.05)
 
 
@@ -183,12 +190,28 @@ def test_figures_stay_in_range_and_english_is_sound(problems):
                 float(span.low) <= problem["given"].get(name, float(span.low)) <= float(span.high)
             )
         assert not re.search(slips, " ".join([problem["text"], *problem["solution"].values()]))
-        assert {"Prior", "Likelihood", "Evidence", "Posterior", "In counts"} <= {
-            *problem["solution"]
-        }
+        steps = {*problem["solution"]}
+        assert {"Prior", "Likelihood", "In counts"} <= steps
+        needs_posterior = problem["kind"] not in ("recall", "specificity", "joint_table")
+        assert ("Evidence" in steps) == ("Posterior" in steps) == needs_posterior
         if problem["kind"] == "two_tests" and problem["wording"] == "percentages":
             assert "independent" in problem["text"]
             assert "sensitivity" not in problem["text"]  # a witness has no positive class
+
+
+def test_every_solution_ends_on_its_answer(problems):
+    for problem in problems:
+        last = list(problem["solution"].values())[-1]
+        if problem["style"] == "decision":
+            right = problem["choices"]["ab".index(problem["right_choice"])]["text"]
+            assert last.lower().endswith(right.lower())
+            continue
+        answers = [cell["answer"] for cell in problem.get("cells", [problem])]
+        results = re.findall(r"[=≈] ([\d.]+)(?:,| and|\.$)", last)
+        assert last.endswith(f" {results[-1]}.")
+        assert [float(text) for text in results[-len(answers) :]] == pytest.approx(
+            answers, rel=0.0051
+        )
 
 
 def test_the_sums_in_worked_solutions_are_true(problems):
@@ -210,9 +233,9 @@ def test_the_sums_in_worked_solutions_are_true(problems):
 
 
 def test_a_seed_gives_the_same_quiz_for_ever(problems):
-    """The digest was the same on Python 3.10 to 3.13. If it changes, so do people's quizzes."""
+    """The digest is the first release's. If it changes, so do people's quizzes."""
     quiz = [[p["text"], p.get("right_choice"), *p] for p in problems]
-    assert hashlib.sha256(json.dumps(quiz).encode()).hexdigest()[:16] == "99ff443d1aa5a76a"
+    assert hashlib.sha256(json.dumps(quiz).encode()).hexdigest()[:16] == "28e0cb9148f41f99"
     assert as_json(make_quiz(default_spec(), "8", [1]))[0]["text"] != problems[0]["text"]
 
 

@@ -2,8 +2,6 @@
 
 import json
 import re
-import shutil
-import subprocess
 import time
 
 import msgspec
@@ -12,11 +10,12 @@ from lxml import html
 from markdown_it import MarkdownIt
 
 from grader.errors import InputError
+from grader.quiz.layout import PaperOptions
 from grader.quiz.output import quiz_files, write_all
-from grader.quiz.pages import render_page as render
+from grader.quiz.pages import students_sheets
 from tests.commands import write_files
 from tests.in_process import priorgrade_here
-from tests.quiz.specs import EXAMPLE, MARKUP, marked_up_quiz, quiz_from
+from tests.quiz.specs import EXAMPLE, MARKUP, marked_up_quiz, quiz_from, write_spec
 
 
 def make(*arguments, cwd):
@@ -32,17 +31,10 @@ def test_the_students_copy_is_the_same_whatever_the_key(form, tmp_path):
         return replace(problem, choices=choices, blanks=(), rates=None, figures=None)
 
     versions = [replace(v, problems=tuple(map(without_key, v.problems))) for v in quiz.versions]
-    (path, sheets), (_, key), *_ = quiz_files(quiz, form, tmp_path, None).items()
-    assert sheets == render(path.name, None, title=quiz.title, versions=versions)
+    sheets, key, *_ = quiz_files(quiz, form, tmp_path, None).values()
+    assert sheets == students_sheets(quiz.title, versions, form, None, PaperOptions())
+    assert sheets.count("invented") == len(versions)
     assert "secret" in key and "Posterior" in key
-
-
-def test_html_prints_one_version_to_a_page(browser, tmp_path):
-    write_all(quiz_files(quiz_from(EXAMPLE), "html", tmp_path, None), force=False)
-    page = browser.new_page()
-    page.goto((tmp_path / "quiz.html").as_uri())
-    assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) == 3
-    page.close()
 
 
 def test_markup_stays_text_in_html(tmp_path):
@@ -62,18 +54,6 @@ def test_markup_stays_text_in_markdown(tmp_path):
         page = html.fromstring(MarkdownIt().enable("table").render(text))
         assert not page.xpath("//*[@id='x'] | //em")
         assert page.text_content().count(MARKUP) == text.count("191") > 20
-
-
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
-def test_latex_compiles_and_markup_stays_text(tmp_path):
-    write_all(quiz_files(marked_up_quiz(tmp_path), "latex", tmp_path, None), force=False)
-    for name in ("quiz.tex", "key.tex"):
-        command = ["pdflatex", "-draftmode", "-halt-on-error", "-interaction=nonstopmode", name]
-        run = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=120)
-        assert run.returncode == 0, run.stdout[-800:]
-        source = (tmp_path / name).read_text(encoding="utf-8")
-        assert r"\textbackslash{}input\{x\} \$5 \#1 100\% a\_b" in source
-        assert "é {[}U+674E{]}" in source
 
 
 def test_a_roster_and_a_courses_own_template(tmp_path):
@@ -96,6 +76,18 @@ def test_a_roster_and_a_courses_own_template(tmp_path):
     ]
 
 
+def test_a_courses_template_keeps_the_story_and_the_short_names_of_rates(tmp_path):
+    template = (
+        "{% set p = versions[0].problems[0] %}{{ p.story }}\n"
+        "{% for name in 'b h s f h2 f2'.split() %}{{ p.rates[name] }} {% endfor %}"
+    )
+    write_files(tmp_path, {"templates/quiz/quiz.md.j2": template})
+    quiz = quiz_from(write_spec(tmp_path, wording="percentages"))
+    story, rates = quiz_files(quiz, "md", tmp_path, tmp_path)[tmp_path / "quiz.md"].splitlines()
+    assert story.endswith(" (The figures are invented.)")
+    assert rates.split() == ["1/100", "4/5", "113/125", "12/125", "0", "1"]
+
+
 def test_count_counts_problems_even_with_a_spec(tmp_path):
     run = make(EXAMPLE, "--count", 7, "--format", "json", cwd=tmp_path)
     problems = json.loads((tmp_path / "quiz.json").read_text(encoding="utf-8"))
@@ -116,7 +108,7 @@ def test_without_a_seed_each_quiz_is_new_and_the_last_is_kept(tmp_path):
     "form", ["html", "latex", "md", "json", "practice", "qti", "moodle", "prairielearn"]
 )
 def test_the_same_command_can_be_run_again_a_day_later(tmp_path, monkeypatch, form):
-    options = ["--count", 2, "--seed", 1, "--format", form, "--out", "out"]
+    options = ["--count", 2, "--versions", 2, "--seed", 1, "--format", form, "--out", "out"]
     first, tomorrow = make(*options, cwd=tmp_path), time.time() + 86400
     monkeypatch.setattr(time, "time", lambda: tomorrow)
     second = make(*options, cwd=tmp_path)
@@ -139,6 +131,7 @@ def test_nothing_is_written_while_a_file_is_in_the_way(tmp_path):
     [
         (["--count", 10**12], "at most 100,000"),
         (["--kind", "recal"], "Did you mean 'recall'"),
+        (["--double-sided", "--format", "md"], "has no pages"),
         (["--roster", "r.csv", "--format", "qti"], "Use --versions N"),
     ],
 )

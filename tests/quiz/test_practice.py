@@ -1,64 +1,149 @@
 """Practice in the browser, by keyboard alone, and in the terminal."""
 
+import io
+import json
 import random
 
 import pytest
 
+from grader.quiz.generate import make_quiz
 from grader.quiz.key import entries
+from grader.quiz.model import KINDS
 from grader.quiz.output import quiz_files, write_all
 from grader.quiz.responses import judge_number
+from grader.quiz.spec import default_spec
 from tests.commands import priorgrade
+from tests.in_process import priorgrade_here
 from tests.quiz.answers import RESPONSES
 from tests.quiz.specs import EVERY_STYLE, WIDE, quiz_from, write_spec
 
 
+@pytest.fixture(scope="module")
+def phone(browser):
+    """One tab for all tests, 390 px wide and in dark mode."""
+    context = browser.new_context(viewport={"width": 390, "height": 800}, color_scheme="dark")
+    yield context.new_page()
+    context.close()
+
+
 @pytest.fixture
-def show(browser, tmp_path):
+def show(phone, tmp_path):
     """Open a quiz's page. It must raise no error and ask for no other file."""
-    page, errors, requests = browser.new_page(), [], []
-    page.on("pageerror", lambda error: errors.append(error))
-    page.on("request", lambda request: requests.append(request.url))
+    errors, requests = [], set()
+    listeners = {
+        "pageerror": lambda error: errors.append(error),
+        "request": lambda request: requests.add(request.url),
+    }
+    for event, listener in listeners.items():
+        phone.on(event, listener)
 
     def show(quiz):
-        write_all(quiz_files(quiz, "practice", tmp_path, None), force=False)
-        page.goto((tmp_path / "practice.html").as_uri())
-        return page
+        write_all(quiz_files(quiz, "practice", tmp_path, None), force=True)
+        phone.goto((tmp_path / "practice.html").as_uri())
+        return phone
 
     yield show
-    page.close()
+    for event, listener in listeners.items():
+        phone.remove_listener(event, listener)
     assert (errors, len(requests)) == ([], 1)
+
+
+def visible_text(page):
+    return " ".join(page.evaluate("document.body.innerText").split())
 
 
 def test_a_whole_session_by_keyboard(show, tmp_path):
     quiz = quiz_from(write_spec(tmp_path, EVERY_STYLE, WIDE))
     (numeric, choice, table, _), page = entries(quiz), show(quiz)
-    verdict = page.locator("form:visible .verdict")
+    wrong = numeric.distractors[0]
 
     def press(*keys):
+        """Press keys, or type what is no key's name, and return what the page then says."""
         for key in keys:
-            page.keyboard.press(key)
+            (page.keyboard.press if key[0].isupper() else page.keyboard.insert_text)(key)
+        return visible_text(page)
 
-    press("Tab", "x", "Enter")
-    assert "Type one number" in verdict.inner_text()
-    assert page.locator(".solution:visible").count() == 0
-    press("Backspace", *f"{numeric.distractors[0].value:.4f}", "Enter")
-    assert verdict.inner_text() == f"Not quite. {numeric.distractors[0].feedback}"
-    assert "Posterior" in page.locator(".solution:visible").inner_text()
-    assert page.locator("svg:visible").count() == 2
+    assert "Type one number" in press("Tab", "x", "Enter")
+    text = press("Backspace", f"{wrong.value:.4f}", "Enter", "Enter")
+    assert f"Not quite. {wrong.feedback} You have one more try." in text and "Prior" not in text
+    text = press("ControlOrMeta+A", f"{numeric.answer:.4f}", "Enter", "Enter")
+    assert "Problem 1 of 4" in text and "Right." in text and "Posterior" in text
 
-    press("Enter", "Tab", "Space", *["ArrowDown"] * "abcd".index(choice.right_choice), "Enter")
-    assert verdict.inner_text() == "Right."
+    down = ["ArrowDown"] * "abcd".index(choice.right_choice)
+    assert "Right." in press("Tab", "Enter", "Tab", "Space", *down, "Enter")
 
-    press("Enter")
-    for cell in table.cells:
-        press("Tab", *f"{cell.answer:.3%}")
-    press("Enter")
-    assert verdict.inner_text().count("Right.") == 4
+    cells = [key for cell in table.cells for key in ("Tab", f"{cell.answer:.3%}")]
+    press("Tab", "Enter", *cells[:-1], "0")
+    page.reload()  # the place, the earlier tries and even unchecked answers stay
+    assert press("Tab", "Enter").count("Right.") == 3
+    text = press("Tab", "Tab", "Tab", "1", "Enter")
+    assert "Problem 3 of 4" in text and "2 of 3 right so far" in text and "In counts" in text
 
-    press("Enter", "Tab", "Tab", "Tab", "Enter")  # past the choices and Check, to the solution
-    assert "Expected costs" in page.locator(".solution:visible").inner_text()
-    press("Enter")
-    assert page.locator("h2:visible").inner_text() == "You got 2 of 4 right."
+    # Past the choices and Check, to the solution.
+    assert "Expected costs" in press("Tab", "Enter", "Tab", "Tab", "Tab", "Enter")
+    text = press("Tab", "Enter")
+    assert "You got 2 of 4 right, 1 at the second try." in text
+    assert f"You answered “{wrong.value:.4f}”. {wrong.feedback}" in text
+    assert "Problem 2:" not in text and "Problem 3: not solved (d) You answered “0”." in text
+    assert "Problem 4: you asked for the solution" in text
+
+    assert "Problem 1 of 4" in press("Tab", "Enter")  # back, from the list of mistakes
+    assert page.evaluate("document.querySelector('input').value") == f"{numeric.answer:.4f}"
+    page.evaluate("go(4); document.querySelector('#end > button').click()")
+    assert page.evaluate("JSON.stringify(savedProgress()) === JSON.stringify(newProgress())")
+    assert "so far" not in visible_text(page)
+
+
+def test_on_a_phone_in_the_dark_all_fits_and_can_be_read(show):
+    page = show(make_quiz(default_spec(KINDS), "1", [len(KINDS)]))
+    found = page.evaluate(
+        """() => {
+        const found = { widest: 0, smallest: 99, outside: [], pictures: 0 };
+        forms.forEach((form, index) => {
+          go(index);
+          form.querySelector(".reveal").click();
+          found.widest = Math.max(found.widest, document.documentElement.scrollWidth);
+          for (const picture of form.querySelectorAll("svg")) {
+            const frame = picture.getBoundingClientRect();
+            const size = picture.getAttribute("font-size") * picture.getScreenCTM().a;
+            found.pictures += 1;
+            found.widest = Math.max(found.widest, frame.right);
+            found.smallest = Math.min(found.smallest, size);
+            for (const text of picture.querySelectorAll("text")) {
+              const box = text.previousElementSibling.matches("rect") ?
+                text.previousElementSibling.getBoundingClientRect() : frame;
+              const { right, bottom } = text.getBoundingClientRect();
+              if (right > box.right || bottom > box.bottom) found.outside.push(text.textContent);
+            }
+          }
+        });
+        const colors = [getComputedStyle(document.body).backgroundColor,
+          getComputedStyle(document.querySelector("svg text")).fill];
+        return { ...found, reds: colors.map((color) => Number(color.match(/\\d+/))) };
+      }"""
+    )
+    assert (found["pictures"], found["widest"], found["outside"]) == (24, 390, [])
+    assert found["smallest"] >= 11 and found["reds"][0] < 40 and found["reds"][1] > 200
+
+
+def test_a_repeated_mistake_is_named_and_storage_is_not_needed(show, tmp_path):
+    questions = [{"kind": "positive_predictive_value", "count": 2, "answer": "numeric"}]
+    quiz = quiz_from(write_spec(tmp_path, questions, WIDE))
+    page = show(quiz)
+    page.evaluate(
+        """(typed) => {
+        Storage.prototype.setItem = () => { throw new Error("full"); };
+        forms.forEach((form, index) => {
+          form.querySelector("input").value = typed[index];
+          form.requestSubmit();
+        });
+        go(2);
+      }""",
+        [str(entry.given["prevalence"]) for entry in entries(quiz)],
+    )
+    text = visible_text(page)
+    assert "You made the same mistake in problems 1 and 2." in text and "Answer:" not in text
+    assert "cannot keep your progress" in text
 
 
 def test_the_page_judges_as_quiz_mark_does(show, tmp_path):
@@ -66,11 +151,11 @@ def test_the_page_judges_as_quiz_mark_does(show, tmp_path):
     draw = random.Random(1)
     noise = ["".join(draw.choices("0078819.,/% e", k=draw.randrange(1, 7))) for _ in range(3000)]
     responses = [*RESPONSES, *[text for text in noise if text.strip(" .")]]
-    script = "texts => texts.map(text => judgeNumber(marking.problems[0].blanks[0], text))"
+    script = """texts => JSON.stringify(
+        JSON.parse(texts).map(text => judgeNumber(marking.problems[0].blanks[0], text)))"""
+    judged = json.loads(show(quiz).evaluate(script, json.dumps(responses)))  # quicker as one string
     [cell] = entries(quiz)[0].blanks()
-    for text, (outcome, message) in zip(
-        responses, show(quiz).evaluate(script, responses), strict=True
-    ):
+    for text, (outcome, message, *_) in zip(responses, judged, strict=True):
         verdict = judge_number(cell, text)
         assert outcome == verdict.outcome, text
         assert outcome != "wrong" or message.endswith(verdict.feedback), text
@@ -88,6 +173,7 @@ def test_the_terminal(tmp_path):
     assert text.endswith("You got 1 of 2 right.")
 
 
-def test_the_terminal_stops_at_the_end_of_input(tmp_path):
-    run = priorgrade("quiz", "practice", cwd=tmp_path)
+def test_the_terminal_stops_at_the_end_of_input(tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO())
+    run = priorgrade_here("quiz", "practice", cwd=tmp_path)
     assert run.returncode == 0 and "Problem 1 of 10" in run.stdout and "0 of 0" in run.stdout

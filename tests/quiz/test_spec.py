@@ -52,7 +52,7 @@ def test_bad_scenarios(tmp_path, change, message):
         ({"scenario_files": ["own.yaml", "own.yaml"]}, "two files define"),
         ({"versions": 0}, "'versions' cannot be"),
         ({"points": -1}, "'points' cannot be"),
-        ({"format": 2}, "format 2.*Upgrade"),
+        ({"format": 3}, "format 3.*Upgrade"),
     ],
 )
 def test_bad_specs(tmp_path, settings, message):

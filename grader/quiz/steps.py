@@ -1,0 +1,271 @@
+"""The steps of each kind's solution: in probabilities, then in counts, ending on the answer.
+
+Names in braces are a scenario's words. `r` holds the rates, and `c` the same in whole cases.
+"""
+
+from fractions import Fraction
+
+from grader.quiz.model import LETTERS, Kind
+from grader.quiz.numbers import equals, exact, rounded
+from grader.quiz.rates import Counts, Figures, Rates
+
+Step = tuple[str, str]  # its name and its text
+
+
+def steps_for(kind: Kind, figures: Figures, r: Rates, c: Counts) -> list[Step]:
+    """Return the steps that solve a problem of this kind."""
+    if kind == "break_even_prevalence":
+        return _break_even(r, c)
+    if kind == "two_tests":
+        return _bayes(figures, r, True) + _second_result(figures, r, c)
+    if kind == "precision":
+        return _precision(figures, r, c)
+    if kind in ("recall", "specificity"):
+        return _recall_or_specificity(kind, r, c)
+    if kind == "joint_table":
+        return _joint_table(figures, r, c)
+    positive = figures.positive and kind != "after_negative"
+    return _bayes(figures, r, positive) + _ending(kind, figures, r, c, positive)
+
+
+def _rate(figures: Figures, index: int, value: Fraction, *, rest: bool = False) -> str:
+    """Return a rate, or with `rest` its complement, in the problem's own numbers."""
+    if not figures.in_counts:
+        return exact(1 - value if rest else value)
+    part, whole = figures.ratios[index]
+    return f"{whole - part if rest else part:,}/{whole:,}"
+
+
+def _term(value: Fraction) -> str:
+    text = exact(value)
+    return f"({text})" if "/" in text else text
+
+
+def _bayes(figures: Figures, r: Rates, positive: bool) -> list[Step]:
+    result, joint, other = ("{pos}", r.tp, r.fp) if positive else ("{neg}", r.fn, r.tn)
+    prior, rest, evidence = exact(r.prevalence), exact(r.healthy), joint + other
+    if_ill = _rate(figures, 1, r.sensitivity, rest=not positive)
+    if_well = _rate(figures, 2, r.specificity, rest=positive)
+    return [
+        ("Prior", f"P({{ill}}) = {prior}, so P({{well}}) = {rest}."),
+        (
+            "Likelihood",
+            f"P({result} | {{ill}}) = {if_ill}, and P({result} | {{well}}) = {if_well}.",
+        ),
+        ("Evidence", f"P({result}) = {prior} × {if_ill} + {rest} × {if_well} = {exact(evidence)}."),
+        (
+            "Posterior",
+            f"P({{ill}} | {result}) = prior × likelihood ÷ evidence = {_term(joint)} ÷ "
+            f"{_term(evidence)} {equals(joint / evidence)}.",
+        ),
+    ]
+
+
+def _verb(count: int, verb: str) -> str:
+    return f"{{{verb}}}" if count == 1 else f"{{{verb}_pl}}"
+
+
+def _final(value: Fraction, counts: Counts) -> str:
+    """Return the end of a sum in counts: `= 0.16314 ≈ 0.163`, `= 0.008` or `≈ 0.0776`."""
+    if not counts.exact:
+        return f"≈ {rounded(value)}"
+    text = equals(value)
+    has_more_figures = len(text.lstrip("=≈ 0.")) > 3
+    return f"{text} ≈ {rounded(value)}" if has_more_figures else text
+
+
+def _among(counts: Counts, part: int, rest: int, group: str, verb: str, times: str = "") -> str:
+    whole = part + rest
+    return (
+        f"Of {counts.total:,} {{many}}, {'' if counts.exact else 'about '}{part:,} + {rest:,} = "
+        f"{whole:,} {_verb(whole, group)}{times}, and {part:,} of those {_verb(part, verb)}"
+    )
+
+
+def _share(
+    counts: Counts, value: Fraction, part: int, rest: int, group: str, verb: str, times: str = ""
+) -> Step:
+    among = _among(counts, part, rest, group, verb, times)
+    return "In counts", f"{among}: {part:,}/{part + rest:,} {_final(value, counts)}."
+
+
+def _ending(kind: Kind, figures: Figures, r: Rates, c: Counts, positive: bool) -> list[Step]:
+    if kind == "accuracy_gap":
+        return _accuracy(r, c)
+    if kind == "bayes_error":
+        return _bayes_error(r, c)
+    ill, well, result = (c.tp, c.fp, "pos") if positive else (c.fn, c.tn, "neg")
+    posterior = r.after(positive)
+    if kind == "cost_decision":
+        return _costs(figures, posterior, _among(c, ill, well, result, "ill"), ill, well)
+    in_counts = _share(c, posterior, ill, well, result, "ill")
+    if kind != "map_decision":
+        return [in_counts]
+    side, state = ("above", "{ill}") if 2 * posterior > 1 else ("below", "{well}")
+    verdict = f"The posterior is {side} 0.5, so it is more probable that the {{noun}} {state}."
+    return [in_counts, ("Decision", verdict)]
+
+
+def _costs(figures: Figures, posterior: Fraction, among: str, ill: int, well: int) -> list[Step]:
+    miss, alarm = figures.miss_cost, figures.false_alarm_cost
+    waiting, acting = miss * posterior, alarm * (1 - posterior)
+    cheaper = "{act}" if acting < waiting else "{wait}"
+    return [
+        (
+            "Expected costs",
+            f"To {{wait}}: {miss:,} × posterior {equals(waiting)}. To {{act}}: {alarm:,} × "
+            f"(1 − posterior) {equals(acting)}. It is cheaper to {cheaper}.",
+        ),
+        (
+            "In counts",
+            f"{among}. Choosing “{{wait}}” every time costs {ill:,} × {miss:,} = {ill * miss:,}, "
+            f"and choosing “{{act}}” costs {well:,} × {alarm:,} = {well * alarm:,}. So it is "
+            f"better to {cheaper}.",
+        ),
+    ]
+
+
+def _accuracy(r: Rates, c: Counts) -> list[Step]:
+    accuracy, baseline = r.tp + r.tn, r.healthy
+    smaller, larger = sorted([accuracy, baseline])
+    side, winner = ("below", "the fixed rule") if baseline > accuracy else ("above", "{test}")
+    right, fixed = c.tp + c.tn, c.fp + c.tn
+    return [
+        (
+            "Accuracy",
+            f"The posterior is {side} 0.5, so {winner} will be more accurate. The accuracy of "
+            "{test} is P({ill} and {pos}) + P({well} and {neg}) = "
+            f"{exact(r.tp)} + {exact(r.tn)} = {exact(accuracy)}. The accuracy of the fixed rule is "
+            f"P({{well}}) = {exact(baseline)}, although it never finds a single case. The "
+            f"difference is {exact(larger)} − {exact(smaller)} = {exact(larger - smaller)}.",
+        ),
+        (
+            "In counts",
+            f"Of {c.total:,} {{many}}, {{test}} gets {c.tp:,} + {c.tn:,} = {right:,} right, and "
+            f"the fixed rule gets {fixed:,} right. The difference is "
+            f"{abs(right - fixed):,}/{c.total:,} {_final(larger - smaller, c)}.",
+        ),
+    ]
+
+
+def _bayes_error(r: Rates, c: Counts) -> list[Step]:
+    first, second = min(r.tp, r.fp), min(r.fn, r.tn)
+    wrong = min(c.tp, c.fp), min(c.fn, c.tn)
+    return [
+        (
+            "Bayes error",
+            "For each result, the rule picks the state with the larger joint probability, so the "
+            "smaller one is its error. For {one} {who} {pos}, the two are "
+            f"{exact(r.tp)} ({{ill}}) and {exact(r.fp)} ({{well}}). For one {{who}} {{neg}}, they "
+            f"are {exact(r.fn)} and {exact(r.tn)}. The total error is {exact(first)} + "
+            f"{exact(second)} = {exact(first + second)}.",
+        ),
+        (
+            "In counts",
+            f"Of {c.total:,} {{many}}, the rule is wrong for {wrong[0]:,} of the {c.tp + c.fp:,} "
+            f"{{who}} {{pos_pl}}, and for {wrong[1]:,} of the {c.fn + c.tn:,} {{who}} {{neg_pl}}: "
+            f"{sum(wrong):,}/{c.total:,} {_final(first + second, c)}.",
+        ),
+    ]
+
+
+def _second_result(figures: Figures, r: Rates, c: Counts) -> list[Step]:
+    ill, well = r.tp * r.second_sensitivity, r.fp * r.second_false_positive_rate
+    hit = _rate(figures, 3, r.second_sensitivity)
+    alarm = _rate(figures, 4, 1 - r.second_false_positive_rate, rest=True)
+    posterior = ill / (ill + well)
+    return [
+        (
+            "Second result",
+            f"That posterior is the new prior, so the two groups start in the ratio {exact(r.tp)} "
+            f"to {exact(r.fp)}. Multiply each by its likelihood in the second test: {exact(r.tp)} "
+            f"× {hit} = {exact(ill)}, and {exact(r.fp)} × {alarm} = {exact(well)}. The new "
+            f"posterior is the first as a share of both: {exact(ill)} ÷ {exact(ill + well)} "
+            f"{equals(posterior)}.",
+        ),
+        _share(c, posterior, c.tp_again, c.fp_again, "pos", "ill", " both times"),
+    ]
+
+
+def _joint_table(figures: Figures, r: Rates, c: Counts) -> list[Step]:
+    prior, likelihood, _, _ = _bayes(figures, r, True)
+    ill, well = exact(r.prevalence), exact(r.healthy)
+    hit, miss = _rate(figures, 1, r.sensitivity), _rate(figures, 1, r.sensitivity, rest=True)
+    clear, alarm = _rate(figures, 2, r.specificity), _rate(figures, 2, r.specificity, rest=True)
+    cells = [
+        f"({letter}) {count:,}/{c.total:,} {_final(joint, c)}"
+        for letter, count, joint in zip(LETTERS, c[:4], (r.tp, r.fn, r.fp, r.tn), strict=True)
+    ]
+    return [
+        prior,
+        likelihood,
+        (
+            "Joint",
+            f"Each cell is prior × likelihood: (a) {ill} × {hit} = {exact(r.tp)}, (b) {ill} × "
+            f"{miss} = {exact(r.fn)}, (c) {well} × {alarm} = {exact(r.fp)} and (d) {well} × "
+            f"{clear} = {exact(r.tn)}. They add up to 1.",
+        ),
+        (
+            "In counts",
+            f"Count the {{many}} in each cell, and divide by all {c.total:,}: "
+            f"{', '.join(cells[:3])} and {cells[3]}.",
+        ),
+    ]
+
+
+def _meaning(kind: Kind, group: str, verb: str, role: str) -> Step:
+    return (
+        kind.title(),
+        f"Among the {{many}} {{who}} {{{group}_pl}}, {kind} is the share {{who}} {{{verb}_pl}}. In "
+        f"Bayes' rule, that is the {role} P({{{verb}}} | {{{group}}}).",
+    )
+
+
+def _precision(figures: Figures, r: Rates, c: Counts) -> list[Step]:
+    return [
+        _meaning("precision", "pos", "ill", "posterior"),
+        *_bayes(figures, r, True),
+        _share(c, r.after(True), c.tp, c.fp, "pos", "ill"),
+    ]
+
+
+def _recall_or_specificity(kind: Kind, r: Rates, c: Counts) -> list[Step]:
+    if kind == "recall":
+        group, verb, right, wrong, counts = "ill", "pos", r.tp, r.fn, (c.tp, c.fn)
+    else:
+        group, verb, right, wrong, counts = "well", "neg", r.tn, r.fp, (c.tn, c.fp)
+    prior = right + wrong
+    return [
+        _meaning(kind, group, verb, "likelihood"),
+        (
+            "Prior",
+            f"Add the two cells of that group, as shares of all the {{many}}: P({{{group}}}) = "
+            f"{exact(right)} + {exact(wrong)} = {exact(prior)}.",
+        ),
+        (
+            "Likelihood",
+            f"P({{{verb}}} | {{{group}}}) = P({{{group}}} and {{{verb}}}) ÷ prior = {exact(right)} "
+            f"÷ {exact(prior)} {equals(right / prior)}.",
+        ),
+        _share(c, right / prior, *counts, group, verb),
+    ]
+
+
+def _break_even(r: Rates, c: Counts) -> list[Step]:
+    hit, alarm, ill = exact(r.sensitivity), exact(r.false_positive_rate), c.tp + c.fn
+    return [
+        ("Prior", "Call the prevalence p, so P({ill}) = p and P({well}) = 1 − p."),
+        ("Likelihood", f"P({{pos}} | {{ill}}) = {hit}, and P({{pos}} | {{well}}) = {alarm}."),
+        ("Evidence", f"P({{pos}}) = {hit} × p + {alarm} × (1 − p)."),
+        (
+            "Posterior",
+            f"P({{ill}} | {{pos}}) = {hit} × p ÷ evidence. This is 0.5 when the two terms of the "
+            f"evidence are equal, at p = {alarm} ÷ ({hit} + {alarm}) {equals(r.prevalence)}.",
+        ),
+        (
+            "In counts",
+            f"Suppose that {ill:,} of {c.total:,} {{many}} {_verb(ill, 'ill')}. Then there are as "
+            f"many true positives ({c.tp:,}) as false positives ({c.fp:,}). So the prevalence must "
+            f"be above {ill:,}/{c.total:,} {_final(r.prevalence, c)}.",
+        ),
+    ]
