@@ -219,13 +219,13 @@ def solve(
         click.echo(solution_text(worked, templates), nl=False)
 
 
-@quiz_command.command()
+@quiz_command.command("practice")
 @_spec_argument
 @click.option("--count", type=_POSITIVE, metavar="N", help="Problems. Default: the spec's, or 10.")
 @click.option("--seed", help="The same seed gives the same problems. Default: a new one.")
 @_kind_option
 @course_option
-def practice(
+def practice_command(
     spec_file: Path | None,
     count: int | None,
     seed: str | None,

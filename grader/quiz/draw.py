@@ -10,7 +10,7 @@ from grader.quiz.rates import Figures, Rates, Ratio
 from grader.quiz.scenarios import Scenario, Span, spans
 from grader.quiz.strategies import Quantity, Strategy
 
-T = TypeVar("T")
+_T = TypeVar("_T")
 
 DISTRACTORS = 3
 _POPULATIONS = [digit * 10**power for power in range(2, 10) for digit in (1, 2, 5)]
@@ -39,12 +39,12 @@ def between(random: Random, low: int, high: int) -> int:
     return low + int(random.random() * (high - low + 1))
 
 
-def pick(random: Random, items: Sequence[T]) -> T:
+def pick(random: Random, items: Sequence[_T]) -> _T:
     """Return one of the items."""
     return items[int(random.random() * len(items))]
 
 
-def shuffled(random: Random, items: Sequence[T]) -> list[T]:
+def shuffled(random: Random, items: Sequence[_T]) -> list[_T]:
     """Return the items in a random order."""
     return sorted(items, key=lambda _: random.random())
 

@@ -24,7 +24,7 @@ class WrongValue(msgspec.Struct, frozen=True, gc=False):
     feedback: str
 
 
-class Cell(msgspec.Struct, frozen=True, gc=False):
+class KeyCell(msgspec.Struct, frozen=True, gc=False):
     """A number to be found."""
 
     label: str
@@ -53,16 +53,16 @@ class KeyEntry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc
     tolerance: float = 0
     distractors: tuple[WrongValue, ...] = ()
     other_mistakes: tuple[WrongValue, ...] = ()
-    cells: tuple[Cell, ...] = ()
+    cells: tuple[KeyCell, ...] = ()
     choices: tuple[Choice, ...] = ()
     right_choice: str | None = None
     solution: dict[str, str]
 
-    def blanks(self) -> tuple[Cell, ...]:
+    def blanks(self) -> tuple[KeyCell, ...]:
         """Return the numbers to be found, one or four."""
         if self.answer is None:
             return self.cells
-        return (Cell("", self.answer, self.tolerance, self.distractors + self.other_mistakes),)
+        return (KeyCell("", self.answer, self.tolerance, self.distractors + self.other_mistakes),)
 
 
 def entries(quiz: Quiz) -> list[KeyEntry]:
@@ -107,9 +107,9 @@ def _entry(quiz: Quiz, version: Version, number: int, problem: QuizProblem) -> K
     )
 
 
-def _cell(blank: Blank) -> Cell:
+def _cell(blank: Blank) -> KeyCell:
     wrong = [WrongValue(m.mistake, float(m.value), m.tolerance, m.feedback) for m in blank.mistakes]
-    return Cell(blank.label, float(blank.answer), float(blank.tolerance), tuple(wrong))
+    return KeyCell(blank.label, float(blank.answer), float(blank.tolerance), tuple(wrong))
 
 
 def _given(problem: QuizProblem) -> dict[str, float]:

@@ -12,7 +12,7 @@ from math import ceil
 from typing import NamedTuple
 
 from grader.quiz.model import QuizProblem, Version
-from grader.quiz.scenarios import words
+from grader.quiz.scenarios import scenario_words
 from grader.quiz.wording import instruction
 
 WORKING_SPACE = 25
@@ -74,7 +74,7 @@ def _height(problem: QuizProblem) -> float:
     lines = _lines(f"10. (10 points) {problem.setting}")
     lines += _lines(f"{problem.question} {instruction(problem)}")
     if problem.style == "table":
-        terms = words(problem.scenario)
+        terms = scenario_words(problem.scenario)
         head = max(_lines(terms[name], _COLUMN_HEADING_LENGTH) for name in ("pos", "neg"))
         lines += head + sum(_lines(terms[name], _ROW_HEADING_LENGTH) for name in ("ill", "well"))
         return _AROUND_PROBLEM + lines * _LINE + 3 * _AROUND_TABLE_ROW

@@ -14,7 +14,7 @@ from grader.quiz.marking import blank_sheet
 from grader.quiz.model import LETTERS, NO_DIAGNOSIS, Quiz, Version
 from grader.quiz.numbers import exact, rounded
 from grader.quiz.pictures import icon_array, tree
-from grader.quiz.scenarios import words
+from grader.quiz.scenarios import scenario_words
 from grader.quiz.solution import answer_text, short_answers, worked
 from grader.quiz.wording import instruction, sentence
 from grader.templating import render
@@ -41,7 +41,7 @@ _HELPERS = {
     "thousands": "{:,}".format,
     "tree": tree,
     "without_gaps": escaping.without_gaps,
-    "words": words,
+    "words": scenario_words,
     "worked": worked,
 }
 

@@ -3,7 +3,7 @@
 import re
 from typing import Literal, NamedTuple
 
-from grader.quiz.key import Cell, KeyEntry
+from grader.quiz.key import KeyCell, KeyEntry
 from grader.quiz.model import LETTERS, NO_DIAGNOSIS, Choice
 from grader.quiz.numbers import margin, readings, tidy
 
@@ -19,7 +19,7 @@ class Judgement(NamedTuple):
     feedback: str = ""
 
 
-def judge_number(cell: Cell, response: str) -> Judgement:
+def judge_number(cell: KeyCell, response: str) -> Judgement:
     """Judge a number. It is unclear if only a second reading makes it right."""
     if tidy(response) in _BLANKS:
         return Judgement("blank")

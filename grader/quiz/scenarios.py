@@ -51,7 +51,7 @@ class Scenario(msgspec.Struct, frozen=True, forbid_unknown_fields=True, cache_ha
     false_alarm_cost: tuple[int, ...] = (1,)
 
     def __post_init__(self) -> None:
-        words(self)
+        scenario_words(self)
         prevalence, sensitivity, specificity = spans(self)
         if prevalence.low == 0 or prevalence.high == 1:
             raise ValueError("'prevalence' must stay above 0 and below 100%. Narrow its range.")
@@ -145,7 +145,7 @@ def _too_coarse(scale: int, low: Fraction, high: Fraction) -> bool:
 
 
 @cache
-def words(scenario: Scenario) -> dict[str, str]:
+def scenario_words(scenario: Scenario) -> dict[str, str]:
     """Return the scenario's words by the names that sentences use. A plural verb ends in `_pl`."""
     found = {
         name: _text(name, getattr(scenario, name))

@@ -14,7 +14,7 @@ from grader.quiz.draw import DISTRACTORS, between, draw_figures, pick
 from grader.quiz.model import Kind, QuizProblem, Style
 from grader.quiz.numbers import margin
 from grader.quiz.rates import Figures
-from grader.quiz.scenarios import words
+from grader.quiz.scenarios import scenario_words
 from grader.quiz.spec import Question
 from grader.quiz.strategies import CELLS, QUANTITIES
 
@@ -78,7 +78,7 @@ def find_problem(
         unwanted_shortcut = avoid_shortcut and answer_is_printed(kind, figures)
         if unwanted_shortcut and attempt < _NO_SHORTCUT:
             continue
-        terms = words(scenario)
+        terms = scenario_words(scenario)
         if style == "table":
             parts = problems.joint_table(figures, terms)
         elif style == "decision":

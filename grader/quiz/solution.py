@@ -8,7 +8,7 @@ from grader.errors import InputError
 from grader.quiz.model import LETTERS, Blank, Kind, QuizProblem
 from grader.quiz.numbers import decimal, exact, rounded
 from grader.quiz.rates import Counts, Figures, Rates, whole_counts
-from grader.quiz.scenarios import built_in, words
+from grader.quiz.scenarios import built_in, scenario_words
 from grader.quiz.steps import Step, steps_for
 from grader.quiz.strategies import AFTER_POSITIVE, QUANTITIES
 from grader.quiz.wording import Words, sentence
@@ -25,7 +25,7 @@ class Solution(NamedTuple):
 
 def worked(problem: QuizProblem) -> Solution:
     """Return the solution of a problem."""
-    return _solution(problem.kind, problem.figures, problem.rates, words(problem.scenario))
+    return _solution(problem.kind, problem.figures, problem.rates, scenario_words(problem.scenario))
 
 
 def after_positive_test(
@@ -39,7 +39,7 @@ def after_positive_test(
             "posterior. Lower --specificity, or raise --prevalence and --sensitivity above 0."
         )
     return _solution(
-        "positive_predictive_value", Figures(()), rates, words(built_in()["screening"])
+        "positive_predictive_value", Figures(()), rates, scenario_words(built_in()["screening"])
     )
 
 

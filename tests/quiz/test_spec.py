@@ -1,7 +1,7 @@
 import pytest
 
 from grader.errors import InputError
-from grader.quiz.scenarios import words
+from grader.quiz.scenarios import scenario_words
 from grader.quiz.spec import read_spec
 from tests.quiz.specs import EXAMPLE, write_spec
 
@@ -74,4 +74,4 @@ def test_bad_specs(tmp_path, settings, message):
 )
 def test_plural_verbs(tmp_path, given, plural):
     [question] = read_spec(write_spec(tmp_path, scenario={"condition": given})).questions
-    assert words(question.scenarios["own"])["ill_pl"] == plural
+    assert scenario_words(question.scenarios["own"])["ill_pl"] == plural
