@@ -1,11 +1,11 @@
 """Work out which packages student code may import, and what pip must install for them."""
 
 import importlib.util
+import sys
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from grader.course.requirements import project_of, providers
-from grader.sandbox.imports import is_standard
 
 _FOR_TESTS_ONLY = {"grader", "gradescope_utils", "pytest"}
 # The grader brings these, in versions that it works with.
@@ -23,7 +23,7 @@ class Packages(NamedTuple):
 
 def work_out_packages(imported: Collection[str], listed: Iterable[str] = ()) -> Packages:
     """`imported` are top-level names that are not the course's own; `listed` are lines for pip."""
-    names = {name for name in imported if not is_standard(name)} - _FOR_TESTS_ONLY - {"numpy"}
+    names = set(imported) - sys.stdlib_module_names - _FOR_TESTS_ONLY - {"numpy"}
     lines = {
         project_of(line): line for line in listed if project_of(line) not in _OURS | _INSTALLERS
     }

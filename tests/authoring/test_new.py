@@ -97,6 +97,12 @@ def test_a_suite_from_examples_is_fair_and_catches_mistakes(tmp_path):
     assert scores == [40, 40, 20, 30, 0]
 
 
+def test_examples_that_the_stub_passes_are_refused(tmp_path):
+    code = 'def double(x):\n    """\n    >>> 2 * 2\n    4\n    """\n    return 2 * x\n'
+    with pytest.raises(InputError, match="stub passes every docstring example"):
+        draft_from_solution("hw", write_files(tmp_path, {"a.py": code}) / "a.py", tmp_path)
+
+
 TIDIED = f'''
     import numpy as np
 
