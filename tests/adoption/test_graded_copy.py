@@ -59,6 +59,7 @@ def test_the_student_is_graded_and_an_assignment_without_the_alias_is_refused(tm
     ("files", "is_alias"),
     [
         (suite_with("from lab import shapes"), True),
+        (suite_with("from lab.shapes import shapes"), True),
         (suite_with(COPY, "from shapes import area"), True),
         (suite_with("from lab import area") | {"lab/__init__.py": "from .shapes import *"}, True),
         (suite_with("from helper import area") | {"tests/helper.py": COPY}, True),
@@ -72,6 +73,13 @@ def test_the_student_is_graded_and_an_assignment_without_the_alias_is_refused(tm
 def test_which_import_means_the_students_file(tmp_path, files, is_alias):
     autograder = read_autograder(write_files(tmp_path, LAB | files))
     assert find_aliases(autograder, ["shapes"]) == ({"lab.shapes": "shapes"} if is_alias else {})
+
+
+@pytest.mark.parametrize("name", ["area", "shapes"])
+def test_a_package_may_have_the_name_of_the_students_file(tmp_path, name):
+    files = LAB | suite_with(f"from src.shapes.shapes import {name}")
+    autograder = read_autograder(write_files(tmp_path, files))
+    assert find_aliases(autograder, ["shapes"]) == {"src.shapes.shapes": "shapes"}
 
 
 @pytest.mark.parametrize(

@@ -24,9 +24,11 @@ def find_aliases(autograder: Autograder, modules: Collection[str]) -> dict[str, 
     If the autograder has a file `src/hw.py`, that is either a placeholder for the student's or a
     reference to compare with. A test that compares imports both.
     """
-    by_test = imports_by_test(autograder.files, autograder.discovery).values()
+    by_test = list(imports_by_test(autograder.files, autograder.discovery).values())
     anywhere = imported_names(nodes_when_imported(python_among(autograder.files).values()))
     imported = {dotted for dotted in anywhere if not dotted.startswith(".")}.union(*by_test)
+    others = _namesakes(imported, {*autograder.files, *autograder.copied_to})
+    imported, by_test = imported - others, [names - others for names in by_test]
     found = {}
     for dotted in sorted(imported):
         folder, _, module = dotted.replace(".", "/").rpartition("/")
@@ -42,6 +44,21 @@ def find_aliases(autograder: Autograder, modules: Collection[str]) -> dict[str, 
             is_students = not _is_another_module(folder, autograder.files)
         if is_students:
             found[dotted] = module
+    return found
+
+
+def _namesakes(imported: Collection[str], paths: Collection[str]) -> set[str]:
+    """Return the functions and packages that have the name of a module next to them.
+
+    `work.hw.hw` is the function hw in work/hw.py, or the file hw.py in the package work/hw/.
+    """
+    found = set()
+    for dotted in imported:
+        parent, _, last = dotted.rpartition(".")
+        if parent.rpartition(".")[2] == last:
+            is_folder = any(f"{path}/".startswith(f"{parent.replace('.', '/')}/") for path in paths)
+            has_members = any(name.startswith(f"{dotted}.") for name in imported)
+            found.add(parent if is_folder or has_members else dotted)
     return found
 
 
