@@ -18,6 +18,7 @@ from grader.course.assignment import reference_submission
 from grader.course.importing import import_with_reference
 from grader.course.loading import load_assignment
 from grader.course.python_source import functions_in
+from grader.course.stubs import FunctionName
 from grader.course.submission import Submission
 from grader.feedback.practice import Outcome, agree, load_tables
 from grader.grading.suite import Suite
@@ -41,7 +42,7 @@ def written_bugs(assignment, bodies):
 def mutant_bugs(assignment):
     """The same for the mutants. One in a helper may reach any function."""
     for mutant in mutants_of(assignment):
-        function = mutant.key.partition(":")[2]
+        function = mutant.function.name
         if function in MAKERS or function.startswith("_"):
             source = mutant.submission.files[f"{assignment.name}.py"].decode()
             yield mutant.diff.rpartition("\n")[2], source, (function,) * (function in MAKERS)
@@ -61,7 +62,7 @@ class Judge:
         files = [assignment.solutions / f"{n}.py" for n in (assignment.name, "misconceptions")]
         self.reference, library = import_with_reference(assignment, files)
         self.library = [f for f in vars(library).values() if hasattr(f, "__misconception__")]
-        keys = {name: f"{assignment.name}:{name}" for name in vars(self.reference)}
+        keys = {name: FunctionName(assignment.name, name) for name in vars(self.reference)}
         self.tables = load_tables(assignment, keys)
 
     def verdict(self, source, found):

@@ -55,7 +55,7 @@ def submissions_of(course: Path) -> Iterator[tuple[str, dict[str, bytes]]]:
     """Yield the place and the files of each submission, made as `verify` makes them."""
     from grader.course.assignment import reference_submission
     from grader.course.loading import assignment_names, load_assignment
-    from grader.course.stubs import function_keys, read_stubs
+    from grader.course.stubs import function_names, read_stubs
     from grader.verify.inspect_solutions import inspect_solutions
     from grader.verify.submissions import alternatives, stub_submission, with_misconceptions
 
@@ -68,7 +68,7 @@ def submissions_of(course: Path) -> Iterator[tuple[str, dict[str, bytes]]]:
             continue
         for path, submission in alternatives(assignment).items():
             yield f"{name}/alternative-{path.stem}", submission.files
-        keys = function_keys(read_stubs(assignment))
+        keys = function_names(read_stubs(assignment))
         replaced = {
             wrong: keys[mark.of]
             for wrong, mark in inspect_solutions(assignment).misconceptions.items()

@@ -1,27 +1,52 @@
-"""Run one of our functions in a helper process, so that a crash or a hang cannot stop us.
-
-This is for an instructor's own code. It confines nothing, and trusts what comes back.
-"""
+"""Start our own helper processes. Every one of them starts through `start_python`."""
 
 import os
 import pickle
 import subprocess
 import sys
-import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from grader.errors import InputError
-from grader.sandbox.launching import REPEATABLE, command_for, usable_cores
 
-__all__ = ["ChildFailed", "call_in_child", "usable_cores"]
+# With these, a helper gives the same numbers in every run.
+REPEATABLE = {
+    "PYTHONHASHSEED": "0",
+    "PYTHONUTF8": "1",
+    **{f"{library}_NUM_THREADS": "1" for library in ("OPENBLAS", "OMP", "MKL")},
+    "VECLIB_MAXIMUM_THREADS": "1",
+}
 
 Argument = TypeVar("Argument")
 Value = TypeVar("Value")
 
 # Files, not pipes: the code may print anything, or start a program that keeps a pipe open.
 _CALL, _ANSWER, _ERRORS = "call.pickle", "answer.pickle", "errors.txt"
+
+
+def usable_cores() -> int:
+    """Return how many cores this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def start_python(
+    module: str, arguments: Sequence[str] = (), **options: Any
+) -> subprocess.Popen[bytes]:
+    """Run `module.main()` in a fresh Python. `options` are those of `subprocess.Popen`.
+
+    It imports from our packages and never from the working folder, which may hold a `random.py`.
+    """
+    home = str(Path(__file__).resolve().parents[1])
+    # Python puts the working or the script's folder first, unless it is told not to.
+    first = 0 if sys.flags.isolated or getattr(sys.flags, "safe_path", False) else 1
+    ours = [path for path in sys.path[first:] if os.path.isabs(path)]
+    program = (
+        "import gc, sys; gc.set_threshold(200_000); "  # `startup.py` says why
+        f"sys.path[:] = [{home!a}]; import grader; sys.path[:] = {ours!a}; "
+        f"import {module} as m; m.main()"
+    )
+    return subprocess.Popen([sys.executable, "-c", program, *arguments], **options)
 
 
 class ChildFailed(Exception):
@@ -38,24 +63,31 @@ def call_in_child(
 ) -> Value:
     """Return `function(argument)`, as computed by a fresh Python with `env` added.
 
-    An InputError is raised again here. Any other end, or a wait of `seconds`, raises ChildFailed.
+    This is for an instructor's own code: it confines nothing, and trusts what comes back. An
+    InputError is raised again here. Any other end, or a wait of `seconds`, raises ChildFailed.
     """
+    import tempfile  # slow, and this module is the first that a command loads
+
     with tempfile.TemporaryDirectory(prefix="priorgrade-", ignore_cleanup_errors=True) as name:
         folder = Path(name)
         (folder / _CALL).write_bytes(pickle.dumps((function, argument)))
         with (folder / _ERRORS).open("wb") as errors:
-            try:
-                child = subprocess.run(
-                    command_for(__name__, name),
-                    cwd=cwd,
-                    env={**os.environ, **REPEATABLE, **(env or {})},
-                    stdin=subprocess.DEVNULL,
-                    stdout=subprocess.DEVNULL,
-                    stderr=errors,
-                    timeout=seconds,
-                )
-            except subprocess.TimeoutExpired:
-                raise ChildFailed(f"did not finish in {seconds:g} s") from None
+            child = start_python(
+                __name__,
+                [name],
+                cwd=cwd,
+                env={**os.environ, **REPEATABLE, **(env or {})},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=errors,
+            )
+        try:
+            child.wait(seconds)
+        except subprocess.TimeoutExpired:
+            raise ChildFailed(f"did not finish in {seconds:g} s") from None
+        finally:
+            child.kill()
+            child.wait()
         if not (folder / _ANSWER).exists():
             printed = (folder / _ERRORS).read_text("utf-8", errors="replace")
             last_line = printed.strip().rpartition("\n")[2]

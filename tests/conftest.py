@@ -1,4 +1,7 @@
 import shutil
+import sys
+import textwrap
+import types
 
 import pytest
 
@@ -18,3 +21,16 @@ def browser():
         )
         yield chromium
         chromium.close()
+
+
+@pytest.fixture
+def module_from(monkeypatch):
+    """Return a function that runs source as a module, which is loaded until the test ends."""
+
+    def make(name, source):
+        module = types.ModuleType(name)
+        monkeypatch.setitem(sys.modules, name, module)
+        exec(textwrap.dedent(source), vars(module))
+        return module
+
+    return make

@@ -1,10 +1,10 @@
 """Work out which packages student code may import, and what pip must install for them."""
 
 import importlib.util
-import sys
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from grader.course.python_source import is_standard
 from grader.course.requirements import project_of, providers
 
 _FOR_TESTS_ONLY = {"grader", "gradescope_utils", "pytest"}
@@ -23,7 +23,7 @@ class Packages(NamedTuple):
 
 def work_out_packages(imported: Collection[str], listed: Iterable[str] = ()) -> Packages:
     """`imported` are top-level names that are not the course's own; `listed` are lines for pip."""
-    names = set(imported) - sys.stdlib_module_names - _FOR_TESTS_ONLY - {"numpy"}
+    names = {name for name in imported if not is_standard(name)} - _FOR_TESTS_ONLY - {"numpy"}
     lines = {
         project_of(line): line for line in listed if project_of(line) not in _OURS | _INSTALLERS
     }

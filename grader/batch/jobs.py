@@ -14,9 +14,9 @@ from grader.batch.homework_order import Done, Task, Work, joined_results, tasks
 from grader.course.assignment import Assignment
 from grader.errors import GraderError, InputError
 from grader.grading.suite import Suite
+from grader.processes import usable_cores
 from grader.reports.files import warm_up
 from grader.results.model import Result
-from grader.sandbox.launching import usable_cores
 
 _Finished = tuple[Task, Result]
 

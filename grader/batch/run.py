@@ -39,9 +39,9 @@ from grader.errors import InputError
 from grader.files.tables import csv_text
 from grader.files.text import read_bytes
 from grader.files.writing import write_atomically
+from grader.processes import usable_cores
 from grader.results.model import Visibility
 from grader.results.visibility import ORDER
-from grader.sandbox.launching import usable_cores
 
 GRADES, CHANGES = "grades.csv", "changes.csv"
 _OUR_FILES = (GRADES, CHANGES, CLASS_REPORT, REPORTS_ZIP, *gradebooks.FILE_NAMES.values())

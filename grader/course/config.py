@@ -19,6 +19,11 @@ class Limits(Struct, frozen=True):
     reply_mb: Count = 32  # one returned value, and one written file
     output_characters: Count = 4000  # of prints kept for one test
 
+    @property
+    def files_mb(self) -> int:
+        """How much one worker may write in all."""
+        return max(self.memory_mb, self.reply_mb)
+
 
 class FunctionConfig(Struct, frozen=True):
     """How a report presents one function."""

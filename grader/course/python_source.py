@@ -4,6 +4,7 @@ This imports only the standard library, so that a worker can use it too.
 """
 
 import ast
+import sys
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -57,6 +58,11 @@ def imported_names(nodes: Iterable[ast.AST]) -> Iterator[str]:
                 yield origin
                 origin += "."
             yield from (origin + alias.name for alias in node.names)
+
+
+def is_standard(package: str) -> bool:
+    """Say whether a top-level package belongs to the standard library."""
+    return package in sys.stdlib_module_names or package.startswith("_sysconfigdata")
 
 
 def imported_packages(files: Iterable[ParsedFile]) -> set[str]:

@@ -1,12 +1,29 @@
 """The names that a stub offers. Collection relies on these, never on what a student wrote."""
 
 import ast
+from collections import Counter
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from grader.course.assignment import Assignment, stub_path
 from grader.course.python_files import parse_file
 from grader.course.python_source import bound_names
 from grader.errors import InputError
+
+
+class FunctionName(NamedTuple):
+    """A function or class at the top of one of the student's modules."""
+
+    module: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.module}:{self.name}"
+
+    @classmethod
+    def parse(cls, text: str) -> "FunctionName":
+        """Undo `str`."""
+        return cls(*text.split(":"))
 
 
 class Stub(NamedTuple):
@@ -61,8 +78,8 @@ def _outline(statements: list[ast.stmt]) -> Stub:
     return stub
 
 
-def function_keys(stubs: dict[str, Stub]) -> dict[str, str]:
-    """Map the name that results use for each function or class to its `module:name`."""
-    keys = [(module, name) for module, stub in stubs.items() for name in stub.graded]
-    names = [name for _, name in keys]
-    return {n if names.count(n) == 1 else f"{m}.{n}": f"{m}:{n}" for m, n in keys}
+def function_names(stubs: Mapping[str, Stub]) -> dict[str, FunctionName]:
+    """Return the graded functions and classes, by the names that results use for them."""
+    functions = [FunctionName(module, name) for module in stubs for name in stubs[module].graded]
+    counts = Counter(function.name for function in functions)
+    return {f.name if counts[f.name] == 1 else f"{f.module}.{f.name}": f for f in functions}

@@ -1,104 +1,113 @@
 """Tell a function that is wrong from one that only calls a wrong one, and put causes first."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from msgspec.structs import replace
 
+from grader.course.stubs import FunctionName
+from grader.course.submission import Submission
 from grader.feedback.diagnosis import agrees_throughout, outcomes_of, practise, recognise
-from grader.feedback.practice import Table
+from grader.feedback.practice import PracticeTable
 from grader.results.model import Diagnosis
-from grader.sandbox.connection import WorkerEnded
-from grader.sandbox.link import Link, Refused
-from grader.sandbox.loading import Loaded
+from grader.sandbox import Call, Loaded, NoAnswer, StudentCode
 
 
 def trace_causes(
     diagnoses: Sequence[Diagnosis],
-    keys: Mapping[str, str],
-    tables: Mapping[str, Table],
-    link: Link,
-    reference: Link | None,
+    functions: Mapping[str, FunctionName],
+    tables: Mapping[str, PracticeTable],
+    student: StudentCode,
+    reference: Submission | None,
 ) -> list[Diagnosis]:
     """Return the diagnoses in the order in which to fix them.
 
     With a `reference`, a caller is tried again with right callees. Student code could then ask the
     reference anything, so nothing that it returns or prints from here on is shown.
     """
-    reach = {found.function: _reachable(keys[found.function], link.loaded) for found in diagnoses}
-    callees = {
-        caller: [f for f in reach if keys[f] in reach[caller] and keys[caller] not in reach[f]]
-        for caller in reach
-    }
+    callees = _wrong_callees({d.function: functions[d.function] for d in diagnoses}, student.loaded)
     traced = []
-    for found in diagnoses:
-        wrong = callees[found.function]
-        if not wrong or found.kind == "not_started":
-            traced.append(found)
-            continue
-        cause = min(wrong, key=lambda callee: len(callees[callee]))
-        table = tables.get(found.function)
-        if reference and table:
-            mended = [keys[callee] for callee in wrong]
-            traced.append(
-                _retry(found, cause, keys[found.function], mended, table, link, reference)
-            )
-        else:
+    with StudentCode(student.sandbox, reference or Submission({}), student.budget) as right:
+        for found in diagnoses:
+            wrong = callees[found.function]
+            if not wrong or found.kind == "not_started":
+                traced.append(found)
+                continue
+            cause = min(wrong, key=lambda callee: len(callees[callee]))
+            if reference and (table := tables.get(found.function)):
+                names = [functions[callee] for callee in wrong]
+                calls = _practise_with(right, names, student, found.function, functions, table)
+                if student.budget.has_time(found.function):
+                    traced.append(_after_second_try(found, cause, calls, table))
+                    continue
             hint = f"It calls {cause}, which is not right yet. Fix that first, then check again."
-            traced.append(Diagnosis(found.function, "caused", hint, "", cause, found.example))
+            traced.append(_caused(found, cause, hint))
     causes = {found.cause for found in traced}
     return sorted(
         traced, key=lambda d: (bool(d.cause), d.function not in causes, d.kind == "not_started")
     )
 
 
-def _reachable(start: str, loaded: Loaded) -> set[str]:
-    module = start.partition(":")[0]
-    seen: set[str] = set()
-    waiting = [start]
+def _wrong_callees(wrong: Mapping[str, FunctionName], loaded: Loaded) -> dict[str, list[str]]:
+    """Return the other wrong functions that each one calls, but for those that call it back."""
+    reach = {function: _reachable(name, loaded) for function, name in wrong.items()}
+    return {
+        caller: [f for f in wrong if wrong[f] in reach[caller] and wrong[caller] not in reach[f]]
+        for caller in wrong
+    }
+
+
+def _reachable(start: FunctionName, loaded: Loaded) -> set[FunctionName]:
+    seen, waiting = {start}, [start]
     while waiting:
-        definition = loaded.definitions.get(waiting.pop())
-        fresh = {f"{module}:{name}" for name in definition.uses} - seen if definition else set()
-        seen |= fresh
-        waiting.extend(fresh)
-    return seen | {start}
+        if definition := loaded.definitions.get(waiting.pop()):
+            fresh = {FunctionName(start.module, name) for name in definition.uses} - seen
+            seen |= fresh
+            waiting.extend(fresh)
+    return seen
 
 
-def _retry(
-    found: Diagnosis,
-    cause: str,
-    key: str,
-    callees: list[str],
-    table: Table,
-    link: Link,
-    reference: Link,
-) -> Diagnosis:
-    link.close()
-    link.account = reference.account = found.function
-    link.time_outs[link.account] = 0
+def _practise_with(
+    reference: StudentCode,
+    callees: Sequence[FunctionName],
+    student: StudentCode,
+    function: str,
+    functions: Mapping[str, FunctionName],
+    table: PracticeTable,
+) -> list[Call]:
+    """Practise a function in a fresh worker, where it calls the reference's `callees`."""
+    student.stop_worker()
+    student.budget.forget_time_outs(function)
     try:
-        for callee in callees:
-            module, _, name = callee.partition(":")
-            right = reference.function(callee)
-            link.request("setattr", link.module(module), name, _as_callback(right))
-        tried = practise(link, found.function, key, table)
-    except (Exception, WorkerEnded, Refused):
-        tried = []
-    if not link.has_time():
-        hint = f"It calls {cause}, which is not right yet. Fix that first, then check again."
-        return Diagnosis(found.function, "caused", hint, "", cause, found.example)
-    if agrees_throughout(outcomes_of(tried), table.right, table.tolerance):
+        with student.charging(function):
+            for callee in callees:
+                setattr(student.module(callee.module), callee.name, _callback(reference, callee))
+    except (Exception, NoAnswer):
+        return []
+    return practise(student, function, functions[function], table)
+
+
+def _callback(reference: StudentCode, callee: FunctionName) -> Any:
+    # A proxy would cross the pipe as its name, which there means the student's own function.
+    function = reference.function(callee)
+    return lambda *args, **kwargs: function(*args, **kwargs)
+
+
+def _after_second_try(
+    found: Diagnosis, cause: str, calls: list[Call], table: PracticeTable
+) -> Diagnosis:
+    if agrees_throughout(outcomes_of(calls), table.right, table.tolerance):
         hint = f"It fails only because it calls {cause}, which is not right yet. Fix that first."
-        return Diagnosis(found.function, "caused", hint, "", cause, found.example)
+        return _caused(found, cause, hint)
     also = f"It also calls {cause}, which is not right yet: fix that first."
-    if named := recognise(tried, table):
-        name, hint = named
-        return replace(found, kind="misconception", name=name, hint=f"{hint} {also}", cause=cause)
+    if mistake := recognise(calls, table):
+        hint = f"{mistake.hint} {also}"
+        return replace(found, kind="misconception", name=mistake.name, hint=hint, cause=cause)
     if found.kind == "finding":
         return replace(found, hint=f"{found.hint} {also}", cause=cause)
     hint = f"It has a mistake of its own. {also}"
     return replace(found, kind="unrecognised", name="", hint=hint, cause=cause)
 
 
-def _as_callback(function: object) -> object:
-    assert callable(function)
-    return lambda *args, **kwargs: function(*args, **kwargs)
+def _caused(found: Diagnosis, cause: str, hint: str) -> Diagnosis:
+    return Diagnosis(found.function, "caused", hint, cause=cause, example=found.example)

@@ -9,15 +9,12 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from grader.course.config import AssignmentConfig, FunctionConfig
+from grader.course.stubs import FunctionName
 from grader.course.submission import Submission
 from grader.feedback.formatting import clip, format_call, shown, side_by_side, tidy_picture
 from grader.feedback.notices import failed_star_import, frame_at, why_missing
 from grader.results.model import Failure, Shown
-from grader.sandbox.connection import WorkerEnded
-from grader.sandbox.launching import OutOfTime
-from grader.sandbox.link import Call, Missing, Refused, call_behind
-from grader.sandbox.loading import Loaded
-from grader.sandbox.objects import text_of
+from grader.sandbox import Call, CallRefused, Loaded, NotDefined, OutOfTime, WorkerEnded, text_of
 from grader.testing.assertions import ChangedArguments, Mismatch, Mistake
 from grader.testing.numbers import DEFAULT
 
@@ -46,32 +43,35 @@ class Evidence(NamedTuple):
     call: Call | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Explainer:
     """What is needed to explain the failures of one submission."""
 
     submission: Submission
     loaded: Loaded
     config: AssignmentConfig
-    keys: Mapping[str, str]  # function: `module:name`
+    functions: Mapping[str, FunctionName]  # by their names in results
     drawings: Mapping[str, Callable[..., object]]
 
     def is_untouched(self, function: str) -> bool:
         """Say whether a function is still the stub's."""
-        definition = self.loaded.definitions.get(self.keys.get(function, ""))
+        name = self.functions.get(function)
+        definition = self.loaded.definitions.get(name) if name else None
         return definition is not None and definition.untouched
 
-    def why_missing(self, key: str) -> str:
-        """Explain why `module:name` does not exist."""
-        return why_missing(key, self.loaded, self.submission, list(self.keys.values()))
+    def why_missing(self, function: FunctionName) -> str:
+        """Explain why the submission does not define `function`."""
+        return why_missing(function, self.loaded, self.submission, self.functions.values())
 
     def explain(
-        self, error: BaseException, last_call: Call | None, comparison: Comparison | None
+        self, error: BaseException, call: Call | None, comparison: Comparison | None = None
     ) -> Evidence:
-        """Describe what a test raised. Nothing here comes from the test's source."""
-        call = call_behind(error) or last_call
-        if isinstance(error, Missing):
-            return Evidence(Failure(self.why_missing(error.key)), error, None)
+        """Describe what a test raised. Nothing here comes from the test's source.
+
+        `call` is the one that raised `error`, or else the test's last.
+        """
+        if isinstance(error, NotDefined):
+            return Evidence(Failure(self.why_missing(error.function)), error, None)
         if call and call.error is error:
             failure = Failure(self._raised(call, error))
             if call.expected:
@@ -86,7 +86,7 @@ class Explainer:
             failure = replace(
                 failure,
                 call=format_call(call.name, call.args, call.kwargs),
-                frames=[frame_at(self.submission, *frame) for frame in call.frames],
+                frames=[frame_at(self.submission, *line) for line in call.lines],
                 printed=clip(call.printed, self.config.limits.output_characters),
             )
         message = clip(failure.message, _MOST_MESSAGE)
@@ -95,21 +95,21 @@ class Explainer:
     def _raised(self, call: Call, error: BaseException) -> str:
         if isinstance(error, WorkerEnded):
             return f"{call.name} {error}"
-        if isinstance(error, Refused):
+        if isinstance(error, CallRefused):
             return str(error)
         kind = type(error).__name__
-        text = clip(vars(error).get("_text") or text_of(error), 600).rstrip(".")
+        text = clip(text_of(error), 600).rstrip(".")
         advice = _ADVICE.get(kind, "")
         if isinstance(error, OSError) and error.errno == errno.ENOSPC:
-            limit = max(self.config.limits.memory_mb, self.config.limits.reply_mb)
-            advice = f"Your files together have a limit of {limit} MB."
+            advice = f"Your files together have a limit of {self.config.limits.files_mb} MB."
         undefined = re.match(r"name '(\w+)' is not defined", text)
         if undefined:
             advice = failed_star_import(self.loaded, self.submission) or advice
-        for key in self.keys.values():
-            if undefined and key.endswith(f":{undefined[1]}") and not self.loaded.defines(key):
-                advice = self.why_missing(key)
-        return f"{call.name} raised {kind}{': ' * bool(text)}{text}. {advice}".strip()
+        for function in self.functions.values():
+            if undefined and function.name == undefined[1] and not self.loaded.defines(function):
+                advice = self.why_missing(function)
+        what = f"{kind}: {text}" if text else kind
+        return f"{call.name} raised {what}. {advice}".strip()
 
     def _mismatch(self, error: Mismatch, call: Call | None) -> Failure:
         found = error.found
@@ -129,12 +129,19 @@ class Explainer:
                 picture = None
         fits = expected.table is not None and len(axes) == _dimensions(found.expected)
         return Failure(
-            message, "", expected, actual, differing, axes if fits else (), picture=picture
+            message,
+            expected=expected,
+            actual=actual,
+            differing=differing,
+            axes=axes if fits else (),
+            picture=picture,
         )
 
 
 def _dimensions(value: Any) -> int:
-    return getattr(value, "ndim", None) or 1 + isinstance(value[0], list | tuple)
+    if ndim := getattr(value, "ndim", 0):
+        return int(ndim)
+    return 2 if isinstance(value[0], list | tuple) else 1
 
 
 def _advice_on_none(call: Call | None) -> str:
@@ -167,6 +174,7 @@ def _test_failure(error: BaseException, call: Call | None, sides: Comparison | N
         message = f"The test stopped with {type(error).__name__}: {text}."
     else:
         # pytest appends the failed expression, which is the test's source.
+        # `tests/grading/test_pytest_internals.py` fails if it comes to word that differently.
         own_words, *expression = re.split(r"(?:^|\n)\s*assert ", text, maxsplit=1)
         message = own_words.strip() or "The result is not what this test expects."
         if sides and expression:

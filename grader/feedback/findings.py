@@ -18,7 +18,13 @@ class Answer(NamedTuple):
     printed: bool = False
 
 
-Finding = tuple[str, str]  # name, hint
+class Finding(NamedTuple):
+    """A pattern, and what to tell the student."""
+
+    name: str
+    hint: str
+
+
 Pairs = Sequence[tuple[Any, Any]]
 
 
@@ -27,15 +33,20 @@ def generic_finding(answers: Sequence[Answer], tolerance: Tolerance) -> Finding 
     wrong = [a for a in answers if difference(a.actual, a.expected, tolerance)]
     if not wrong:
         if any(answer.changed_arguments for answer in answers):
-            return "arguments_changed", (
+            return Finding(
+                "arguments_changed",
                 "The answers are right, but the caller's arrays are not as they were. "
-                "Which line writes into an argument?"
+                "Which line writes into an argument?",
             )
         return None
     if all(answer.actual is None for answer in wrong):
         if all(answer.printed for answer in wrong):
-            return "prints_instead_of_returning", "It prints its answer, so the caller gets None."
-        return "returns_none", "It returns None. Does every path through it end in a `return`?"
+            return Finding(
+                "prints_instead_of_returning", "It prints its answer, so the caller gets None."
+            )
+        return Finding(
+            "returns_none", "It returns None. Does every path through it end in a `return`?"
+        )
     if any(isinstance(answer.expected, tuple) for answer in answers):
         return None
     pairs = [(as_numbers(answer.actual), as_numbers(answer.expected)) for answer in answers]
@@ -47,15 +58,17 @@ def generic_finding(answers: Sequence[Answer], tolerance: Tolerance) -> Finding 
 
 def _shape_finding(pairs: Pairs, wrong: int, tolerance: Tolerance) -> Finding | None:
     if all(e.ndim == 2 and not difference(a, e.T, tolerance) for a, e in pairs):
-        return "transposed", (
+        return Finding(
+            "transposed",
             "The numbers are right, but rows and columns are swapped. "
-            "What does the docstring say that each axis means?"
+            "What does the docstring say that each axis means?",
         )
     misshapen = [(a.shape, e.shape) for a, e in pairs if a.shape != e.shape]
     if len(misshapen) == wrong:
-        return "wrong_shape", (
+        return Finding(
+            "wrong_shape",
             f"The result has shape {misshapen[0][0]} where {misshapen[0][1]} is expected. "
-            "What should there be one number for?"
+            "What should there be one number for?",
         )
     return None
 
@@ -69,9 +82,10 @@ def _value_finding(pairs: Pairs, tolerance: Tolerance) -> Finding | None:
         return None
     right = np.concatenate([agreeing(*pair, tolerance).ravel() for pair in pairs])
     if not np.isfinite(actual[~right]).any():
-        return "not_a_number", (
+        return Finding(
+            "not_a_number",
             "Where it is wrong, the result is NaN or infinite. "
-            "Is something divided by zero, and what does the docstring ask for then?"
+            "Is something divided by zero, and what does the docstring ask for then?",
         )
     telling = np.isfinite(expected) & (np.abs(expected) > 1e-6)
     if len(set(expected[telling].tolist())) < 3:  # too few to rule out a coincidence
@@ -81,17 +95,21 @@ def _value_finding(pairs: Pairs, tolerance: Tolerance) -> Finding | None:
     is_a_factor = factor != 0 and f"{factor:.6g}" != "1"
     if is_a_factor and agreeing(actual, expected * factor, scaled).all():
         if round(factor, 3) == 100:
-            return "percent", "Every answer is 100 times too large. Percentage or proportion?"
-        return "constant_factor", (
-            f"Every answer is {factor:.6g} times the right one. Where could that factor come from?"
+            return Finding(
+                "percent", "Every answer is 100 times too large. Percentage or proportion?"
+            )
+        return Finding(
+            "constant_factor",
+            f"Every answer is {factor:.6g} times the right one. Where could that factor come from?",
         )
     if (actual == expected).all():  # the answers are integers that differ beyond a float's digits
         return None
     for places in range(1, 9):
         near = np.abs(actual - expected) <= 0.5001 * 10.0**-places
         if near.all() and np.allclose(actual, actual.round(places), rtol=0, atol=1e-13):
-            return "rounded", (
+            return Finding(
+                "rounded",
                 f"The answers are rounded to {places} decimal place{'s' * (places > 1)}. "
-                "Return the exact value, and round only when you print."
+                "Return the exact value, and round only when you print.",
             )
     return None

@@ -10,7 +10,7 @@ import numpy as np
 
 from grader.results.model import Shown
 from grader.results.pictures import Picture
-from grader.sandbox.handles import origin_of
+from grader.sandbox import origin_of
 from grader.testing.numbers import Tolerance, agreeing, as_numbers, as_reals
 
 _MOST_ITEMS = 120  # in one value; enough to paste a small case into an editor

@@ -2,11 +2,13 @@
 
 import difflib
 import re
+from collections.abc import Collection
 
+from grader.course.stubs import FunctionName
 from grader.course.submission import Submission
 from grader.feedback.formatting import clip
 from grader.results.model import Frame, Notice
-from grader.sandbox.loading import Loaded, Problem
+from grader.sandbox import Loaded, LoadProblem
 
 _MOST_NOTICES = 12
 
@@ -26,10 +28,11 @@ def _place(frame: Frame) -> str:
     return f"cell {frame.cell}, line {frame.line}" if frame.cell else f"line {frame.line}"
 
 
-def why_missing(key: str, loaded: Loaded, submission: Submission, wanted: list[str]) -> str:
-    """Explain why `module:name` does not exist. `wanted` lists the keys that the stubs declare."""
-    module, _, name = key.partition(":")
-    file = f"{module}.py"
+def why_missing(
+    function: FunctionName, loaded: Loaded, submission: Submission, graded: Collection[FunctionName]
+) -> str:
+    """Explain why the submission does not define `function`."""
+    name, file = function.name, f"{function.module}.py"
     if file not in submission.files:
         return submission.problems.get(file, f"{file} was not submitted. Submit it too.")
     if loaded.failure:
@@ -38,11 +41,7 @@ def why_missing(key: str, loaded: Loaded, submission: Submission, wanted: list[s
         if problem.file == file and name in problem.names:
             place = _place(frame_at(submission, file, problem.line))
             return clip(f"{name} could not be loaded: {place} has {problem.message}", 600)
-    others = [
-        found.partition(":")[2]
-        for found in loaded.definitions
-        if found.startswith(f"{module}:") and found not in wanted
-    ]
+    others = [d.name for d in loaded.definitions if d.module == function.module and d not in graded]
     simplified = {other.lower().replace("_", ""): other for other in others}
     close = difflib.get_close_matches(name.lower().replace("_", ""), simplified, n=1)
     if close:
@@ -65,7 +64,7 @@ def load_notices(loaded: Loaded, submission: Submission) -> list[Notice]:
     if loaded.failure:
         notices.append(Notice("error", f"Nothing was loaded: the top-level code {loaded.failure}"))
     notices += [_notice(problem, submission) for problem in loaded.problems[:200]]
-    if loaded.cautious:
+    if loaded.skipped_script_code:
         notices.append(Notice("note", "The rest of the top-level script code was left out."))
     notices.sort(key=lambda notice: notice.severity != "error")
     if len(notices) > _MOST_NOTICES:
@@ -74,7 +73,7 @@ def load_notices(loaded: Loaded, submission: Submission) -> list[Notice]:
     return notices
 
 
-def _notice(problem: Problem, submission: Submission) -> Notice:
+def _notice(problem: LoadProblem, submission: Submission) -> Notice:
     frame = frame_at(submission, problem.file, problem.line)
     message = clip(problem.message, 600).rstrip(".")
     if problem.names or problem.kind == "syntax":
@@ -82,7 +81,7 @@ def _notice(problem: Problem, submission: Submission) -> Notice:
         return Notice(
             "error",
             f"{message}. {lost} could not be loaded, and Python itself cannot import this file "
-            "until you mend it. The rest was graded.",
+            "until you fix it. The rest was graded.",
             frame,
         )
     if problem.kind == "import":

@@ -1,9 +1,8 @@
 """Tables of what the reference and each misconception answer on the practice inputs."""
 
-import base64
 import json
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,10 +10,9 @@ import numpy as np
 
 from grader.course.assignment import HANDOUT_PRACTICE, Assignment
 from grader.course.importing import describe_course_error, import_with_reference, seed_for
+from grader.course.stubs import FunctionName
 from grader.errors import InputError, did_you_mean
-from grader.sandbox.mutables import plain_copy
-from grader.sandbox.values import Codec
-from grader.sandbox.wire import Unsendable
+from grader.sandbox import Unsendable, from_stored, plain_copy, to_stored
 from grader.testing.comparison import changed_argument, difference
 from grader.testing.numbers import Tolerance
 
@@ -29,13 +27,21 @@ class Outcome(NamedTuple):
     changed_arguments: bool = False
 
 
-class Table(NamedTuple):
+class KnownMistake(NamedTuple):
+    """One misconception, and what it does in each practice case."""
+
+    name: str
+    hint: str
+    outcomes: list[Outcome]
+
+
+class PracticeTable(NamedTuple):
     """One function's practice cases, smallest first, and the answers to them."""
 
     cases: list[tuple[Any, ...]]
     tolerance: Tolerance
     right: list[Outcome]
-    wrong: list[tuple[str, str, list[Outcome]]]  # name, hint, answers
+    wrong: list[KnownMistake]
 
 
 def agree(outcome: Outcome, known: Outcome, tolerance: Tolerance) -> bool:
@@ -46,7 +52,9 @@ def agree(outcome: Outcome, known: Outcome, tolerance: Tolerance) -> bool:
     return same_effect and not difference(outcome.value, known.value, tolerance)
 
 
-def load_tables(assignment: Assignment, keys: dict[str, str]) -> dict[str, Table]:
+def load_tables(
+    assignment: Assignment, functions: Mapping[str, FunctionName]
+) -> dict[str, PracticeTable]:
     """Work the tables out from the solutions, or read those that a handout carries."""
     if assignment.solutions is None:
         path = assignment.folder / HANDOUT_PRACTICE
@@ -57,36 +65,37 @@ def load_tables(assignment: Assignment, keys: dict[str, str]) -> dict[str, Table
     names = [*assignment.modules, "practice", "misconceptions"]
     paths = [path for name in names if (path := assignment.solutions / f"{name}.py").is_file()]
     modules = {m.__name__: vars(m) for m in import_with_reference(assignment, paths)}
-    tables: dict[str, Table] = {}
+    tables: dict[str, PracticeTable] = {}
     for generate, mark in _marked(modules["practice"], "__practice__"):
         for function in mark.of:
-            module, _, name = _key(function, keys, practice).partition(":")
+            module, name = _function(function, functions, practice)
             rng = np.random.RandomState(seed_for("practice", assignment.name, generate.__name__))
             try:
                 cases = [tuple(case) for case in generate(rng)]
                 right = [_outcome(modules[module][name], case) for case in cases]
             except Exception as error:
                 raise InputError(describe_course_error(error, practice)) from None
-            table = tables.setdefault(function, Table([], mark.tolerance, [], []))
+            table = tables.setdefault(function, PracticeTable([], mark.tolerance, [], []))
             table.cases.extend(cases)
             table.right.extend(right)
     for wrong, mark in _marked(modules.get("misconceptions", {}), "__misconception__"):
-        _key(mark.of, keys, practice.with_name("misconceptions.py"))
+        _function(mark.of, functions, practice.with_name("misconceptions.py"))
         if mark.of in tables and not mark.by_property:
             answers = [_outcome(wrong, case) for case in tables[mark.of].cases]
-            tables[mark.of].wrong.append((mark.name, mark.hint, answers))
+            tables[mark.of].wrong.append(KnownMistake(mark.name, mark.hint, answers))
     return tables
 
 
 def _marked(namespace: dict[str, Any], label: str) -> list[tuple[Any, Any]]:
-    functions = dict.fromkeys(filter(callable, namespace.values()))
-    return [(f, getattr(f, label)) for f in functions if hasattr(f, label)]
+    callables = dict.fromkeys(filter(callable, namespace.values()))
+    return [(f, getattr(f, label)) for f in callables if hasattr(f, label)]
 
 
-def _key(function: str, keys: dict[str, str], path: Path) -> str:
-    if function not in keys:
-        raise InputError(f"{path}: the stub has no '{function}'. {did_you_mean(function, keys)}")
-    return keys[function]
+def _function(function: str, functions: Mapping[str, FunctionName], path: Path) -> FunctionName:
+    if function not in functions:
+        advice = did_you_mean(function, functions)
+        raise InputError(f"{path}: the stub has no '{function}'. {advice}")
+    return functions[function]
 
 
 def _outcome(function: Callable[..., Any], case: tuple[Any, ...]) -> Outcome:
@@ -97,10 +106,10 @@ def _outcome(function: Callable[..., Any], case: tuple[Any, ...]) -> Outcome:
             value = function(*arguments)
     except Exception:
         return Outcome(None, raised=True)
-    return Outcome(value, False, bool(changed_argument(arguments, case)))
+    return Outcome(value, changed_arguments=bool(changed_argument(arguments, case)))
 
 
-def record(tables: dict[str, Table]) -> bytes:
+def store_tables(tables: dict[str, PracticeTable]) -> bytes:
     """Return the tables as a file of data, for a handout."""
     plain = {
         function: (
@@ -111,36 +120,31 @@ def record(tables: dict[str, Table]) -> bytes:
         )
         for function, table in tables.items()
     }
-    codec = Codec()
     try:
-        tree = codec.encode(plain)
+        tree, arrays = to_stored(plain)
     except Unsendable as error:
         raise InputError(
             f"practice.py or misconceptions.py: a practice input or answer {error}. "
             "Use numbers, text, arrays and built-in containers."
         ) from None
-    arrays = base64.b64encode(codec.blob).decode()
     document = {"version": _VERSION, "tables": tree, "arrays": arrays}
     return json.dumps(document, separators=(",", ":")).encode()
 
 
-def _read(path: Path) -> dict[str, Table]:
+def _read(path: Path) -> dict[str, PracticeTable]:
     try:
         document = json.loads(path.read_bytes())
         if document["version"] != _VERSION:
             raise ValueError
-        codec = Codec()
-        codec.start(base64.b64decode(document["arrays"]))
+        stored = from_stored(document["tables"], document["arrays"])
         return {
-            function: Table(
+            function: PracticeTable(
                 cases,
                 Tolerance(*tolerance),
                 [Outcome(*outcome) for outcome in right],
-                [(name, hint, [Outcome(*o) for o in answers]) for name, hint, answers in wrong],
+                [KnownMistake(name, hint, [Outcome(*o) for o in was]) for name, hint, was in wrong],
             )
-            for function, (cases, tolerance, right, wrong) in codec.decode(
-                document["tables"]
-            ).items()
+            for function, (cases, tolerance, right, wrong) in stored.items()
         }
     except Exception:
         raise InputError(

@@ -24,13 +24,10 @@ def join_parts(homework: Assignment, results: Sequence[Result]) -> Result:
     shares = [homework.config.parts[part.name] or part.config.points for part in homework.parts]
     functions = [function for result in results for function in result.functions]
     repeated = {function for function in functions if functions.count(function) > 1}
-    parts = [
-        _as_part(result, part.name, position, repeated, share / part.config.points)
-        for position, (result, part, unscaled) in enumerate(
-            zip(results, homework.parts, shares, strict=True), 1
-        )
-        for share in [homework.config.points * unscaled / sum(shares)]
-    ]
+    parts = []
+    for index, (part, result) in enumerate(zip(homework.parts, results, strict=True)):
+        points = homework.config.points * shares[index] / sum(shares)
+        parts.append(_as_part(result, part.name, index + 1, repeated, points / part.config.points))
     statuses = [part.status for part in parts]
     return Result(
         assignment=homework.name,

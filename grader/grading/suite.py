@@ -1,6 +1,6 @@
 """The way in to grading: a suite that is prepared once and grades any number of submissions."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Iterator
 from types import TracebackType
 
 from msgspec.structs import replace
@@ -10,8 +10,8 @@ from grader.course.submission import Submission
 from grader.errors import GraderError, InputError, did_you_mean
 from grader.files.wording import counted
 from grader.grading.homework import join_parts, submission_for
-from grader.grading.hosting import Host
-from grader.grading.job import Grade, Job, RecordPractice
+from grader.grading.host_client import HostClient
+from grader.grading.host_messages import GradeRequest, SuiteRequest
 from grader.results.model import Result, TestResult
 
 
@@ -35,10 +35,11 @@ class Suite:
         once: bool = False,
     ) -> None:
         self.assignment = assignment
-        self._jobs = [Job(part, seed, public_only) for part in assignment.parts or (assignment,)]
+        self._seed, self._public_only = seed, public_only
         self._require_protection, self._once = require_protection, once
-        self._hosts: dict[str, Host] = {}
-        self._reference_failures: dict[tuple[str, tuple[str, ...]], dict[str, TestResult]] = {}
+        self._parts = assignment.parts or (assignment,)  # a homework has a host for each
+        self._hosts: dict[str, HostClient] = {}
+        self._reference_failures: dict[tuple[str, tuple[str, ...]], list[TestResult]] = {}
         self.warm_up()
 
     def __enter__(self) -> "Suite":
@@ -48,95 +49,97 @@ class Suite:
         self.close()
 
     def close(self) -> None:
-        """End all the suite's processes."""
+        """End all the suite's processes. They start again if they are needed."""
         for host in self._hosts.values():
             host.close()
 
     def warm_up(self) -> None:
         """Start the processes that the next submission will need, without waiting for them."""
-        for job in self._jobs[: 1 if self._once else None]:
-            self._host(job).warm_up()
-
-    def _host(self, job: Job) -> Host:
-        if job.assignment.name not in self._hosts:
-            self._hosts[job.assignment.name] = Host(job)
-        return self._hosts[job.assignment.name]
+        for part in self._parts[:1] if self._once else self._parts:
+            self._host(part).warm_up()
 
     def blank(self) -> Result:
         """Return every test with its points, none of them earned."""
-        return self._each_part(Submission({}), (), lambda host, _submission, _only: host.blank)
+        return self._joined([host.blank() for host in self._each_host()])
 
     def grade(self, submission: Submission, only: Collection[str] = ()) -> Result:
         """Grade a submission, or just the functions in `only`.
 
         A test that the reference fails too is the course's fault, and then there is no grade.
         """
-        return self._each_part(submission, only, self._grade_part)
+        return self._run(submission, only, diagnose=True, assign_blame=True)
 
     def run(
         self, submission: Submission, only: Collection[str] = (), *, diagnose: bool = True
     ) -> Result:
         """Grade without asking whose fault a failure is."""
-        return self._each_part(
-            submission, only, lambda host, work, names: host.ask(Grade(work, names, diagnose))
-        )
+        return self._run(submission, only, diagnose=diagnose, assign_blame=False)
 
     def recorded_practice(self) -> bytes:
         """Return the practice tables of an assignment without parts, for its handout."""
-        (job,) = self._jobs
-        recorded: bytes = self._host(job).ask(RecordPractice())
-        return recorded
+        (part,) = self._parts
+        return self._host(part).stored_practice()
 
-    def _each_part(
-        self,
-        submission: Submission,
-        only: Collection[str],
-        work: Callable[[Host, Submission, tuple[str, ...]], Result],
-    ) -> Result:
-        results, known = [], []
-        for job in self._jobs:
-            host = self._host(job)
-            blank = host.blank
-            if self._require_protection and not blank.protections.solutions_protected:
+    def _host(self, part: Assignment) -> HostClient:
+        if part.name not in self._hosts:
+            self._hosts[part.name] = HostClient(SuiteRequest(part, self._seed, self._public_only))
+        return self._hosts[part.name]
+
+    def _each_host(self) -> Iterator[HostClient]:
+        for host in map(self._host, self._parts):
+            if self._require_protection and not host.blank().protections.solutions_protected:
                 raise Unprotected(
                     "Student code could read the solutions on this machine, so nothing was graded. "
                     "Grade on Linux with Landlock, or as root with solutions/ closed to others."
                 )
-            known += blank.functions
-            names = tuple(name for name in blank.functions if name in only)
-            if only and not names:
-                results.append(replace(blank, functions=[], tests=[]))
-            else:
-                results.append(work(host, submission_for(job.assignment, submission), names))
+            yield host
             if self._once and self.assignment.parts:
                 host.close()
-        for name in set(only) - set(known):
-            raise InputError(f"No test is about '{name}'. {did_you_mean(name, known)}")
+
+    def _joined(self, results: list[Result]) -> Result:
         return join_parts(self.assignment, results) if self.assignment.parts else results[0]
 
-    def _grade_part(self, host: Host, submission: Submission, only: tuple[str, ...]) -> Result:
-        try:
-            result: Result = host.ask(Grade(submission, only, True))
-            failed = {test.id for test in result.tests if test.status == "failed"}
-            if result.status != "graded" or not failed or not host.job.assignment.solutions:
-                return result
-            broken = [t for t in self._failed_by_reference(host, only).values() if t.id in failed]
-        except GraderError as error:
-            tests = [replace(test, status="broken") for test in host.blank.tests]
-            return replace(host.blank, status="grader_fault", fault=str(error), tests=tests)
-        return _with_broken_tests(result, broken, host.job.assignment) if broken else result
+    def _run(
+        self, submission: Submission, only: Collection[str], *, diagnose: bool, assign_blame: bool
+    ) -> Result:
+        results, known = [], []
+        for host in self._each_host():
+            blank = host.blank()
+            known += blank.functions
+            names = tuple(name for name in blank.functions if name in only)
+            request = GradeRequest(submission_for(host.assignment, submission), names, diagnose)
+            if only and not names:
+                results.append(replace(blank, functions=[], tests=[]))
+            elif assign_blame:
+                results.append(self._grade_and_assign_blame(host, request))
+            else:
+                results.append(host.grade(request))
+        if unknown := sorted(set(only) - set(known)):
+            raise InputError(f"No test is about '{unknown[0]}'. {did_you_mean(unknown[0], known)}")
+        return self._joined(results)
 
-    def _failed_by_reference(self, host: Host, only: tuple[str, ...]) -> dict[str, TestResult]:
-        assignment = host.job.assignment
-        if (assignment.name, only) not in self._reference_failures:
-            result = host.ask(Grade(reference_submission(assignment), only, False))
-            self._reference_failures[assignment.name, only] = {
-                test.id: test
-                for test in result.tests
-                # Some partial credit may be all that anyone can earn; none is a broken test.
-                if test.status == "failed" and (test.failure or not test.score)
-            }
-        return self._reference_failures[assignment.name, only]
+    def _grade_and_assign_blame(self, host: HostClient, request: GradeRequest) -> Result:
+        try:
+            result = host.grade(request)
+            failed = {test.id for test in result.tests if test.status == "failed"}
+            if result.status != "graded" or not failed or not host.assignment.solutions:
+                return result
+            broken = [t for t in self._failed_by_reference(host, request.only) if t.id in failed]
+        except GraderError as error:
+            tests = [replace(test, status="broken") for test in host.blank().tests]
+            return replace(host.blank(), status="grader_fault", fault=str(error), tests=tests)
+        return _with_broken_tests(result, broken, host.assignment) if broken else result
+
+    def _failed_by_reference(self, host: HostClient, only: tuple[str, ...]) -> list[TestResult]:
+        key = (host.assignment.name, only)
+        if key not in self._reference_failures:
+            reference = reference_submission(host.assignment)
+            tests = host.grade(GradeRequest(reference, only, diagnose=False)).tests
+            # Some partial credit may be all that anyone can earn; none is a broken test.
+            self._reference_failures[key] = [
+                t for t in tests if t.status == "failed" and (t.failure or not t.score)
+            ]
+        return self._reference_failures[key]
 
 
 def _with_broken_tests(result: Result, broken: list[TestResult], assignment: Assignment) -> Result:
@@ -147,7 +150,7 @@ def _with_broken_tests(result: Result, broken: list[TestResult], assignment: Ass
         [
             f"{assignment.solutions}: the reference fails {count} too, so there is no grade.",
             *lines,
-            "Mend the test or the reference, check with `priorgrade verify`, then grade again.",
+            "Fix the test or the reference, check with `priorgrade verify`, then grade again.",
         ]
     )
     return replace(

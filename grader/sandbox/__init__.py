@@ -1,1 +1,69 @@
-"""Run student code in a confined worker and talk to it. See docs/architecture.md."""
+"""Run student code in another, confined process. Other packages import only this module.
+
+| Folder | Runs in | Job |
+|---|---|---|
+| `client` | the tests' process | `StudentCode`, time limits, and what student code may touch |
+| `wire` | both | Messages, and how values cross the pipe |
+| `worker` | the student's process | Load a submission, and answer requests |
+| `launch` | the tests' process and the fork server | Start and stop workers |
+| `confinement` | the fork server and the worker | Linux's limits on files, memory and calls |
+
+Each name is imported at its first use. So a worker never loads the client, and a launcher can start
+before NumPy is imported.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from grader.sandbox.client.calls import (
+        Call,
+        CallLog,
+        CallRefused,
+        NoAnswer,
+        NotDefined,
+        WorkerEnded,
+    )
+    from grader.sandbox.client.loading import Loaded
+    from grader.sandbox.client.modules import StudentModules
+    from grader.sandbox.client.settings import CallWrapper, Sandbox
+    from grader.sandbox.client.student_code import StudentCode
+    from grader.sandbox.client.time_budget import OutOfTime, TimeBudget, cpu_alarm
+    from grader.sandbox.confinement.processes import die_with_parent, guard_this_process
+    from grader.sandbox.launch.folders import remove_folder
+    from grader.sandbox.launch.launcher import CAN_FORK, Launcher, LaunchSettings, start_launcher
+    from grader.sandbox.wire.changes import CONTAINERS, has_changed, plain_copy, refill, snapshot
+    from grader.sandbox.wire.exceptions import text_of
+    from grader.sandbox.wire.frames import ProtocolError, Unsendable
+    from grader.sandbox.wire.messages import CallFunction, LoadProblem, Reload, Request
+    from grader.sandbox.wire.peer import Response, Send
+    from grader.sandbox.wire.proxies import origin_of
+    from grader.sandbox.wire.stored import from_stored, to_stored
+    from grader.sandbox.worker.streams import Prints
+
+_EXPORTS = {
+    "client.calls": ("Call", "CallLog", "CallRefused", "NoAnswer", "NotDefined", "WorkerEnded"),
+    "client.loading": ("Loaded",),
+    "client.modules": ("StudentModules",),
+    "client.settings": ("CallWrapper", "Sandbox"),
+    "client.student_code": ("StudentCode",),
+    "client.time_budget": ("OutOfTime", "TimeBudget", "cpu_alarm"),
+    "confinement.processes": ("die_with_parent", "guard_this_process"),
+    "launch.folders": ("remove_folder",),
+    "launch.launcher": ("CAN_FORK", "Launcher", "LaunchSettings", "start_launcher"),
+    "wire.changes": ("CONTAINERS", "has_changed", "plain_copy", "refill", "snapshot"),
+    "wire.exceptions": ("text_of",),
+    "wire.frames": ("ProtocolError", "Unsendable"),
+    "wire.messages": ("CallFunction", "LoadProblem", "Reload", "Request"),
+    "wire.peer": ("Response", "Send"),
+    "wire.proxies": ("origin_of",),
+    "wire.stored": ("from_stored", "to_stored"),
+    "worker.streams": ("Prints",),
+}
+
+
+def __getattr__(name: str) -> object:
+    for module, names in _EXPORTS.items():
+        if name in names:
+            return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(name)

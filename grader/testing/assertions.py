@@ -4,7 +4,7 @@ from grader.results.pictures import Picture
 from grader.testing.comparison import Difference, difference
 from grader.testing.numbers import DEFAULT, Tolerance
 
-shown: list[Picture] = []  # the grader empties this after each test
+_shown: list[Picture] = []
 
 
 class Mismatch(AssertionError):
@@ -63,4 +63,11 @@ def assert_matches(
 
 def show(picture: Picture) -> None:
     """Add a picture to this test's part of the report, whether it passes or fails."""
-    shown.append(picture)
+    _shown.append(picture)
+
+
+def take_shown_pictures() -> list[Picture]:
+    """Return the pictures shown since the last time. The grader calls this after each test."""
+    pictures = _shown.copy()
+    _shown.clear()
+    return pictures

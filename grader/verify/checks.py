@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from grader.course.assignment import Assignment, reference_submission
 from grader.course.inventory import suite_files
-from grader.course.stubs import function_keys, read_stubs
+from grader.course.stubs import FunctionName, function_names, read_stubs
 from grader.errors import InputError
 from grader.files.wording import counted
 from grader.grading.suite import Suite
@@ -95,7 +95,7 @@ def _check_homework(homework: Assignment, failed: dict[str, bool]) -> Iterator[F
 
 def _check_suite(assignment: Assignment, seed: str, quick: bool, flaws: list[Flaw]) -> str:
     """Return what was tried. Add to `flaws` step by step, so that an InputError loses none."""
-    keys, work = function_keys(read_stubs(assignment)), reference_submission(assignment)
+    graded, work = function_names(read_stubs(assignment)), reference_submission(assignment)
     flaws += check_signatures(assignment)
     flaws += check_listed_functions(assignment)
     with Suite(assignment, seed=seed) as suite:
@@ -108,9 +108,10 @@ def _check_suite(assignment: Assignment, seed: str, quick: bool, flaws: list[Fla
             Trial(in_course(assignment, path), submission)
             for path, submission in submissions.alternatives(assignment).items()
         ]
-        every = {function: keys.get(function, "") for function in blank.functions}
-        constants = list(_constant_trials(assignment, info or SolutionInfo(), every))
-        tested = {function: key for function, key in every.items() if key}
+        constants = list(
+            _constant_trials(assignment, info or SolutionInfo(), blank.functions, graded)
+        )
+        tested = {name: graded[name] for name in blank.functions if name in graded}
         wrong = _misconception_trials(assignment, info or SolutionInfo(), tested)
         trials = [reference, stub, *others, *(trial for _, trial in constants), *wrong.values()]
         if quick:
@@ -120,16 +121,16 @@ def _check_suite(assignment: Assignment, seed: str, quick: bool, flaws: list[Fla
         run_trials(trials, suite, seed)
     flaws += scores.check_reference(reference, scores.unstable_tests([reference]))
     flaws += scores.check_stability(trials)
-    flaws += check_stub_and_tests(assignment, stub.first, keys)
+    flaws += check_stub_and_tests(assignment, stub.first, graded)
     flaws += scores.check_stub(stub)
     if not quick:
-        flaws += scores.check_coverage(assignment, blank, keys)
-        flaws += scores.check_constants(constants, keys)
+        flaws += scores.check_coverage(assignment, blank, graded)
+        flaws += scores.check_constants(constants, graded)
         # A broken suite fails everything, which says nothing about fairness or hints.
         if not any(map(scores.losses, [*reference.results.values(), *reference.repeated])):
             flaws += scores.check_alternatives(assignment, others)
             if info:
-                flaws += check_misconceptions(assignment, info, wrong, keys)
+                flaws += check_misconceptions(assignment, info, wrong, graded)
     counts = {
         "test": len(blank.tests),
         "example": info.examples if info else 0,
@@ -141,12 +142,12 @@ def _check_suite(assignment: Assignment, seed: str, quick: bool, flaws: list[Fla
 
 
 def _constant_trials(
-    assignment: Assignment, info: SolutionInfo, keys: dict[str, str]
-) -> Iterator[tuple[dict[str, str], Trial]]:
+    assignment: Assignment, info: SolutionInfo, tested: list[str], graded: dict[str, FunctionName]
+) -> Iterator[tuple[dict[FunctionName, str], Trial]]:
     made = list(submissions.constant_submissions(assignment, info.likely_answers))
     for turn, (answers, submission) in enumerate(made):
         spent = made[0][0].keys() - answers.keys()
-        only = tuple(function for function, key in keys.items() if key not in spent)
+        only = tuple(name for name in tested if graded.get(name) not in spent)
         repeats = int(turn < _CONSTANTS_REPEATED)
         trial = Trial("A constant answer", submission, only, repeats=repeats)
         if not repeats:
@@ -155,7 +156,7 @@ def _constant_trials(
 
 
 def _misconception_trials(
-    assignment: Assignment, info: SolutionInfo, tested: dict[str, str]
+    assignment: Assignment, info: SolutionInfo, tested: dict[str, FunctionName]
 ) -> dict[str, Trial]:
     of = {name: label.of for name, label in info.misconceptions.items() if label.of in tested}
     made = submissions.with_misconceptions(assignment, {name: tested[of[name]] for name in of})

@@ -8,6 +8,7 @@ import types
 from grader.course.assignment import Assignment
 from grader.course.python_files import parse_file
 from grader.course.python_source import functions_in, is_needed_by_definitions
+from grader.course.stubs import FunctionName
 from grader.feedback.formatting import format_value
 from grader.verify.assignment_code import solution_file
 from grader.verify.flaws import in_course
@@ -16,7 +17,9 @@ from grader.verify.flaws import in_course
 _FLAGS = doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS | doctest.REPORT_ONLY_FIRST_FAILURE
 
 
-def run_examples(assignment: Assignment, answers: dict[str, list[str]]) -> tuple[int, list[str]]:
+def run_examples(
+    assignment: Assignment, answers: dict[FunctionName, list[str]]
+) -> tuple[int, list[str]]:
     """Return how many ran and a message for each false one. Add what they gave to `answers`."""
     runner = _Examples(verbose=False, optionflags=_FLAGS)
     runner.false = []
@@ -49,7 +52,7 @@ class _Examples(doctest.DocTestRunner):
 
 
 def _run_module(
-    assignment: Assignment, module: str, runner: _Examples, answers: dict[str, list[str]]
+    assignment: Assignment, module: str, runner: _Examples, answers: dict[FunctionName, list[str]]
 ) -> None:
     path = assignment.folder / f"{module}.py"
     stub, file = parse_file(path).tree, in_course(assignment, path)
@@ -67,7 +70,7 @@ def _run_module(
     for node in documented:
         line, names = node.body[0].lineno, dict(namespace)
         if isinstance(node, ast.FunctionDef) and node in top_level:
-            noted = answers.setdefault(f"{module}:{node.name}", [])
+            noted = answers.setdefault(FunctionName(module, node.name), [])
             names[node.name] = _noting(names.get(node.name), noted)
         text = ast.get_docstring(node, clean=False) or ""
         try:

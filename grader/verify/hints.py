@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from grader.course.assignment import Assignment
+from grader.course.stubs import FunctionName
 from grader.errors import did_you_mean
 from grader.results.model import Result
 from grader.verify.assignment_code import solution_file
@@ -18,7 +19,10 @@ if TYPE_CHECKING:
 
 
 def check_misconceptions(
-    assignment: Assignment, info: SolutionInfo, trials: Mapping[str, Trial], keys: Mapping[str, str]
+    assignment: Assignment,
+    info: SolutionInfo,
+    trials: Mapping[str, Trial],
+    graded: Mapping[str, FunctionName],
 ) -> Iterator[Flaw]:
     """Judge the trials, which go by the names in misconceptions.py."""
     file = in_course(assignment, solution_file(assignment, "misconceptions.py"))
@@ -29,8 +33,10 @@ def check_misconceptions(
             f"No misconception is known, so no mistake can be named. Write some in {file}.",
         )
     for name, label in info.misconceptions.items():
-        if label.of not in keys:
-            problems = [f"is of '{label.of}', which the stub lacks. {did_you_mean(label.of, keys)}"]
+        if label.of not in graded:
+            problems = [
+                f"is of '{label.of}', which the stub lacks. {did_you_mean(label.of, graded)}"
+            ]
         elif name not in trials:
             problems = [f"cannot lose points, as no test is about {label.of}. Add one."]
         else:

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from grader.course.assignment import Assignment
 from grader.course.importing import code_folders, course_code_importable, import_with_reference
-from grader.course.stubs import function_keys, read_stubs
+from grader.course.stubs import function_names, read_stubs
 from grader.course.submission import Submission
 from grader.errors import InputError
 from grader.feedback.diagnosis import agrees_throughout
 from grader.feedback.formatting import format_value
-from grader.feedback.practice import Table, load_tables
-from grader.grading.stage import Stage
+from grader.feedback.practice import PracticeTable, load_tables
+from grader.grading.native import NativeSuite
 from grader.processes import ChildFailed, call_in_child
 from grader.testing.markers import Misconception
 from grader.verify.assignment_code import solution_file
@@ -37,13 +37,13 @@ def inspect_solutions(assignment: Assignment) -> SolutionInfo:
 
 
 def _inspect_here(assignment: Assignment) -> SolutionInfo:
-    Stage(assignment, os.getcwd()).enter(Submission({}))
-    keys = function_keys(read_stubs(assignment))
-    tables = load_tables(assignment, keys)
+    NativeSuite(assignment, os.getcwd()).enter_folder(Submission({}))
+    graded = function_names(read_stubs(assignment))
+    tables = load_tables(assignment, graded)
     answers = {}
     for function, table in tables.items():
         texts = Counter(format_value(o.value, 17) for o in table.right if not o.raised)
-        answers[keys[function]] = [text for text, _ in texts.most_common(2)]
+        answers[graded[function]] = [text for text, _ in texts.most_common(2)]
     path = solution_file(assignment, "misconceptions.py")
     namespace = vars(import_with_reference(assignment, [path])[0]) if path.is_file() else {}
     names = {f: name for name, f in namespace.items() if isinstance(f, types.FunctionType)}
@@ -60,7 +60,7 @@ def _inspect_here(assignment: Assignment) -> SolutionInfo:
     )
 
 
-def _lookalikes(tables: dict[str, Table]) -> dict[Misconception, str]:
+def _lookalikes(tables: dict[str, PracticeTable]) -> dict[Misconception, str]:
     found = {}
     for function, table in tables.items():
         for name, hint, answers in table.wrong:

@@ -16,6 +16,7 @@ from grader.course.assignment import Assignment
 from grader.course.inventory import provided_files, readable_by_students
 from grader.course.loading import assignment_names, load_assignment, load_course_config
 from grader.course.python_source import is_untouched
+from grader.course.stubs import FunctionName
 from grader.errors import InputError
 from grader.files.folders import files_in
 from grader.files.text import decode, read_bytes
@@ -115,7 +116,7 @@ def _code_and_seed(name: str, contents: bytes, secrets: list[Secret], seed: str)
 
 
 def check_stub_and_tests(
-    assignment: Assignment, stub: Result, keys: Mapping[str, str]
+    assignment: Assignment, stub: Result, graded: Mapping[str, FunctionName]
 ) -> Iterator[Flaw]:
     """Find what only a run shows: graded answers in the stub, and hidden tests in public files."""
     exposed = [t.id for t in stub.tests if t.id.startswith("public/") and t.visibility != "visible"]
@@ -128,8 +129,7 @@ def check_stub_and_tests(
             f"{in_course(assignment, assignment.solutions)}:{listed(exposed)}",
         )
     in_stub = {module: given_functions(assignment, module) for module in assignment.modules}
-    for function, key in keys.items():
-        module, _, name = key.partition(":")
+    for function, (module, name) in graded.items():
         tests = [test for test in stub.tests if test.function == function and test.max_score]
         given = in_stub[module] if tests else {}
         written = [f for n, f in given.items() if n.partition(".")[0] == name]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from grader.course.assignment import Assignment, reference_submission
 from grader.course.python_files import parse_file
 from grader.course.python_source import is_needed_by_definitions
+from grader.course.stubs import FunctionName
 from grader.course.submission import Submission
 from grader.verify.assignment_code import solution_file
 from grader.verify.flaws import in_course
@@ -50,7 +51,7 @@ _NOT_BEHAVIOUR = ("annotation", "returns", "decorator_list", "exc", "msg", "patt
 class Mutant(NamedTuple):
     """The reference with one change."""
 
-    key: str  # `module:name` of the top-level definition that holds the change
+    function: FunctionName  # the top-level definition that holds the change
     submission: Submission
     diff: str
 
@@ -67,13 +68,13 @@ def mutants_of(assignment: Assignment) -> list[Mutant]:
             is_type = isinstance(getattr(statement, "value", None), ast.Subscript)
             if is_type or not is_needed_by_definitions(statement, tree.body):
                 continue
-            key = f"{module}:{getattr(statement, 'name', '')}"
+            holder = FunctionName(module, getattr(statement, "name", ""))
             for node, changed in _all_changes(statement, []):
                 text, dump = _with_change(source, node, changed)
                 if dump and dump not in seen:
                     seen.add(dump)
                     diff = _diff(file, source.decode(), text.decode())
-                    mutants.append(Mutant(key, Submission(files | {name: text}), diff))
+                    mutants.append(Mutant(holder, Submission(files | {name: text}), diff))
     return mutants
 
 

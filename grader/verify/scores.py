@@ -8,6 +8,7 @@ from grader.course.assignment import Assignment
 from grader.course.inventory import suite_files
 from grader.course.python_files import parse_file
 from grader.course.python_source import DefinitionNode, functions_in, is_untouched, shape_of
+from grader.course.stubs import FunctionName
 from grader.results.model import Result, TestResult, total
 from grader.verify.assignment_code import solution_file
 from grader.verify.flaws import Flaw, in_course, listed
@@ -46,7 +47,7 @@ def check_points(assignment: Assignment, blank: Result) -> Iterator[Flaw]:
 
 
 def check_coverage(
-    assignment: Assignment, blank: Result, keys: Mapping[str, str]
+    assignment: Assignment, blank: Result, graded: Mapping[str, FunctionName]
 ) -> Iterator[Flaw]:
     """Students need tests to run, and each function that they must write needs points."""
     if not suite_files(assignment.folder):
@@ -56,14 +57,14 @@ def check_coverage(
             f"{in_course(assignment, assignment.folder)} has no public test, so `check` has "
             "nothing to run. Put a few in test_public.py there.",
         )
-    paid = {keys.get(test.function) for test in blank.tests if test.max_score}
+    paid = {graded.get(test.function) for test in blank.tests if test.max_score}
     for module in assignment.modules:
         path = assignment.folder / f"{module}.py"
         for node in parse_file(path).tree.body:
             if not isinstance(node, DefinitionNode) or not is_untouched(node):
                 continue
             name = node.name
-            if f"{module}:{name}" not in paid:
+            if FunctionName(module, name) not in paid:
                 yield Flaw(
                     "warning",
                     "coverage",
@@ -208,7 +209,7 @@ def check_stub(trial: Trial) -> Iterator[Flaw]:
 
 
 def check_constants(
-    trials: Sequence[tuple[Mapping[str, str], Trial]], keys: Mapping[str, str]
+    trials: Sequence[tuple[Mapping[FunctionName, str], Trial]], graded: Mapping[str, FunctionName]
 ) -> Iterator[Flaw]:
     """The best constant answer for each function must earn next to nothing."""
     if not trials:
@@ -218,7 +219,7 @@ def check_constants(
         lines, earned, too_much = [], 0.0, False
         for function in blank.functions:
             worth = total([test.max_score for test in blank.tests if test.function == function])
-            answer, passed = _best_constant(trials, seed, function, keys.get(function, ""))
+            answer, passed = _best_constant(trials, seed, function, graded.get(function))
             if score := total([test.score for test in passed]):
                 earned += score
                 too_much |= score > MOST_OF_ONE * worth
@@ -237,12 +238,16 @@ def check_constants(
 
 
 def _best_constant(
-    trials: Sequence[tuple[Mapping[str, str], Trial]], seed: str, function: str, key: str
+    trials: Sequence[tuple[Mapping[FunctionName, str], Trial]],
+    seed: str,
+    function: str,
+    name: FunctionName | None,
 ) -> tuple[str, list[TestResult]]:
     """Return the answer that earned a function most, and its tests' results."""
     tried = []
     for answers, trial in trials:
         if seed in trial.results:
             tests = [test for test in trial.results[seed].tests if test.function == function]
-            tried.append((answers.get(key, "a constant"), tests))
+            answer = answers.get(name) if name else None
+            tried.append((answer or "a constant", tests))
     return max(tried, key=lambda pair: sum(test.score for test in pair[1]))

@@ -8,7 +8,7 @@ from grader.course.assignment import Assignment
 from grader.course.inventory import suite_files
 from grader.course.python_files import parse_file
 from grader.course.python_source import DefinitionNode, functions_in
-from grader.course.stubs import function_keys, read_stubs
+from grader.course.stubs import function_names, read_stubs
 from grader.errors import did_you_mean
 from grader.verify.assignment_code import solution_file
 from grader.verify.flaws import Flaw, in_course
@@ -58,13 +58,13 @@ def check_signatures(assignment: Assignment) -> Iterator[Flaw]:
 
 def check_listed_functions(assignment: Assignment) -> Iterator[Flaw]:
     """Compare `functions:` with the stub: a bare student copy takes its names from that list."""
-    listed, keys = assignment.config.functions, function_keys(read_stubs(assignment))
+    listed, graded = assignment.config.functions, function_names(read_stubs(assignment))
     where = in_course(assignment, assignment.folder / "assignment.yaml")
     for name in listed:
-        if name not in keys:
+        if name not in graded:
             message = f"{where}: '{name}' under 'functions' is not in the stub. "
-            yield Flaw("warning", "functions", message + did_you_mean(name, keys))
-    missing = [name for name in keys if name not in listed and not _is_private(name)]
+            yield Flaw("warning", "functions", message + did_you_mean(name, graded))
+    missing = [name for name in graded if name not in listed and not _is_private(name)]
     if listed and missing and len(assignment.modules) == 1:
         yield Flaw(
             "warning",

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 if TYPE_CHECKING:  # it brings NumPy, which publishing does without
-    from grader.testing.markers import Misconception
+    from grader.course.stubs import FunctionName
+from grader.testing.markers import Misconception
 
 
 class SolutionInfo(Struct, frozen=True):
@@ -18,4 +19,4 @@ class SolutionInfo(Struct, frozen=True):
     misconceptions: dict[str, Misconception] = {}  # by their names in misconceptions.py
     practised: tuple[str, ...] = ()  # the functions that have practice inputs
     lookalikes: dict[Misconception, str] = {}  # what else gives all the same practice answers
-    likely_answers: dict[str, list[str]] = {}  # `module:name`: values, as source
+    likely_answers: dict[FunctionName, list[str]] = {}  # values, as source

@@ -8,6 +8,7 @@ from grader.course.assignment import Assignment, reference_submission
 from grader.course.inventory import ALTERNATIVES, alternative_files, secret_files
 from grader.course.python_files import parse_file
 from grader.course.python_source import functions_in, imported_names
+from grader.course.stubs import FunctionName
 from grader.course.submission import Submission
 from grader.files.text import read_bytes, read_text
 from grader.verify.assignment_code import given_functions, solution_file
@@ -63,9 +64,11 @@ def _contents(path: Path) -> bytes:
     return read_text(path).encode() if path.suffix == ".py" else read_bytes(path)
 
 
-def with_misconceptions(assignment: Assignment, keys: Mapping[str, str]) -> dict[str, Submission]:
-    """Return, for each name in misconceptions.py, the reference with it in place of its key."""
-    if not keys:
+def with_misconceptions(
+    assignment: Assignment, replaced: Mapping[str, FunctionName]
+) -> dict[str, Submission]:
+    """Return, for each name in misconceptions.py, the reference with it in its function's place."""
+    if not replaced:
         return {}
     reference, helpers = reference_submission(assignment).files, _helper_copies(assignment)
     library = ast.parse(helpers[f"{_COPY}misconceptions.py"])
@@ -74,8 +77,7 @@ def with_misconceptions(assignment: Assignment, keys: Mapping[str, str]) -> dict
         for statement in library.body
     }
     submissions = {}
-    for name, key in keys.items():
-        module, _, function = key.partition(":")
+    for name, (module, function) in replaced.items():
         source = (  # a worker knows a function by its `def`, so an import alone will not do
             f"\nimport {_COPY}misconceptions\n"
             f"def {function}(*args, **kwargs):\n"
@@ -126,18 +128,20 @@ def _helper_copies(assignment: Assignment) -> dict[str, bytes]:
 
 
 def constant_submissions(
-    assignment: Assignment, likely: Mapping[str, list[str]]
-) -> Iterator[tuple[dict[str, str], Submission]]:
-    """Yield submissions whose functions ignore their input, each with what its keys answer.
+    assignment: Assignment, likely: Mapping[FunctionName, list[str]]
+) -> Iterator[tuple[dict[FunctionName, str], Submission]]:
+    """Yield submissions whose functions ignore their input, each with its answers.
 
-    A key that has run out of answers is left out, and returns the last constant again.
+    A function that has run out of answers is left out, and returns the last constant again.
     """
     choices = {}
     for module in assignment.modules:
         given = given_functions(assignment, module)
         for name in functions_in(parse_file(assignment.folder / f"{module}.py").tree):
             if name not in given and not name.endswith("__"):
-                own = [text for text in likely.get(f"{module}:{name}", []) if _is_source(text)]
+                own = [
+                    text for text in likely.get(FunctionName(module, name), []) if _is_source(text)
+                ]
                 tricks = () if "." in name else (_ZEROS, _FIRST_ANSWER)
                 choices[module, name] = list(dict.fromkeys([*tricks, *_CONSTANTS, *own[:4]]))
     shared = reference_submission(assignment).files | _helper_copies(assignment)
@@ -150,7 +154,7 @@ def constant_submissions(
                 if options := choices.get((module, name)):
                     answer = options[turn] if turn < len(options) else _CONSTANTS[-1]
                     if turn < len(options):
-                        answers[f"{module}:{name.partition('.')[0]}"] = answer
+                        answers[FunctionName(module, name.partition(".")[0])] = answer
                     if answer in (_ZEROS, _FIRST_ANSWER):
                         function.args = _ANY_ARGUMENTS
                     function.body = ast.parse(_answering(answer, module, name)).body

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from grader.course.assignment import Assignment, reference_submission
-from grader.course.stubs import function_keys, read_stubs
+from grader.course.stubs import function_names, read_stubs
 from grader.grading.suite import Suite
 from grader.processes import usable_cores
 from grader.results.model import Result
@@ -18,14 +18,16 @@ _CPU_SECONDS, _WALL_SECONDS = 0.25, 3.0
 
 def survivors_among(mutants: Sequence[Mutant], assignment: Assignment, seed: str) -> list[Mutant]:
     """Return the mutants that get full marks under `seed`."""
-    functions = {key: name for name, key in function_keys(read_stubs(assignment)).items()}
+    functions = {
+        function: name for name, function in function_names(read_stubs(assignment)).items()
+    }
     stop = threading.Event()
     waiting = SharedWork(enumerate(mutants), stop)
 
     def work(suite: Suite) -> list[int]:
         tested, alive = suite.blank().functions, []
         for index, mutant in waiting:
-            own = functions.get(mutant.key)
+            own = functions.get(mutant.function)
             # Most mutants fall to their own function's tests, which are quicker than all.
             scopes = [(own,), ()] if own in tested and own else [()]
             runs = (suite.run(mutant.submission, only, diagnose=False) for only in scopes)

@@ -8,7 +8,7 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.metrics import precision_score, recall_score, roc_curve
 from sklearn.naive_bayes import BernoulliNB, GaussianNB
 
-from grader.testing.assertions import shown
+from grader.testing.assertions import take_shown_pictures
 from tests.assignments.course import load, reference_file, stub_file
 
 spam, tumor = load(reference_file("spam_filter")), load(reference_file("tumor_diagnosis"))
@@ -131,7 +131,7 @@ def test_the_figures_in_the_tumor_lesson(columns, right, referred, missed):
 def test_the_operating_point_is_drawn_if_the_answer_has_one(answer, point):
     draw = load(stub_file("tumor_diagnosis").with_name("tradeoff.py")).show_tradeoff
     draw("", [(0, 0), (1, 2), (2, 2)], np.array([0, 0, 1, 1]), [0, 2, 1, 1], answer)
-    plot = shown.pop()
+    plot = take_shown_pictures()[-1]
     assert [(mark.x, mark.y) for mark in plot.marks if mark.role == "actual"] == point
     assert (plot.curves[0].x, plot.curves[0].y) == ([1, 0.5, 0], [0, 1, 1])
 

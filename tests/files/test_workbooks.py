@@ -1,4 +1,5 @@
 import io
+import shutil
 import zipfile
 from datetime import datetime
 
@@ -8,7 +9,7 @@ import pytest
 from grader.errors import InputError
 from grader.files.roster import Student, read_roster
 from grader.files.tables import read_table, with_cells
-from tests.commands import priorgrade
+from tests.commands import ROOT, priorgrade
 from tests.intake.handins import zipped
 
 CLASS = [["id", "name"], ["0042", "Иван Петров"]]
@@ -112,7 +113,10 @@ def test_a_filled_workbook_comes_back_as_csv(workbook):
 
 
 def test_an_answer_sheet_is_marked_and_a_date_in_it_is_unclear(workbook, tmp_path):
-    made = priorgrade("quiz", "make", "examples/quiz/quiz.yaml", "--out", tmp_path / "quiz")
+    spec = (ROOT / "examples/quiz/quiz.yaml").read_text("utf-8").replace("format: 2", "format: 1")
+    shutil.copy(ROOT / "examples/quiz/scenarios.yaml", tmp_path)
+    (tmp_path / "quiz.yaml").write_text(spec, "utf-8")
+    made = priorgrade("quiz", "make", tmp_path / "quiz.yaml", "--out", tmp_path / "quiz")
     assert made.returncode == 0, made.stderr
     header = ["student", "version", "q1", "q2a", "q2b", "q2c", "q2d", "q3", "q4", "q5"]
     table = [(0.26, "0%"), (1 / 10, "# ?/?"), 0.06, 0.58]

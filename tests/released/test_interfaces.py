@@ -59,7 +59,7 @@ TESTING = {
 def test_a_command_accepts_its_flags(command):
     flags, choices = COMMANDS[command]
     # An unknown flag is refused before the help is shown.
-    run = priorgrade_here(*command.split(), *flags.split(), "-h")
+    run = priorgrade_here(*command.split(), *flags.split(), "--help")
     assert run.returncode == 0, run.stderr
     assert set(choices.split()) <= set(re.findall(r"\w+", run.stdout))
 

@@ -5,6 +5,8 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from grader.adoption.importing.autograder import Autograder
+from grader.adoption.running.graded_copies import graded_copy, imports_by_test, spellings_of
+from grader.adoption.running.settings import Adopted
 from grader.course.python_files import python_among
 from grader.course.python_source import (
     DefinitionNode,
@@ -14,8 +16,6 @@ from grader.course.python_source import (
 )
 from grader.course.requirements import providers
 from grader.errors import InputError
-from grader.grading.adopted import Adopted
-from grader.grading.adopted_imports import graded_copy, imports_by_test, spellings_of
 
 
 def find_aliases(autograder: Autograder, modules: Collection[str]) -> dict[str, str]:

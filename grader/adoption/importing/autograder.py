@@ -13,13 +13,13 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from grader.adoption.running.settings import Adopted, discovered
 from grader.course.python_files import python_among
 from grader.course.python_source import ParsedFile
 from grader.course.requirements import project_of
 from grader.errors import InputError
 from grader.files.folders import is_clutter, read_folder
 from grader.files.text import decode
-from grader.grading.adopted import Adopted, discovered
 from grader.results.visibility import ORDER
 
 _SCRIPTS = ("run_autograder", "setup.sh", "requirements.txt")

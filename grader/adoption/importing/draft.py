@@ -15,6 +15,7 @@ from grader.adoption.importing.observations import Observations
 from grader.adoption.importing.observe import observe
 from grader.adoption.importing.public_files import SplitFiles, split_files, with_sharing
 from grader.adoption.importing.warnings import about_the_tests
+from grader.adoption.running.settings import ADOPTED_FILE, Adopted, discovered
 from grader.authoring.drafts import Draft, check_module, listing
 from grader.authoring.dry_run import check_examples, dry_run
 from grader.authoring.examples import ExampleTest, example_tests, public_tests
@@ -37,7 +38,6 @@ from grader.course.python_source import (
     strings_in,
 )
 from grader.errors import InputError
-from grader.grading.adopted import ADOPTED_FILE, Adopted, discovered
 from grader.results.model import Result
 from grader.templating import render
 from grader.verify.scores import has_full_marks

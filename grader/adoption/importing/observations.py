@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from grader.grading.adopted import Adopted
+from grader.adoption.running.settings import Adopted
 
 
 class ObservedRun(Struct, kw_only=True):

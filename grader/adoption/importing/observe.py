@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 
 from grader.adoption.importing.observations import Observations, ObservedRun
 from grader.adoption.importing.observe_child import observe_here
+from grader.adoption.running.settings import Adopted, discovered, empty_packages, relocated
 from grader.authoring.drafts import write_new
 from grader.authoring.dry_run import scratch_folder
 from grader.errors import InputError
-from grader.grading.adopted import Adopted, discovered, empty_packages, relocated
 from grader.processes import ChildFailed, call_in_child
 
 _MOST_SECONDS = 1200

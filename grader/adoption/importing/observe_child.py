@@ -28,7 +28,7 @@ import gradescope_utils.autograder_utils.files as gradescope_files
 from gradescope_utils.autograder_utils.json_test_runner import JSONTestRunner
 
 from grader.adoption.importing.observations import Observations, ObservedRun
-from grader.sandbox.surroundings import ALWAYS_WATCHED, can_travel
+from grader.adoption.running.patches import ALWAYS_WATCHED, can_travel
 
 _START_EVENTS = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn")
 _SHOW_SOURCE = ("traceback", "warnings")  # these modules read a file only to show a line of it

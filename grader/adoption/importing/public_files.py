@@ -9,11 +9,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from grader.adoption.importing.observations import Observations
+from grader.adoption.running.settings import Adopted
 from grader.authoring.drafts import listing
 from grader.authoring.solution_files import files_of_module
 from grader.course.python_files import python_among
 from grader.course.python_source import DefinitionNode, ParsedFile, bound_names, imported_packages
-from grader.grading.adopted import Adopted
 
 # With these, reading a file that a student wrote could run what it holds.
 _RUNS_DATA = re.compile(

@@ -4,7 +4,8 @@ The fork server calls `make_plan` once, and each worker calls `confine` before s
 with `plan.descriptors` still open. docs/security.md says what each layer gives.
 """
 
-from grader.sandbox.confinement.layers import Plan, confine
+from grader.sandbox.confinement.disk import bytes_used
+from grader.sandbox.confinement.layers import ConfinementPlan, Sizes, confine
 from grader.sandbox.confinement.planning import make_plan
 from grader.sandbox.confinement.processes import (
     become_subreaper,
@@ -14,8 +15,10 @@ from grader.sandbox.confinement.processes import (
 )
 
 __all__ = [
-    "Plan",
+    "ConfinementPlan",
+    "Sizes",
     "become_subreaper",
+    "bytes_used",
     "confine",
     "die_with_parent",
     "guard_this_process",

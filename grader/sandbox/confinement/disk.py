@@ -15,11 +15,6 @@ _NO_SETUID_OR_DEVICES = 0b110
 _ENTRY_BYTES = 32 << 10  # what a file or folder counts for at least, which bounds their number
 
 
-def room_for(memory_bytes: int, file_bytes: int) -> int:
-    """Return how much a worker may write in all: as much as its memory, and at least one file."""
-    return max(memory_bytes, file_bytes)
-
-
 def make_private(folder: str, room: int) -> None:
     """Cover `folder`, for this process alone, with a copy that can grow by `room` bytes."""
     files = {}

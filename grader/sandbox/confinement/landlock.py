@@ -1,4 +1,4 @@
-"""Landlock: a worker reads only its view, and writes only its work folder.
+"""Landlock: a worker reads only the visible paths, and writes only its work folder.
 
 Rules can only allow, so a folder with something hidden in it takes a rule for each other entry.
 Those hundreds of rules are made once. Each worker adds a short second set, which shuts it out
@@ -11,7 +11,7 @@ import struct
 from collections.abc import Iterable, Iterator
 
 from grader.sandbox.confinement.kernel import call
-from grader.sandbox.confinement.view import DEVICES, View, within
+from grader.sandbox.confinement.visible_paths import DEVICES, VisiblePaths, within
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446  # the same on every architecture
 _WRITE_FILE, _READ_FILE, _READ_DIR = 1 << 1, 1 << 2, 1 << 3
@@ -24,33 +24,33 @@ _RIGHTS_IN_VERSION = {1: 13, 2: 14, 3: 15, 4: 15}  # 16 from then on
 _OWN_MAPS = "/proc/self/maps"
 
 
-def shared_rules(view: View, scratch: str) -> int:
+def shared_rules(visible: VisiblePaths, scratch: str) -> int:
     """Return a descriptor of the rules that all of a server's workers share."""
-    parts = [part for path in view.shown for part in _parts(path, view)]
-    return _ruleset(view, [*parts, "/proc"], scratch)  # the second set narrows /proc to one file
+    parts = [part for path in visible.shown for part in _parts(path, visible)]
+    return _ruleset(visible, [*parts, "/proc"], scratch)  # the second set narrows /proc to one file
 
 
-def restrict(shared: int, view: View, work_folder: str) -> None:
+def restrict(shared: int, visible: VisiblePaths, work_folder: str) -> None:
     """Bind this process to the shared rules and to its own folder, for good."""
     # scikit-learn reads this. It stays open because a rule holds for one inode, and /proc
     # makes a new one each time that it has forgotten a file.
     os.open(_OWN_MAPS, os.O_PATH)
-    for ruleset in (shared, _ruleset(view, [*view.shown, _OWN_MAPS], work_folder)):
+    for ruleset in (shared, _ruleset(visible, [*visible.shown, _OWN_MAPS], work_folder)):
         call("syscall", _RESTRICT_SELF, ruleset, 0)
         os.close(ruleset)  # or student code could add to the rules of later workers
 
 
-def _parts(path: str, view: View) -> Iterator[str]:
+def _parts(path: str, visible: VisiblePaths) -> Iterator[str]:
     """The largest pieces of `path` that hold nothing hidden."""
-    if not any(within(hidden, path) for hidden in view.hidden):
+    if not any(within(hidden, path) for hidden in visible.hidden):
         yield path
-    elif path not in view.hidden:
+    elif path not in visible.hidden:
         for entry in os.scandir(path):
             if not entry.is_symlink():
-                yield from _parts(entry.path, view)
+                yield from _parts(entry.path, visible)
 
 
-def _ruleset(view: View, readable: Iterable[str], writable: str) -> int:
+def _ruleset(visible: VisiblePaths, readable: Iterable[str], writable: str) -> int:
     version = call("syscall", _CREATE_RULESET, None, 0, 1)
     known = (1 << _RIGHTS_IN_VERSION.get(version, 16)) - 1
     tcp = 0b11 if version >= 4 else 0  # binding and connecting
@@ -59,7 +59,7 @@ def _ruleset(view: View, readable: Iterable[str], writable: str) -> int:
     ruleset = call("syscall", _CREATE_RULESET, handled, len(handled), 0)
     for paths, rights in (
         (readable, _READ),
-        (view.searched, _READ_DIR),
+        (visible.searched, _READ_DIR),
         (DEVICES, _USE_FILE),
         ([writable], _WORK),
     ):

@@ -9,18 +9,27 @@ from grader.sandbox.confinement import disk, identity, landlock, mounts, seccomp
 from grader.sandbox.confinement.kernel import prctl
 from grader.sandbox.confinement.limits import set_limits
 from grader.sandbox.confinement.processes import die_with_parent, guard_this_process
-from grader.sandbox.confinement.view import View
+from grader.sandbox.confinement.visible_paths import VisiblePaths
 
 
 @dataclass(frozen=True)
-class Plan:
+class Sizes:
+    """What a worker may use, in bytes."""
+
+    memory: int  # beyond what it has when it starts
+    file: int  # in one file
+    files: int  # in all that it writes
+
+
+@dataclass(frozen=True)
+class ConfinementPlan:
     """The layers that work on this machine, and what they need, prepared once."""
 
     layers: tuple[str, ...]  # of disk, limits, mounts, uid, capabilities, landlock, seccomp
     solutions_protected: bool
     uid: int | None
-    view: View
-    detours: Mapping[str, int]
+    visible: VisiblePaths
+    opened: Mapping[str, int]  # folders, with their descriptors; see `private_python.py`
     landlock_rules: int  # a descriptor, or -1
     seccomp_filter: bytes
 
@@ -28,20 +37,20 @@ class Plan:
     def descriptors(self) -> tuple[int, ...]:
         """What the server and its workers must leave open when they close the rest."""
         rules = [self.landlock_rules] if "landlock" in self.layers else []
-        return (*rules, *self.detours.values())
+        return (*rules, *self.opened.values())
 
 
-def confine(plan: Plan, work_folder: str, memory_bytes: int, file_bytes: int) -> None:
+def confine(plan: ConfinementPlan, work_folder: str, sizes: Sizes) -> None:
     """Confine this freshly forked process to `work_folder`, which becomes its current folder.
 
     `plan.descriptors` must still be open. Raises OSError if a planned layer fails.
     """
-    for _ in apply_layers(plan, work_folder, memory_bytes, file_bytes):
+    for _ in apply_layers(plan, work_folder, sizes):
         pass
 
 
-def apply_layers(plan: Plan, folder: str, memory_bytes: int, file_bytes: int) -> Iterator[str]:
-    """Do the work of `confine`, naming each layer first, so that a probe knows which one failed."""
+def apply_layers(plan: ConfinementPlan, folder: str, sizes: Sizes) -> Iterator[str]:
+    """Do the work of `confine`, naming each layer first, so that a trial knows which one failed."""
     os.chdir(folder)
     os.environ["TMPDIR"] = folder
     if "tempfile" in sys.modules:
@@ -49,16 +58,16 @@ def apply_layers(plan: Plan, folder: str, memory_bytes: int, file_bytes: int) ->
     prctl("no_new_privileges", 1)
     if "disk" in plan.layers:  # before the limit on a file's size, which data files may exceed
         yield "disk"
-        disk.make_private(folder, disk.room_for(memory_bytes, file_bytes))
+        disk.make_private(folder, sizes.files)
     if "limits" in plan.layers:
         yield "limits"
-        set_limits(memory_bytes, file_bytes, own_uid=plan.uid is not None)
+        set_limits(sizes.memory, sizes.file, own_uid=plan.uid is not None)
     if "mounts" in plan.layers:
         yield "mounts"
-        mounts.enter(plan.view, folder)
+        mounts.enter(plan.visible, folder)
     if "landlock" in plan.layers:  # while we can still open what the rules name
         yield "landlock"
-        landlock.restrict(plan.landlock_rules, plan.view, folder)
+        landlock.restrict(plan.landlock_rules, plan.visible, folder)
     if plan.uid is not None:
         yield "uid"
         identity.hand_over(folder, plan.uid)

@@ -1,10 +1,10 @@
-"""Private mounts: in place of Landlock, root gives a worker a file tree of its view alone."""
+"""Private mounts: in place of Landlock, root gives a worker a tree of only the visible paths."""
 
 import os
 from contextlib import suppress
 
 from grader.sandbox.confinement.kernel import call
-from grader.sandbox.confinement.view import DEVICES, View
+from grader.sandbox.confinement.visible_paths import DEVICES, VisiblePaths
 
 _NEW_MOUNT_NAMESPACE = 0x20000
 _READ_ONLY, _REMOUNT, _BIND, _RECURSIVE, _PRIVATE = 1, 1 << 5, 1 << 12, 1 << 14, 1 << 18
@@ -17,16 +17,16 @@ def own_mount_namespace() -> None:
     _mount("none", "/", _RECURSIVE | _PRIVATE)
 
 
-def enter(view: View, work_folder: str) -> None:
-    """Make the view this process's root. The current folder must be `work_folder`."""
+def enter(visible: VisiblePaths, work_folder: str) -> None:
+    """Make the visible paths this process's root. The current folder must be `work_folder`."""
     own_mount_namespace()
     mask = os.umask(0o022)
     # The new tree is built on top of the work folder; "." still names what lies beneath.
     root = os.path.realpath(work_folder)
     _cover(root)
-    for path in sorted({*view.shown, *view.hidden, *filter(os.path.exists, DEVICES)}):
+    for path in sorted({*visible.shown, *visible.hidden, *filter(os.path.exists, DEVICES)}):
         target = root + path
-        if path not in view.hidden:
+        if path not in visible.hidden:
             _bind(path, target)
             kept = os.statvfs(target).f_flag & _KEPT_FLAGS
             _mount("none", target, _REMOUNT | _BIND | _READ_ONLY | kept)
@@ -37,7 +37,7 @@ def enter(view: View, work_folder: str) -> None:
     _bind(".", root + root)
     os.chroot(root)
     os.chdir(root)
-    for name, real in (*view.links, (work_folder, root)):
+    for name, real in (*visible.links, (work_folder, root)):
         if os.path.exists(real) and not os.path.exists(name):
             with suppress(OSError):  # a link that cannot be made costs only that name
                 os.makedirs(os.path.dirname(name), exist_ok=True)

@@ -7,18 +7,18 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
-from grader.sandbox.confinement import detours, identity, landlock, seccomp
+from grader.sandbox.confinement import identity, landlock, private_python, seccomp
 from grader.sandbox.confinement.imports import overlook_unreadable_modules
-from grader.sandbox.confinement.layers import Plan, apply_layers
-from grader.sandbox.confinement.view import make_view, standard_library
+from grader.sandbox.confinement.layers import ConfinementPlan, Sizes, apply_layers
+from grader.sandbox.confinement.visible_paths import find_visible_paths, standard_library
 
 _LAYERS = ("limits", "capabilities", "uid", "mounts", "landlock", "seccomp", "disk")
 _FILE_LAYERS = ("mounts", "uid", "landlock")  # in the order in which they are given up
-_PROBE_BYTES = 256 << 20
+_TRIAL_SIZES = Sizes(memory=256 << 20, file=256 << 20, files=256 << 20)
 _SAMPLED_FILES = 50  # of each secret folder
 
 
-def make_plan(packages: Sequence[str], secrets: Sequence[str], scratch: str) -> Plan:
+def make_plan(packages: Sequence[str], secrets: Sequence[str], scratch: str) -> ConfinementPlan:
     """Plan, once in the fork server, how to confine the workers whose folders are in `scratch`.
 
     They may read `packages` and must not read `secrets`. Where a spare user id cannot reach
@@ -27,13 +27,21 @@ def make_plan(packages: Sequence[str], secrets: Sequence[str], scratch: str) -> 
     import resource  # noqa: F401  (loaded here once, not in every worker)
 
     usable = set(_LAYERS) - set(os.environ.get("PRIORGRADE_DISABLE", "").replace(",", " ").split())
-    view = make_view(packages, secrets)
-    plan = Plan((), False, None, view, {}, -1, seccomp.compile_filter(os.uname().machine))
+    visible = find_visible_paths(packages, secrets)
+    plan = ConfinementPlan(
+        layers=(),
+        solutions_protected=False,
+        uid=None,
+        visible=visible,
+        opened={},
+        landlock_rules=-1,
+        seccomp_filter=seccomp.compile_filter(os.uname().machine),
+    )
     if not plan.seccomp_filter:
         usable.discard("seccomp")
     if "landlock" in usable:
         try:
-            plan = replace(plan, landlock_rules=landlock.shared_rules(view, scratch))
+            plan = replace(plan, landlock_rules=landlock.shared_rules(visible, scratch))
         except OSError:
             usable.discard("landlock")
     if os.geteuid() != 0:
@@ -42,10 +50,10 @@ def make_plan(packages: Sequence[str], secrets: Sequence[str], scratch: str) -> 
         os.chmod(scratch, 0o711)
     while True:
         trial = _with_layers(plan, usable, packages)
-        outcome = _probe(trial, packages, secrets, scratch)
+        outcome = _try_out(trial, packages, secrets, scratch)
         if outcome in ("protected", "exposed"):
             break
-        for descriptor in trial.detours.values():
+        for descriptor in trial.opened.values():
             os.close(descriptor)
         # A layer under which honest code cannot run would cost students points.
         suspects = (*_FILE_LAYERS, "disk") if outcome == "use" else (outcome,)
@@ -55,15 +63,17 @@ def make_plan(packages: Sequence[str], secrets: Sequence[str], scratch: str) -> 
         usable.remove(culprit)
     if plan.landlock_rules >= 0 and "landlock" not in trial.layers:
         os.close(plan.landlock_rules)
-    sys.path += [folder for folder in _link_targets(packages) if folder in trial.detours]
-    detours.reroute_imports(trial.detours)
+    sys.path += [folder for folder in _link_targets(packages) if folder in trial.opened]
+    private_python.reroute_imports(trial.opened)
     overlook_unreadable_modules()
     # Without one of these, file modes are all that stands in the way, and they are ours to change.
     guarded = outcome == "protected" and not set(_FILE_LAYERS).isdisjoint(trial.layers)
     return replace(trial, solutions_protected=guarded or not secrets)
 
 
-def _with_layers(plan: Plan, usable: set[str], packages: Sequence[str]) -> Plan:
+def _with_layers(
+    plan: ConfinementPlan, usable: set[str], packages: Sequence[str]
+) -> ConfinementPlan:
     if "uid" not in usable or "landlock" in usable:
         usable = usable - {"mounts"}
     if os.geteuid() != 0 and not {"landlock", "capabilities"} <= usable:
@@ -74,7 +84,7 @@ def _with_layers(plan: Plan, usable: set[str], packages: Sequence[str]) -> Plan:
     if "uid" in usable and "mounts" not in usable:
         folders = [*standard_library(), *map(os.path.dirname, packages), *_link_targets(packages)]
         folders += filter(os.path.islink, packages)
-        plan = replace(plan, detours=detours.open_detours(folders))
+        plan = replace(plan, opened=private_python.open_folders(folders))
     return plan
 
 
@@ -84,22 +94,24 @@ def _link_targets(packages: Sequence[str]) -> list[str]:
     return sorted({os.path.dirname(os.path.realpath(link)) for link in links})
 
 
-def _probe(plan: Plan, packages: Sequence[str], secrets: Sequence[str], scratch: str) -> str:
+def _try_out(
+    plan: ConfinementPlan, packages: Sequence[str], secrets: Sequence[str], scratch: str
+) -> str:
     """Return "protected" or "exposed", or else the layer, or "use", at which a worker failed."""
     needed = [os.__file__, *(path for package in packages for path in islice(_paths(package), 2))]
-    needed = [detours.reroute(path, plan.detours) for path in needed if _can_read(path)]
+    needed = [private_python.reroute(path, plan.opened) for path in needed if _can_read(path)]
     forbidden = [
         route
         for secret in secrets
         for path in islice(_paths(secret), _SAMPLED_FILES)
-        for route in dict.fromkeys(detours.routes(path, plan.detours))
+        for route in dict.fromkeys(private_python.routes(path, plan.opened))
     ]
     folder = os.path.join(scratch, f"probe-{os.getpid()}")
     os.mkdir(folder, 0o700)
     reader, writer = os.pipe()
     if (pid := os.fork()) == 0:
         try:
-            for layer in apply_layers(plan, folder, _PROBE_BYTES, _PROBE_BYTES):
+            for layer in apply_layers(plan, folder, _TRIAL_SIZES):
                 os.write(writer, f" {layer}".encode())
             os.write(writer, b" use")
             os.mkdir(os.path.join(folder, "trial"))

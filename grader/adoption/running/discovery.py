@@ -1,0 +1,102 @@
+"""Import, choose and order an adopted suite's tests as unittest and JSONTestRunner do."""
+
+import importlib
+import importlib.abc
+import sys
+import unittest
+from collections.abc import Collection, Mapping
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import pytest
+
+from grader.grading.decorators import decoration, layers_of
+from grader.sandbox import StudentModules
+
+
+class _ImportedByName(pytest.Module):
+    module_name = ""
+
+    # pytest has no hook for how a file is imported. A test fails if it stops calling this.
+    def _getobj(self) -> ModuleType:
+        return importlib.import_module(self.module_name)
+
+
+class Discovery:
+    """A pytest plugin. `modules` gives each adopted file's module name, in order."""
+
+    def __init__(self, modules: Mapping[Path, str], public: Collection[Path]) -> None:
+        self._modules, self._public = modules, public
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collect_directory(self, path: Path, parent: pytest.Collector) -> pytest.Dir:
+        return pytest.Dir.from_parent(parent, path=path)  # a Package would import from solutions/
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makemodule(self, module_path: Path, parent: Any) -> pytest.Module | None:
+        if module_path not in self._modules:
+            return None
+        module = _ImportedByName.from_parent(parent, path=module_path)
+        module.module_name = self._modules[module_path]
+        return module
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Function]) -> None:
+        places = {path: place for place, path in enumerate(self._modules)}
+        adopted = [item for item in items if item.path in places and _is_reported(item)]
+        adopted.sort(key=lambda item: (places[item.path], item.nodeid.split("::")[1:]))
+        for item in adopted:
+            if decoration(item, "__leaderboard_column__"):  # it yields a value, never points
+                for layer in layers_of(item):
+                    vars(layer).pop("__weight__", None)
+        # Public tests without a weight are there for `check` alone.
+        others = [
+            item
+            for item in items
+            if item.path not in places
+            and (item.path not in self._public or decoration(item, "__weight__"))
+        ]
+        items[:] = others + adopted
+
+
+def _is_reported(item: pytest.Function) -> bool:
+    if not (item.cls and issubclass(item.cls, unittest.TestCase)):
+        return False
+    marks = ("__unittest_skip__", "__unittest_expecting_failure__")
+    return not any(getattr(part, m, False) for part in (item.cls, item.function) for m in marks)
+
+
+class StudentImports(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    """Answers each import of a student's module with its proxy; a repeated one runs it again."""
+
+    def __init__(
+        self, modules: StudentModules, aliases: Mapping[str, str], solutions: Path
+    ) -> None:
+        self._modules, self._solutions = modules, str(solutions)
+        self._names = {name: name for name in modules.by_name} | dict(aliases)
+        self._imported: set[str] = set()
+        self._is_first_import = False
+        for name in modules.by_name:  # it may be named like a module that is loaded already
+            sys.modules.pop(name, None)
+
+    def find_spec(self, fullname: str, path: Any, target: Any = None) -> ModuleSpec | None:
+        if sys.path[0] == self._solutions:  # the grader itself is importing the reference
+            return None
+        is_students = self._names.get(fullname) in self._modules.by_name
+        return ModuleSpec(fullname, self) if is_students else None
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        self._is_first_import = spec.name not in self._imported
+        self._imported.add(spec.name)
+        return self._modules.by_name[self._names[spec.name]]
+
+    def exec_module(self, module: ModuleType) -> None:
+        # `importlib.reload` comes here without `create_module`.
+        is_first, self._is_first_import = self._is_first_import, False
+        student = self._modules.student
+        # A test that imports while it captures prints is after what the file does as a script.
+        wants_prints = self._modules.tests_are_running and student.is_captured(sys.stdout)
+        if wants_prints or not is_first:
+            student.reload(self._names[module.__name__])

@@ -1,0 +1,152 @@
+"""The folder in which adopted tests run: like `/autograder/source`, but with no solution in it.
+
+The tests are imported from here, so neither a relative path nor `__file__` leads to the reference,
+and a test that starts the student's file as a program finds none.
+"""
+
+import functools
+import os
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from grader.adoption.running.discovery import Discovery, StudentImports
+from grader.adoption.running.graded_copies import graded_copy
+from grader.adoption.running.patches import Patches, PatchWatcher
+from grader.adoption.running.settings import (
+    ADOPTED_FILE,
+    Adopted,
+    discovered,
+    empty_packages,
+    relocated,
+)
+from grader.adoption.running.shared_containers import SharedContainers
+from grader.adoption.running.shared_files import SharedFiles, mark_as_course_file, was_rewritten
+from grader.course.assignment import Assignment
+from grader.course.importing import describe_course_error
+from grader.course.inventory import public_files, secret_files, suite_files
+from grader.course.stubs import read_stubs
+from grader.course.submission import Submission
+from grader.errors import InputError
+from grader.files.settings import read_yaml
+from grader.files.text import read_bytes
+from grader.grading.native import answer_check_submitted_files
+from grader.sandbox import CallWrapper, StudentCode, StudentModules, remove_folder
+
+_TEMPORARY = "temporary-files"
+
+
+def suite_kind(assignment: Assignment, scratch: str) -> "AdoptedSuite":
+    """Return the `SuiteKind` of an assignment that has an `adopted.yaml`."""
+    assert assignment.solutions
+    adopted = read_yaml(assignment.solutions / ADOPTED_FILE, Adopted)
+    return AdoptedSuite(assignment, adopted, Path(scratch, "source"))
+
+
+class AdoptedSuite:
+    """Has one path for every submission, since tests keep paths from when they were imported."""
+
+    def __init__(self, assignment: Assignment, adopted: Adopted, folder: Path) -> None:
+        assert assignment.solutions
+        self._assignment, self._adopted, self._solutions = assignment, adopted, assignment.solutions
+        self._folder = folder
+        self._submission = Submission({})
+        self._stubs = read_stubs(assignment)
+        secret = secret_files(assignment)
+        self._test_modules = {
+            secret[name]: module for name, module in discovered(secret, adopted).items()
+        }
+        if not self._test_modules:
+            raise InputError(
+                f"{assignment.solutions / ADOPTED_FILE}: no file in '{adopted.start}' matches "
+                f"'{adopted.pattern}'. Correct 'start' or 'pattern'."
+            )
+        self._files = self._course_files(public_files(assignment) | secret)
+
+    def secret_test_files(self) -> list[Path]:
+        added = self._solutions / "test_hidden.py"  # for tests in our own style
+        if added.is_file() and added not in self._test_modules:
+            return [*self._test_modules, added]
+        return list(self._test_modules)
+
+    def code_folders(self) -> list[Path]:
+        return [self._folder / (self._adopted.top or self._adopted.start), self._folder]
+
+    def call_wrappers(self) -> list[Callable[[StudentCode], CallWrapper]]:
+        adopted = self._adopted
+        files = SharedFiles(
+            folder=self._folder,
+            course_files=frozenset(self._files),
+            sends=adopted.sends_files,
+            fetches=adopted.fetches_files,
+            fixed=adopted.fixed_files,
+        )
+        watcher = PatchWatcher(adopted.patched)
+        patches = functools.partial(Patches, watcher, files, adopted.forwards_warnings)
+        has_state = any(stub.classes or stub.values for stub in self._stubs.values())
+        return [patches, lambda _: SharedContainers()] if has_state else [patches]
+
+    def install(self, modules: StudentModules, public_only: bool) -> list[object]:
+        # Make this process look to the tests as Gradescope's did.
+        sys.dont_write_bytecode = True
+        tempfile.tempdir = str(self._folder / _TEMPORARY)
+        answer_check_submitted_files(self._is_submitted)
+        for owner, names in ((os.path, ("exists", "isfile")), (Path, ("exists", "is_file"))):
+            for name in names:
+                setattr(owner, name, self._or_submitted(getattr(owner, name)))
+        # First, so that it comes before any copy of the reference on `sys.path`.
+        sys.meta_path.insert(0, StudentImports(modules, self._adopted.aliases, self._solutions))
+        public = [] if public_only else suite_files(self._assignment.folder)
+        return [Discovery(self._test_modules, public)]
+
+    def enter_folder(self, submission: Submission) -> None:
+        self._submission = submission
+        self.leave_folder()
+        self._folder.mkdir(mode=0o700)
+        os.chdir(self._folder)
+        os.mkdir(_TEMPORARY)
+        others = (name for name in self._assignment.config.files if not name.endswith(".py"))
+        handed_in = {name: submission.files[name] for name in others if name in submission.files}
+        for name, contents in (self._files | handed_in).items():
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).write_bytes(contents)
+            mark_as_course_file(Path(name))
+
+    def leave_folder(self) -> None:
+        os.chdir(self._folder.parent)
+        remove_folder(str(self._folder))
+
+    def tests_wrote_files(self) -> bool:
+        return any(path.is_file() and was_rewritten(path) for path in self._folder.rglob("*"))
+
+    def describe_import_error(self, error: BaseException, path: Path) -> str:
+        if path in self._test_modules:
+            path = self._folder / path.relative_to(self._solutions)
+        return describe_course_error(error, path).replace(str(self._folder), str(self._solutions))
+
+    def _course_files(self, paths: dict[str, Path]) -> dict[str, bytes]:
+        aliases = (f"{alias.replace('.', '/')}.py" for alias in self._adopted.aliases)
+        absent = {*self._assignment.expected_files, *aliases}
+        files = {name: read_bytes(path) for name, path in paths.items() if name not in absent}
+        files |= {n: relocated(code, self._folder) for n, code in files.items() if n[-3:] == ".py"}
+        graded = {module: stub.graded for module, stub in self._stubs.items()}
+        if copy := graded_copy(files, self._adopted, graded):
+            raise InputError(
+                f"{self._solutions}: {copy.describe()} If the student's file takes its place, "
+                f"add `aliases: {{{copy.imported_as}: {copy.module}}}` to {ADOPTED_FILE} there. "
+                "Otherwise change the test's import."
+            )
+        return empty_packages(files, self._adopted) | files
+
+    def _is_submitted(self, path: Any) -> bool:
+        name = os.path.relpath(self._folder / path, self._folder)
+        return Path(name).as_posix() in self._submission.files
+
+    def _or_submitted(self, exists: Callable[..., bool]) -> Callable[..., bool]:
+        def check(path: Any, **options: Any) -> bool:
+            named = isinstance(path, str | Path) and str(path).endswith(".py")
+            return exists(path, **options) or (named and self._is_submitted(os.path.abspath(path)))
+
+        return check

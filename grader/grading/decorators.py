@@ -1,0 +1,104 @@
+"""Read gradescope-utils' decorators: what each test is worth, and who may see it."""
+
+import inspect
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from numbers import Real
+from typing import Any
+
+import pytest
+
+from grader.course.assignment import Assignment
+from grader.errors import InputError, did_you_mean
+from grader.results.model import OTHER, TestResult
+from grader.results.visibility import ORDER
+
+
+def layers_of(item: pytest.Function) -> Iterator[Any]:
+    """Yield the test's function and all that it wraps; each decorator writes on its own layer."""
+    layer = item.function
+    while layer is not None:
+        yield layer
+        layer = getattr(layer, "__wrapped__", None)
+
+
+def decoration(item: pytest.Function, name: str, default: Any = None) -> Any:
+    """Return the value that a decorator stored, such as `__weight__`."""
+    return next((vars(f)[name] for f in layers_of(item) if name in vars(f)), default)
+
+
+def forget_scores(item: pytest.Function) -> None:
+    """Remove what an earlier case of a parametrised test has set. They share one function."""
+    for layer in layers_of(item):
+        for name in ("__score__", "__leaderboard_value__"):
+            vars(layer).pop(name, None)
+
+
+def is_secret(item: pytest.Function, assignment: Assignment) -> bool:
+    """Say whether a test lies under `solutions/`."""
+    return assignment.solutions is not None and assignment.solutions in item.path.parents
+
+
+def id_of(item: pytest.Function, assignment: Assignment) -> str:
+    """Return a name for the test that is the same on every machine."""
+    side, folder = "public", assignment.folder
+    if assignment.solutions and is_secret(item, assignment):
+        side, folder = "solutions", assignment.solutions
+    within_file = item.nodeid.partition("::")[2]
+    return f"{side}/{item.path.relative_to(folder).as_posix()}::{within_file}"
+
+
+def describe_tests(
+    items: Sequence[pytest.Function], assignment: Assignment, functions: Sequence[str]
+) -> list[TestResult]:
+    """Return each test's result as it stands before it has run: all its points lost."""
+    cases = Counter((item.parent, item.originalname) for item in items)
+    return [
+        _describe(item, cases[item.parent, item.originalname], assignment, functions)
+        for item in items
+    ]
+
+
+def _describe(
+    item: pytest.Function, cases: int, assignment: Assignment, functions: Sequence[str]
+) -> TestResult:
+    where = f"{item.path}, {item.name}"
+    weight = decoration(item, "__weight__", 0)
+    if not isinstance(weight, Real) or not 0 <= float(weight) < math.inf:
+        raise InputError(f"{where}: the weight {weight!r} is not a number of 0 or more. Fix it.")
+    default = assignment.config.default_visibility if is_secret(item, assignment) else "visible"
+    visibility = decoration(item, "__visibility__", default)
+    if visibility not in ORDER:
+        raise InputError(
+            f"{where}: unknown visibility {visibility!r}. {did_you_mean(str(visibility), ORDER)}"
+        )
+    tags = tuple(map(str, decoration(item, "__tags__", ())))
+    title = (inspect.getdoc(item.function) or item.originalname).splitlines()[0].strip()
+    return TestResult(
+        id=id_of(item, assignment),
+        title=f"{title} {item.name.removeprefix(item.originalname)}".strip(),
+        function=_function_under_test(item, tags, functions),
+        visibility=visibility,
+        max_score=float(weight) / cases,
+        number=str(decoration(item, "__number__", "")),
+        tags=tags,
+        hidden_error=str(decoration(item, "__hide_errors__") or ""),
+    )
+
+
+def _function_under_test(
+    item: pytest.Function, tags: Sequence[str], functions: Sequence[str]
+) -> str:
+    if tagged := [tag for tag in tags if tag in functions]:
+        return tagged[0]
+    words = f"_{item.originalname}_".lower()
+    if named := [name for name in functions if f"_{name.rpartition('.')[2].lower()}_" in words]:
+        return max(named, key=len)
+    innermost = list(layers_of(item))[-1]
+    set_up = getattr(item.cls, "setUp", None), getattr(item.cls, "setUpClass", None)
+    for source in (innermost, *set_up):
+        mentioned = getattr(getattr(source, "__code__", None), "co_names", ())
+        if used := [name for name in mentioned if name in functions]:
+            return str(used[0])
+    return OTHER

@@ -1,0 +1,96 @@
+"""The fixtures that tests get under the grader."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import pytest
+
+from grader.course.assignment import Assignment
+from grader.course.importing import import_with_reference, seed_for
+from grader.course.stubs import FunctionName
+from grader.errors import InputError, did_you_mean
+from grader.sandbox import StudentModules, plain_copy
+from grader.testing.assertions import ChangedArguments, assert_matches
+from grader.testing.comparison import changed_argument
+from grader.testing.numbers import DEFAULT, Tolerance
+
+Arguments = tuple[Any, ...]
+MakeCase = Callable[[np.random.RandomState, int], Arguments]
+
+
+class Fixtures:
+    """A pytest plugin."""
+
+    def __init__(
+        self,
+        assignment: Assignment,
+        seed: str,
+        functions: Mapping[str, FunctionName],
+        modules: StudentModules,
+    ) -> None:
+        self._assignment, self._seed = assignment, seed
+        self._functions, self._modules = functions, modules
+        self._reference_modules: dict[str, ModuleType] = {}
+
+    def import_reference_if_used(self, items: Iterable[pytest.Function]) -> None:
+        """Import the reference now, once, rather than for each submission."""
+        if any({"reference", "matches_reference"} & {*item.fixturenames} for item in items):
+            self._reference(self._assignment.modules[0])
+
+    def _reference(self, module: str) -> ModuleType:
+        assignment = self._assignment
+        if assignment.solutions is None:
+            raise InputError("Only tests under solutions/ can use the reference.")
+        if not self._reference_modules:
+            paths = [assignment.solutions / f"{name}.py" for name in assignment.modules]
+            imported = import_with_reference(assignment, paths)
+            self._reference_modules = dict(zip(assignment.modules, imported, strict=True))
+        return self._reference_modules[module]
+
+    @pytest.fixture
+    def rng(self, request: pytest.FixtureRequest) -> np.random.RandomState:
+        """Random numbers for this test alone. Unlike Generator's, they never change with NumPy."""
+        test = request.node.nodeid.partition("::")[2]
+        return np.random.RandomState(seed_for(self._seed, self._assignment.name, test))
+
+    @pytest.fixture
+    def reference(self) -> ModuleType:
+        """The reference solution: with several modules, the first."""
+        return self._reference(self._assignment.modules[0])
+
+    @pytest.fixture
+    def matches_reference(self, rng: np.random.RandomState) -> Callable[..., None]:
+        """Compare one function with the reference on generated or listed cases."""
+
+        def check(
+            name: str,
+            make_case: MakeCase | Iterable[Arguments],
+            sizes: Sequence[int] = (1, 2, 5),
+            repeats: int = 3,
+            rel: float = DEFAULT.relative,
+            abs: float = DEFAULT.absolute,
+        ) -> None:
+            cases = make_case
+            if callable(cases):
+                make = cases
+                cases = (make(rng, size) for size in sizes for _ in range(repeats))
+            self._compare(name, cases, Tolerance(rel, abs))
+
+        return check
+
+    def _compare(self, name: str, cases: Iterable[Arguments], tolerance: Tolerance) -> None:
+        if name not in self._functions:
+            raise InputError(f"The stub has no '{name}'. {did_you_mean(name, self._functions)}")
+        function = self._functions[name]
+        right = getattr(self._reference(function.module), function.name)
+        for case in cases:
+            given_to_reference = plain_copy(tuple(case))
+            expected = right(*given_to_reference)
+            call = self._modules.student.attempt(function, plain_copy(tuple(case)), (expected,))
+            if call.error is not None:
+                raise call.error
+            assert_matches(call.value, expected, rel=tolerance.relative, abs=tolerance.absolute)
+            if call.args_after and (found := changed_argument(call.args_after, given_to_reference)):
+                raise ChangedArguments(found)

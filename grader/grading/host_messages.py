@@ -1,0 +1,29 @@
+"""What a `Suite` and its host process say to each other. Both are trusted, so they use pickle.
+
+Any answer may instead be an InputError or a GraderError, which `Suite` raises.
+"""
+
+from msgspec import Struct
+
+from grader.course.assignment import Assignment
+from grader.course.submission import Submission
+
+
+class SuiteRequest(Struct, frozen=True):
+    """The first message: which suite to collect. The answer is its result with no points."""
+
+    assignment: Assignment
+    seed: str
+    public_only: bool
+
+
+class GradeRequest(Struct, frozen=True):
+    """Run the suite on a submission. The answer is its result."""
+
+    submission: Submission
+    only: tuple[str, ...]  # functions; none means all
+    diagnose: bool
+
+
+class PracticeRequest(Struct, frozen=True):
+    """The answer is the practice tables, as a handout stores them."""

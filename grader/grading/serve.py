@@ -1,0 +1,88 @@
+"""The life of a host: collect the tests once, describe them, then serve submissions."""
+
+import os
+import random
+
+from grader.course.importing import course_code_importable
+from grader.errors import InputError
+from grader.feedback.practice import store_tables
+from grader.grading.collect import Collected, PytestSession
+from grader.grading.decorators import describe_tests
+from grader.grading.fork import Forks
+from grader.grading.host_messages import GradeRequest, SuiteRequest
+from grader.grading.host_pipe import HostPipe
+from grader.grading.set_up import SuiteSetUp, protections_of, set_up_suite
+from grader.grading.submission import CollectedSuite, grade_submission
+from grader.results.model import OTHER, Result
+from grader.sandbox import CAN_FORK, Launcher
+from grader.startup import keep_all_objects
+
+
+def serve(request: SuiteRequest, launcher: Launcher, pipe: HostPipe) -> None:
+    """Be the host of one suite, until the pipe closes."""
+    set_up = set_up_suite(request, launcher)
+    with course_code_importable(request.assignment, set_up.kind.code_folders()):
+        _Host(set_up, pipe).run(set_up.test_files, set_up.root, set_up.plugins)
+
+
+class _Host(PytestSession):
+    def __init__(self, set_up: SuiteSetUp, pipe: HostPipe) -> None:
+        self._set_up, self._pipe = set_up, pipe
+
+    def use_tests(self, collected: Collected) -> None:
+        suite = _describe(self._set_up, collected)
+        keep_all_objects()
+        self._pipe.send(suite.blank)
+        self._answer_requests(suite)
+        self._set_up.sandbox.launcher.close()
+        os._exit(0)  # pytest's own winding down takes time and does nothing for us
+
+    def _answer_requests(self, suite: CollectedSuite) -> None:
+        # Running the tests changes them, since decorators keep scores on the test functions. So
+        # each submission gets a fork of this process or, without forks, a host of its own.
+        forks = Forks(self._set_up.assignment.config.imports, self._pipe.fileno())
+        while request := self._pipe.receive():
+            if not isinstance(request, GradeRequest):
+                self._pipe.send(store_tables(self._set_up.tables))
+            elif not CAN_FORK:
+                self._grade(suite, request)
+                return
+            elif not forks.run(self._grade, suite, request):
+                return
+
+    def _grade(self, suite: CollectedSuite, request: GradeRequest) -> None:
+        try:
+            self._pipe.send(grade_submission(suite, request))
+        except BaseException as error:
+            self._pipe.send_error(error)
+
+
+def _describe(set_up: SuiteSetUp, collected: Collected) -> CollectedSuite:
+    """Fix the list of tests and their points, before any submission is read."""
+    assignment, items = set_up.assignment, collected.items
+    if collected.errors:
+        path, error = next(iter(collected.errors.items()))
+        raise InputError(set_up.kind.describe_import_error(error, path))
+    if not items:
+        raise InputError(
+            f"{set_up.test_files[0]} holds no test. Add a function whose name starts `test_`."
+        )
+    set_up.fixtures.import_reference_if_used(items)
+    stand_in = set_up.modules.student
+    stand_in.stop_worker()
+    tests = describe_tests(items, assignment, list(set_up.functions))
+    tested = {test.function for test in tests}
+    blank = Result(
+        assignment=assignment.name,
+        title=assignment.config.title,
+        functions=[name for name in dict.fromkeys((*set_up.functions, OTHER)) if name in tested],
+        tests=tests,
+        protections=protections_of(assignment, set_up.sandbox.launcher),
+    )
+    return CollectedSuite(
+        set_up=set_up,
+        blank=blank,
+        items={test.id: item for test, item in zip(tests, items, strict=True)},
+        random_state=random.getstate(),
+        imports_again=stand_in.was_started or set_up.kind.tests_wrote_files(),
+    )

@@ -1,0 +1,128 @@
+"""Get a host ready to import a suite's tests."""
+
+import random
+import sys
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from grader.course.assignment import Assignment, reference_submission
+from grader.course.importing import import_with_reference, seed_for
+from grader.course.inventory import provided_files, suite_files
+from grader.course.stubs import FunctionName, function_names, read_stubs
+from grader.course.submission import Submission
+from grader.errors import InputError
+from grader.feedback.practice import PracticeTable, load_tables
+from grader.files.text import decode, read_bytes
+from grader.grading.fixtures import Fixtures
+from grader.grading.host_messages import SuiteRequest
+from grader.grading.run import TestRunner
+from grader.grading.suite_kind import SuiteKind, kind_of
+from grader.results.model import Protections
+from grader.sandbox import Launcher, Sandbox, StudentCode, StudentModules, TimeBudget
+
+
+@dataclass(frozen=True, kw_only=True)
+class SuiteSetUp:
+    """All that a host knows before it has imported any test."""
+
+    assignment: Assignment
+    functions: dict[str, FunctionName]  # by their names in results
+    reference: Submission | None  # a student's `check` has none
+    tables: dict[str, PracticeTable]
+    drawings: dict[str, Callable[..., object]]
+    sandbox: Sandbox
+    modules: StudentModules
+    kind: SuiteKind
+    test_files: list[Path]
+    root: Path  # above all test files
+    fixtures: Fixtures
+    runner: TestRunner
+    plugins: list[object]  # for pytest: these two, and the kind's
+    modules_before_tests: frozenset[str]  # the names in `sys.modules`
+
+
+def set_up_suite(request: SuiteRequest, launcher: Launcher) -> SuiteSetUp:
+    """Read the assignment, and put proxies in the place of the student's modules."""
+    assignment, config = request.assignment, request.assignment.config
+    stubs = read_stubs(assignment)
+    functions = function_names(stubs)
+    provided = {name: read_bytes(path) for name, path in provided_files(assignment).items()}
+    reference = reference_submission(assignment) if assignment.solutions else None
+    kind = kind_of(assignment, launcher.scratch)
+    test_files = _test_files(request, kind)
+    warnings.simplefilter("ignore")
+    if config.imports != ("numpy",):
+        # A missing package is explained best here. Otherwise we wait for the launcher last of all.
+        protections_of(assignment, launcher)
+    tables, drawings = load_tables(assignment, functions), _drawings(assignment)
+
+    sandbox = Sandbox(
+        launcher=launcher,
+        config=config,
+        stubs=stubs,
+        provided=provided,
+        wrappers=kind.call_wrappers(),
+    )
+    stand_in = reference or _students_own_files(assignment)
+    budget = TimeBudget(config.limits.submission_seconds)
+    modules = StudentModules(stubs, StudentCode(sandbox, stand_in, budget))
+    kind.enter_folder(stand_in)
+    fixtures, runner = Fixtures(assignment, request.seed, functions, modules), TestRunner()
+    plugins = [fixtures, runner, *kind.install(modules, request.public_only)]
+    # Tests that draw unseeded numbers must still give one submission one score.
+    random.seed(seed_for(request.seed, assignment.name))
+    np.random.seed(random.getrandbits(32))
+    return SuiteSetUp(
+        assignment=assignment,
+        functions=functions,
+        reference=reference,
+        tables=tables,
+        drawings=drawings,
+        sandbox=sandbox,
+        modules=modules,
+        kind=kind,
+        test_files=test_files,
+        root=assignment.course or assignment.folder,
+        fixtures=fixtures,
+        runner=runner,
+        plugins=plugins,
+        modules_before_tests=frozenset(sys.modules),
+    )
+
+
+def protections_of(assignment: Assignment, launcher: Launcher) -> Protections:
+    """Wait until workers can start, and return how they will be confined."""
+    try:
+        return launcher.protections()
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"{assignment.folder / 'assignment.yaml'} allows '{error.name}', which is not "
+            "installed here. Install it, or remove it from 'imports'."
+        ) from None
+
+
+def _test_files(request: SuiteRequest, kind: SuiteKind) -> list[Path]:
+    folder = request.assignment.folder
+    files = suite_files(folder)
+    if not request.public_only:
+        files += kind.secret_test_files()
+    if not files:
+        wanted = "public tests" if request.public_only else "tests"
+        raise InputError(f"{folder} has no {wanted}. They belong in test_public.py there.")
+    return files
+
+
+def _drawings(assignment: Assignment) -> dict[str, Callable[..., object]]:
+    path = assignment.folder / "pictures.py"
+    found = vars(import_with_reference(assignment, [path])[0]) if path.is_file() else {}
+    return {n.removeprefix("draw_"): draw for n, draw in found.items() if n.startswith("draw_")}
+
+
+def _students_own_files(assignment: Assignment) -> Submission:
+    paths = (assignment.folder / name for name in assignment.expected_files)
+    texts = {path.name: decode(path.read_bytes()) for path in paths if path.is_file()}
+    return Submission({name: text.encode() for name, text in texts.items() if text})

@@ -1,0 +1,195 @@
+"""Grade one submission with a collected suite: run its tests, then diagnose."""
+
+import itertools
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pytest
+from msgspec.structs import replace
+
+from grader.course.importing import code_folders, forget_course_modules
+from grader.feedback.causes import trace_causes
+from grader.feedback.diagnosis import FailedTest, broken_property, diagnose
+from grader.feedback.failures import Evidence, Explainer
+from grader.feedback.notices import load_notices
+from grader.grading.collect import Collected, PytestSession
+from grader.grading.decorators import forget_scores, id_of
+from grader.grading.host_messages import GradeRequest
+from grader.grading.run import TestRun
+from grader.grading.scoring import leaderboard_entry, score_test
+from grader.grading.set_up import SuiteSetUp
+from grader.results.model import Diagnosis, Failure, LeaderboardEntry, Notice, Result, TestResult
+from grader.results.visibility import ORDER
+from grader.sandbox import CallLog, StudentCode, TimeBudget
+
+
+@dataclass(frozen=True, kw_only=True)
+class CollectedSuite:
+    """A suite whose tests have been imported and described."""
+
+    set_up: SuiteSetUp
+    blank: Result  # every test, with no points
+    items: dict[str, pytest.Function]  # by the test's id
+    random_state: Any  # of `random`, which Python reseeds in a fork
+    imports_again: bool  # whether test files use the student's classes or values as they load
+
+
+def grade_submission(suite: CollectedSuite, request: GradeRequest) -> Result:
+    """Return the result. This uses the suite up."""
+    set_up, submission = suite.set_up, request.submission
+    blank = _blank_for(suite, request)
+    if submission.status != "readable":
+        failure = Failure("Not run: no file could be graded.")
+        return replace(
+            blank,
+            status=submission.status,
+            notices=[Notice("error", problem) for problem in submission.problems.values()],
+            tests=[replace(test, failure=failure) for test in blank.tests],
+        )
+    random.setstate(suite.random_state)
+    set_up.kind.enter_folder(submission)
+    limits = set_up.assignment.config.limits
+    share = max(limits.submission_seconds / len(suite.blank.functions), limits.cpu_seconds)
+    with StudentCode(set_up.sandbox, submission, TimeBudget(share)) as student:
+        set_up.modules.switch_to(student)
+        run = _SubmissionRun(suite, student)
+        run.run_tests(blank.tests)
+        diagnoses = run.diagnose(blank.functions) if request.diagnose else []
+    set_up.kind.leave_folder()
+    return replace(
+        blank,
+        notices=load_notices(student.loaded, submission),
+        tests=[run.results[test.id] for test in blank.tests],
+        diagnoses=diagnoses,
+        leaderboard=run.leaderboard,
+    )
+
+
+def _blank_for(suite: CollectedSuite, request: GradeRequest) -> Result:
+    blank, submission = suite.blank, request.submission
+    functions = [name for name in blank.functions if not request.only or name in request.only]
+    files = [name for name in suite.set_up.assignment.expected_files if name in submission.files]
+    return replace(
+        blank,
+        functions=functions,
+        tests=[test for test in blank.tests if test.function in functions],
+        files={name: submission.origins.get(name, name) for name in files},
+        passed_over={
+            name: others for name in files if (others := submission.passed_over.get(name))
+        },
+    )
+
+
+class _Secrecy(NamedTuple):
+    """How late students see a test. Tests run in this order, so none can show a later secret."""
+
+    visibility: int
+    hides_errors: bool
+
+
+def _secrecy(test: TestResult) -> _Secrecy:
+    return _Secrecy(ORDER.index(test.visibility), bool(test.hidden_error))
+
+
+class _SubmissionRun:
+    def __init__(self, suite: CollectedSuite, student: StudentCode) -> None:
+        self.suite, self.student = suite, student
+        self.results: dict[str, TestResult] = {}  # by id, in the order in which they ran
+        self.leaderboard: list[LeaderboardEntry] = []
+        self._evidence: dict[str, Evidence] = {}
+        self.explainer = Explainer(
+            submission=student.submission,
+            loaded=student.loaded,
+            config=suite.set_up.assignment.config,
+            functions=suite.set_up.functions,
+            drawings=suite.set_up.drawings,
+        )
+
+    def run_tests(self, tests: Sequence[TestResult]) -> None:
+        for secrecy, same in itertools.groupby(sorted(tests, key=_secrecy), _secrecy):
+            group = list(same)
+            while waiting := [test for test in group if test.id not in self.results]:
+                if self.suite.imports_again:
+                    _SecondImport(self).run_next_file(waiting)
+                else:
+                    self.run_until_a_crash(waiting, self.suite.items)
+            if secrecy.hides_errors:  # the worker could print what it saw in a later, shown test
+                self.student.stop_worker()
+        if any(test.visibility != "visible" for test in tests):
+            self.student.stop_worker()  # or it could print hidden inputs during practice
+
+    def run_until_a_crash(
+        self, tests: Sequence[TestResult], items: dict[str, pytest.Function]
+    ) -> None:
+        """Stop after a test that costs the worker, since the file's objects are gone with it."""
+        set_up = self.suite.set_up
+        following = [*(items[test.id] for test in tests[1:]), None]
+        for test, next_item in zip(tests, following, strict=False):
+            item = items[test.id]
+            forget_scores(item)
+            with set_up.modules.running_tests(), self.student.charging(test.function) as log:
+                run = TestRun(self.student, self.explainer, log)
+                set_up.runner.run(item, next_item, run)
+            is_untouched = self.explainer.is_untouched(test.function)
+            self.results[test.id] = score_test(item, test, run, is_untouched)
+            if run.evidence:
+                self._evidence[test.id] = run.evidence
+            if entry := leaderboard_entry(item, test):
+                self.leaderboard.append(entry)
+            if log.lost_the_worker:
+                return
+
+    def diagnose(self, functions: Sequence[str]) -> list[Diagnosis]:
+        set_up = self.suite.set_up
+        failed = [
+            FailedTest(self.results[test_id], evidence)
+            for test_id, evidence in self._evidence.items()
+            if not self.results[test_id].hidden_error
+        ]
+        found, withheld = [], []
+        for function in (name for name in functions if name in set_up.functions):
+            own = [each for each in failed if each.test.function == function]
+            visible = [each for each in own if each.test.visibility == "visible"]
+            table = set_up.tables.get(function)
+            if diagnosis := diagnose(function, self.student, self.explainer, table, visible):
+                found.append(diagnosis)
+            elif diagnosis := broken_property(function, own):
+                withheld.append(diagnosis)
+        traced = trace_causes(
+            found, set_up.functions, set_up.tables, self.student, set_up.reference
+        )
+        return traced + withheld
+
+
+class _SecondImport(PytestSession):
+    """Imports one test file again, so that it gets this student's classes and values."""
+
+    def __init__(self, submission: _SubmissionRun) -> None:
+        self._submission = submission
+        self._tests: list[TestResult] = []
+        self._log = CallLog()
+
+    def run_next_file(self, waiting: Sequence[TestResult]) -> None:
+        suite = self._submission.suite
+        set_up, path = suite.set_up, suite.items[waiting[0].id].path
+        self._tests = [test for test in waiting if suite.items[test.id].path == path]
+        folders = [*code_folders(set_up.assignment), Path(set_up.sandbox.launcher.scratch)]
+        forget_course_modules(set_up.assignment, folders, set_up.modules_before_tests)
+        with self._submission.student.charging(waiting[0].function) as self._log:
+            self.run([path], set_up.root, set_up.plugins)
+
+    def use_tests(self, collected: Collected) -> None:
+        submission = self._submission
+        assignment = submission.suite.set_up.assignment
+        items = {id_of(item, assignment): item for item in collected.items}
+        failure = Failure("This test could not be set up with your code.")
+        for error in collected.errors.values():
+            call = submission.student.call_that_raised(error) or self._log.last
+            failure = submission.explainer.explain(error, call).failure
+        for test in self._tests:
+            if test.id not in items:
+                submission.results[test.id] = replace(test, failure=failure)
+        submission.run_until_a_crash([test for test in self._tests if test.id in items], items)

@@ -1,0 +1,131 @@
+"""The client's end of the pipe to one worker. It ends the worker when a call takes too long."""
+
+import signal
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from grader.course.config import Limits
+from grader.errors import GraderError
+from grader.sandbox.client.calls import WorkerEnded
+from grader.sandbox.client.permissions import ClientReferences, perform_if_allowed
+from grader.sandbox.client.time_budget import LOOK_SECONDS, CallClock
+from grader.sandbox.launch.launcher import WorkerProcess
+from grader.sandbox.wire.exit_statuses import LOST_CONNECTION, OUT_OF_MEMORY, TOO_MANY_FILES
+from grader.sandbox.wire.frames import Blob, FrameReader, ProtocolError
+from grader.sandbox.wire.messages import (
+    CallOutput,
+    CannotSend,
+    FromWorker,
+    Reply,
+    Request,
+    Running,
+    Stuck,
+)
+from grader.sandbox.wire.peer import Peer, Response
+
+_LAST_MESSAGE_SECONDS = 0.5
+_KILLED = -9
+
+
+class Connection(Peer):
+    """Talks to one worker until it ends."""
+
+    references: ClientReferences
+
+    def __init__(
+        self, process: WorkerProcess, references: ClientReferences, limits: Limits
+    ) -> None:
+        self.references, self.limits = references, limits
+        self.most_received = limits.reply_mb << 20
+        self.clock = CallClock(process, limits)
+        self.on_running: Callable[[Running], None] | None = None  # only while it loads
+        self.ending: WorkerEnded | None = None
+        self._process = process
+        self._frames = FrameReader(FromWorker, self.most_received)
+
+    def send(self, frame: bytes) -> None:
+        if self.ending:
+            raise self.ending
+        rest = memoryview(frame)
+        while True:
+            started = time.monotonic()
+            try:
+                rest = rest[self._process.write(rest, LOOK_SECONDS) :]
+            except OSError:
+                raise self._crashed() from None
+            if not rest:
+                return
+            self._count_wait(started)
+
+    def receive(self) -> tuple[Request | Reply | CannotSend, Blob]:
+        while True:
+            message, blob = self._frames.next(self._read)
+            if isinstance(message, Stuck):  # a spawned worker watches its own CPU time
+                raise self.end(self.clock.too_slow(), timed_out=True, output=message.output)
+            if not isinstance(message, Running):
+                return message, blob
+            if self.on_running is None:
+                raise ProtocolError
+            self.on_running(message)
+
+    def respond(self, request: Request) -> Response:
+        try:
+            return Response(perform_if_allowed(request, self.references))
+        except (ProtocolError, GraderError):
+            raise
+        except Exception as error:
+            return Response(error, raised=True)
+
+    def end(
+        self, message: str, *, timed_out: bool = False, output: CallOutput | None = None
+    ) -> WorkerEnded:
+        """Stop the worker, and return the exception that says why. The first reason stands."""
+        if self.ending is None:
+            self.ending = WorkerEnded(message, timed_out=timed_out, output=output)
+            self._process.stop()
+        return self.ending
+
+    def _read(self) -> bytes:
+        while True:
+            started = time.monotonic()
+            data = self._process.read(LOOK_SECONDS)
+            if data == b"":
+                raise self._crashed()
+            self._count_wait(started)
+            if data:
+                return data
+
+    def _count_wait(self, started: float) -> None:
+        if problem := self.clock.add_wait(time.monotonic() - started):
+            raise self.end(problem, timed_out=True, output=self._ask_where_it_is_stuck())
+
+    def _ask_where_it_is_stuck(self) -> CallOutput | None:
+        self._process.interrupt()
+        parts = [self._process.read(_LAST_MESSAGE_SECONDS) or b""]
+        with suppress(ProtocolError, IndexError):  # IndexError: the message is not all there
+            message, _ = self._frames.next(parts.pop)
+            if isinstance(message, Stuck):
+                return message.output
+        return None
+
+    def _crashed(self) -> WorkerEnded:
+        self.ending = WorkerEnded("was stopped.")  # in case the next line finds a fault of ours
+        self.ending = WorkerEnded(_cause_of_death(self._process.exit_status(), self.limits))
+        return self.ending
+
+
+def _cause_of_death(status: int | None, limits: Limits) -> str:
+    if status == OUT_OF_MEMORY:
+        return f"ran out of memory (MemoryError): the limit is {limits.memory_mb} MB."
+    if status == TOO_MANY_FILES:
+        return f"wrote more files than the limit of {limits.files_mb} MB."
+    if status is None or status in (LOST_CONNECTION, _KILLED):
+        return (
+            "cut its connection to the grader. Does it close file descriptors that it did not "
+            "open, or kill its own process?"
+        )
+    if status < 0:
+        name = signal.Signals(-status).name if -status in list(signal.Signals) else -status
+        return f"crashed Python ({signal.strsignal(-status)}, signal {name})."
+    return f"ended the whole process with exit status {status}. Return instead of calling os._exit."

@@ -1,0 +1,122 @@
+"""The modules that tests get for `import risk`, in place of the student's.
+
+Test files are imported once, before any submission is known. The stub's functions can be handed out
+then, since a proxy needs only their names. Anything else, such as a class or a constant, needs a
+running worker; a stand-in submission answers for it, and the caller can see that it was started.
+"""
+
+import ast
+import contextlib
+import types
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from grader.course.stubs import FunctionName, Stub
+from grader.sandbox.client.calls import NotDefined
+from grader.sandbox.client.student_code import StudentCode
+from grader.sandbox.wire.callers import pytest_is_looking
+from grader.sandbox.wire.messages import GetAttribute, Request
+from grader.sandbox.wire.proxies import FunctionProxy, Origin, new_proxy
+
+
+class StudentModules:
+    """Makes the proxy modules, and routes them to the submission that is being graded."""
+
+    def __init__(self, stubs: Mapping[str, Stub], stand_in: StudentCode) -> None:
+        self.student = stand_in
+        self.tests_are_running = False  # rather than being imported
+        self.by_name = {name: _module(_Names(name, stub, self)) for name, stub in stubs.items()}
+
+    def switch_to(self, student: StudentCode) -> None:
+        """Route every proxy to this submission from now on."""
+        self.student = student
+
+    @contextlib.contextmanager
+    def running_tests(self) -> Iterator[None]:
+        """Within this, a missing name is an error at once. An import of one is let through."""
+        self.tests_are_running = True
+        try:
+            yield
+        finally:
+            self.tests_are_running = False
+
+    def request(self, proxy: object, request: Request) -> Any:
+        """Pass a proxy's request on."""
+        return self.student.request(proxy, request)
+
+
+class _Names:
+    """Looks up, sets and deletes the names of one module."""
+
+    def __init__(self, module: str, stub: Stub, modules: StudentModules) -> None:
+        self.module, self._stub, self._modules = module, stub, modules
+        self._declared = {
+            name: new_proxy(FunctionProxy, Origin(f"{module}:{name}", modules.request))
+            for name in (*stub.graded, *stub.values)
+        }
+        self._patched: dict[str, Any] = {}  # functions that a test has replaced
+
+    def public(self) -> list[str]:
+        names = (*self._declared, *self._stub.imports)
+        return [name for name in names if name != "*" and not name.startswith("_")]
+
+    def defined(self) -> list[str]:
+        return self._modules.student.loaded.names.get(self.module, [])
+
+    def get(self, name: str) -> Any:
+        stub, student = self._stub, self._modules.student
+        is_importing = not self._modules.tests_are_running
+        if name in self._patched:
+            return self._patched[name]
+        if name in stub.imports and name not in self._declared:
+            namespace: dict[str, Any] = {}  # the tests get their own NumPy, not the student's
+            exec(compile(ast.Module([stub.imports[name]], []), "stub", "exec"), namespace)
+            return namespace[name]
+        if name in stub.functions:
+            if is_importing or name in self.defined():
+                return self._declared[name]
+        else:
+            with contextlib.suppress(AttributeError):
+                request = GetAttribute(f"{self.module}:", name)
+                return student.request(student.module(self.module), request)
+        if is_importing and name in self._declared:
+            return self._declared[name]  # only the tests that use it will fail
+        raise NotDefined(FunctionName(self.module, name))
+
+    def set(self, name: str, value: object) -> None:
+        setattr(self._modules.student.module(self.module), name, value)
+        if name in self._stub.functions:
+            self._patched[name] = value
+
+    def delete(self, name: str) -> None:
+        if self._patched.pop(name, None) is not None:  # this is how mock.patch undoes itself
+            self.set(name, self._declared[name])
+        else:
+            delattr(self._modules.student.module(self.module), name)
+
+
+def _module(names: _Names) -> types.ModuleType:
+    # Each module has a class of its own, because any attribute of ours could hide a student's.
+    class ModuleProxy(types.ModuleType):
+        __doc__ = property(lambda _: names.get("__doc__"))
+
+        def __getattr__(self, name: str) -> Any:
+            if name.startswith("__") or pytest_is_looking(__name__):
+                raise AttributeError(name)
+            return names.get(name)
+
+        def __setattr__(self, name: str, value: object) -> None:
+            if name.startswith("__"):
+                super().__setattr__(name, value)
+            else:
+                names.set(name, value)
+
+        def __delattr__(self, name: str) -> None:
+            names.delete(name)
+
+        def __dir__(self) -> list[str]:
+            return names.defined()
+
+    module = ModuleProxy(names.module)
+    vars(module)["__all__"] = names.public()
+    return module

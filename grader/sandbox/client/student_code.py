@@ -1,0 +1,290 @@
+"""`StudentCode`: one submission, as the tests reach it.
+
+Every use of student code goes through `StudentCode._attempt`, which returns its record, a `Call`:
+
+    with StudentCode(sandbox, submission, TimeBudget(60)) as student:
+        with student.charging("recall") as log:       # whose time this is
+            call = student.attempt(FunctionName("metrics", "recall"), (matrix,))
+            test_recall()                              # its proxies call `student.request`
+        log.last                                       # the test's last call
+
+A worker is started when one is first needed, and again after each crash. Whatever goes wrong on the
+way becomes one of three things: the student's own exception; `NoAnswer`, which is the student's
+fault too; or `GraderError`, which is ours and leaves the submission without a grade.
+"""
+
+import contextlib
+import errno
+import functools
+import os
+import shutil
+import sys
+from collections import deque
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from grader.course.stubs import FunctionName, function_names
+from grader.course.submission import Submission
+from grader.errors import GraderError, machine_fault
+from grader.sandbox.client.calls import Call, CallLog, CallRefused, NotDefined, WorkerEnded
+from grader.sandbox.client.connection import Connection
+from grader.sandbox.client.loading import Loaded, load
+from grader.sandbox.client.permissions import ClientReferences
+from grader.sandbox.client.settings import Sandbox
+from grader.sandbox.client.time_budget import TimeBudget
+from grader.sandbox.client.work_folder import make_work_folder, own_modules
+from grader.sandbox.wire.frames import ProtocolError, Unsendable
+from grader.sandbox.wire.messages import (
+    CallFunction,
+    CallOutput,
+    GetAttribute,
+    Load,
+    Reload,
+    Request,
+)
+from grader.sandbox.wire.peer import Response, Send
+from grader.sandbox.wire.proxies import FunctionProxy, Origin, Proxy, new_proxy, origin_of
+from grader.sandbox.wire.references import LostObject
+
+_MOST_FAILED_CALLS = 100  # whose records are kept
+_MOST_LINES = 8  # of a traceback
+
+
+class StudentCode:
+    """One submission behind the pipe."""
+
+    def __init__(self, sandbox: Sandbox, submission: Submission, budget: TimeBudget) -> None:
+        self.sandbox, self.submission, self.budget = sandbox, submission, budget
+        self._own = own_modules(sandbox, submission)
+        self._loaded: Loaded | None = None
+        self._connection: Connection | None = None
+        self._depth = 0  # above 0 while student code is calling back into a test
+        self._log = CallLog()
+        self._failed: deque[Call] = deque(maxlen=_MOST_FAILED_CALLS)
+        self._fault: GraderError | None = None  # kept, since a test may have caught it
+        self._own_output: object = sys.stdout
+        self._last_attribute: tuple[Origin | None, str] = (None, "")  # and its name in reports
+        self._wrappers = [make(self) for make in sandbox.wrappers]
+
+    def __enter__(self) -> "StudentCode":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop_worker()
+        if self._fault:
+            raise self._fault
+
+    @property
+    def was_started(self) -> bool:
+        """Whether anything has needed a worker so far."""
+        return self._loaded is not None
+
+    @property
+    def loaded(self) -> Loaded:
+        """What the first worker found in the files, before any test had given it anything."""
+        if self._loaded is None:
+            with contextlib.suppress(WorkerEnded):
+                self._connect()
+        assert self._loaded
+        return self._loaded
+
+    @contextlib.contextmanager
+    def charging(self, function: str) -> Iterator[CallLog]:
+        """Charge the calls made within to a function's time, and collect them and all prints."""
+        outer = self.budget.function, self._log, self._own_output
+        self.budget.function, self._log = function, CallLog()
+        self._own_output = printed = self._log.printed
+        try:
+            with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(printed):
+                yield self._log
+        finally:
+            self.budget.function, self._log, self._own_output = outer
+
+    def is_captured(self, stream: object) -> bool:
+        """Say whether `sys.stdout` or `sys.stderr` is one that the test has put in place."""
+        return stream is not self._own_output
+
+    def attempt(
+        self, function: FunctionName, args: tuple[Any, ...], expected: tuple[Any, ...] = ()
+    ) -> Call:
+        """Call one of the stub's functions. What it raises is returned, in the record."""
+        call = self._attempt(self.function(function), CallFunction(str(function), values=args))
+        call.expected = expected
+        return call
+
+    def request(self, proxy: object, request: Request) -> Any:
+        """Do what a proxy asks. Return the value, or raise the error."""
+        call = self._attempt(proxy, request)
+        if call.error is not None:
+            raise call.error
+        return call.value
+
+    def reload(self, module: str) -> None:
+        """Run one of the student's files again."""
+        self.request(self.module(module), Reload(f"{module}:"))
+
+    def function(self, function: FunctionName) -> Any:
+        """Return the proxy for one of the stub's functions."""
+        return new_proxy(FunctionProxy, Origin(str(function), self.request))
+
+    def module(self, name: str) -> Any:
+        """Return the proxy for a whole module."""
+        return new_proxy(Proxy, Origin(f"{name}:", self.request))
+
+    def call_that_raised(self, error: BaseException) -> Call | None:
+        """Return the use of student code that raised `error`, or None if a test raised it."""
+        return next((call for call in self._failed if call.error is error), None)
+
+    def check_disk(self, error: BaseException) -> None:
+        """Note a fault of ours if a test may have failed because the machine's disk is full."""
+        launcher = self.sandbox.launcher
+        no_space = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+        if no_space and not self.call_that_raised(error):
+            is_full = True
+        elif "disk" in launcher.protections().layers:
+            is_full = False
+        else:  # student code can raise any error, so its word alone is not enough
+            needed_mb = self.sandbox.config.limits.files_mb if no_space else 1
+            is_full = shutil.disk_usage(launcher.scratch).free < needed_mb << 20
+        if is_full:
+            reason = os.strerror(errno.ENOSPC)
+            self._fault = machine_fault(OSError(errno.ENOSPC, reason, launcher.scratch))
+
+    def stop_worker(self) -> None:
+        """End the worker. The next request starts a fresh one, in an empty folder."""
+        connection, self._connection = self._connection, None
+        if connection:
+            for wrapper in self._wrappers:
+                wrapper.forget_worker()
+            connection.end("was stopped.")
+
+    def _attempt(self, proxy: object, request: Request) -> Call:
+        call = Call(self._name_in_reports(proxy))
+        if isinstance(request, CallFunction):
+            call.args, call.kwargs = request.arguments()
+        send: Send = functools.partial(self._send, proxy, call)
+        for wrapper in reversed(self._wrappers) if self._depth == 0 else ():
+            send = functools.partial(wrapper.around, send=send)
+        try:
+            call.value = send(request).result()
+        except ProtocolError as error:  # in a wrapper's notes
+            call.error = self._lose_worker(self._connect(), call, error)
+        except BaseException as error:
+            call.error = error
+        if call.error is not None:
+            self._failed.append(call)
+            if isinstance(call.error, GraderError):
+                self._fault = self._fault or call.error
+        if call.error is not None or isinstance(request, CallFunction):
+            self._log.add(call)
+        elif isinstance(request, GetAttribute) and (origin := origin_of(call.value)):
+            self._last_attribute = (origin, f"{call.name}.{request.name}")
+        return call
+
+    def _name_in_reports(self, proxy: object) -> str:
+        origin = origin_of(proxy)
+        if origin and isinstance(origin.key, str):
+            module, _, name = origin.key.partition(":")
+            return name or module
+        attribute, name = self._last_attribute
+        return name if origin is attribute else type(proxy).__name__
+
+    def _send(self, proxy: object, call: Call, request: Request) -> Response:
+        """Send a request within the limits, and add what the worker reports to `call`."""
+        if isinstance(request, CallFunction):  # a wrapper may have changed them
+            call.args, call.kwargs = request.arguments()
+        if self._fault:
+            raise self._fault
+        self.budget.check()
+        connection = self._connect()
+        if type(proxy) is FunctionProxy:
+            function = FunctionName.parse(str(request.target))
+            if not self.loaded.defines(function):
+                raise NotDefined(function)
+        if self._depth == 0:
+            connection.clock.start()
+        self._depth += 1
+        try:
+            connection.references.check_alive(proxy)
+            response = connection.exchange(request)
+        except Unsendable as error:
+            connection.references.describe_classes_again()
+            raise CallRefused(f"The value that {call.name} gave back {error}.") from None
+        except LostObject:
+            message = "An object that this test needs was lost in an earlier crash."
+            raise CallRefused(message) from None
+        except BaseException as error:
+            raise self._lose_worker(connection, call, error) from None
+        finally:
+            self._depth -= 1
+            if self._depth == 0 and connection.ending is None:
+                self.budget.charge(connection.clock.seconds_used())
+        if response.values_before is not None and isinstance(request, CallFunction):
+            call.args_after = call.args
+            call.args, call.kwargs = replace(request, values=response.values_before).arguments()
+        self._take_output(call, response.output)
+        return response
+
+    def _lose_worker(
+        self, connection: Connection, call: Call, error: BaseException
+    ) -> BaseException:
+        if isinstance(error, MemoryError):  # replies are limited, so the machine is short of it
+            error = machine_fault(OSError(errno.ENOMEM, os.strerror(errno.ENOMEM)))
+        elif isinstance(error, Exception) and not isinstance(error, GraderError):
+            # Whatever else a reply does to us is the sender's doing.
+            error = connection.end("wrote to the grader's connection, which garbled its answer.")
+        if connection is self._connection:
+            self.stop_worker()
+            self._log.lost_the_worker = True
+            if isinstance(error, WorkerEnded) and error.timed_out:
+                self.budget.add_time_out()
+        if isinstance(error, WorkerEnded):
+            self._take_output(call, error.output)
+        return error
+
+    def _take_output(self, call: Call, output: CallOutput | None) -> None:
+        if output is None:
+            return
+        call.printed = output.printed
+        call.lines = [
+            (file, line, function[:100])
+            for file, line, function in output.lines[-_MOST_LINES:]
+            if file.removesuffix(".py") in self._own
+        ]
+        if self.is_captured(sys.stdout):  # the test wants to see what was printed
+            sys.stdout.write(output.printed)
+
+    def _connect(self) -> Connection:
+        if self._connection is None:
+            try:
+                self._connection, loaded = load(self._start_worker, self._load(), self._loaded)
+            except OSError as error:
+                raise machine_fault(error) from None
+            self._loaded = self._loaded or loaded
+            if self._connection is None:
+                raise WorkerEnded(loaded.failure)
+        return self._connection
+
+    def _load(self) -> Load:
+        config, stubs = self.sandbox.config, self.sandbox.stubs
+        return Load(
+            "",
+            own=self._own,
+            modules=[module for module in stubs if module in self._own],
+            graded=[str(function) for function in function_names(stubs).values()],
+            classes=[name for stub in stubs.values() for name in stub.classes],
+            support=config.support,
+            packages=config.imports,
+            wrappers=[wrapper.worker_module for wrapper in self._wrappers],
+            most_bytes=config.limits.reply_mb << 20,
+        )
+
+    def _start_worker(self) -> Connection:
+        sandbox, config = self.sandbox, self.sandbox.config
+        classes = {name: body for s in sandbox.stubs.values() for name, body in s.classes.items()}
+        references = ClientReferences(self.request, config.support, config.imports, classes)
+        modules = [wrapper.worker_module for wrapper in self._wrappers]
+        process = sandbox.launcher.start(make_work_folder(sandbox, self.submission), modules)
+        return Connection(process, references, config.limits)

@@ -1,0 +1,128 @@
+"""Time limits. Waiting for a busy machine counts against none of them."""
+
+import contextlib
+import functools
+import signal
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from grader.course.config import Limits
+from grader.sandbox.client.calls import CallRefused
+from grader.sandbox.launch.launcher import CAN_FORK, WorkerProcess
+
+MOST_TIME_OUTS = 3
+LOOK_SECONDS = 0.05  # between looks at a slow worker's clocks
+
+
+class CallClock:
+    """Times one call at a time. The worker's clocks are read from outside, so it cannot lie."""
+
+    def __init__(self, process: WorkerProcess, limits: Limits) -> None:
+        self._process, self._limits = process, limits
+        self.start()
+
+    def start(self, cpu_limit: float | None = None) -> None:
+        """Begin timing, with the assignment's limit unless another is given."""
+        self._cpu_limit = cpu_limit or self._limits.cpu_seconds
+        self._cpu_start = self._process.cpu_seconds()
+        self._waited = 0.0
+        self._queued_start: float | None = None
+
+    def seconds_used(self) -> float:
+        """Return what the call has cost so far."""
+        return max(self._process.cpu_seconds() - self._cpu_start, self._wall_seconds())
+
+    def add_wait(self, seconds: float) -> str:
+        """Count time spent waiting for the worker. Return which limit is passed now, if any."""
+        self._waited += seconds
+        if self._waited < min(LOOK_SECONDS, self._cpu_limit):
+            return ""
+        if self._process.cpu_seconds() - self._cpu_start > self._cpu_limit:
+            return self.too_slow()
+        if self._wall_seconds() > self._limits.wall_seconds:
+            return (
+                f"was still waiting when the time limit of {self._limits.wall_seconds:g} s ran "
+                "out. Does it sleep, or wait for something?"
+            )
+        return ""
+
+    def too_slow(self) -> str:
+        """Say that the limit on computing was passed."""
+        return (
+            f"went over the time limit of {self._cpu_limit:g} s of computing. "
+            "Look for a loop that never ends, or for a quicker method."
+        )
+
+    def _wall_seconds(self) -> float:
+        if self._waited < LOOK_SECONDS:
+            return 0.0
+        if self._queued_start is None:
+            # Most calls end sooner, and never pay for this reading. We cannot tell how much of the
+            # wait so far was for a core, so none of it counts.
+            self._queued_start, self._waited = self._process.queued_seconds(), LOOK_SECONDS
+        queued = self._process.queued_seconds() - self._queued_start
+        return self._waited - LOOK_SECONDS - queued
+
+
+class TimeBudget:
+    """Each function's share of a submission's time, so that a slow one starves no other."""
+
+    def __init__(self, share: float) -> None:
+        self._share = share
+        self.function = ""  # which is being charged
+        self._spent: defaultdict[str, float] = defaultdict(float)
+        self._time_outs: Counter[str] = Counter()
+
+    def charge(self, seconds: float) -> None:
+        """Add a call's time."""
+        self._spent[self.function] += seconds
+
+    def add_time_out(self) -> None:
+        """Count a call that went over its own limit."""
+        self._time_outs[self.function] += 1
+
+    def forget_time_outs(self, function: str) -> None:
+        """Let a function be called again, if it has time left."""
+        del self._time_outs[function]
+
+    def has_time(self, function: str) -> bool:
+        """Say whether anything is left of a function's share."""
+        return self._spent[function] <= self._share
+
+    def check(self) -> None:
+        """Raise CallRefused if no more calls may be made."""
+        if self._time_outs[self.function] >= MOST_TIME_OUTS:
+            raise CallRefused(
+                f"Not run: this code went over the time limit {MOST_TIME_OUTS} times."
+            )
+        if not self.has_time(self.function):
+            raise CallRefused(
+                f"Not run: this code has used up the {self._share:.3g} s that all its tests "
+                "may take together. Make it faster."
+            )
+
+
+class OutOfTime(BaseException):
+    """The test itself has computed for too long, as when an answer sends it into a loop."""
+
+
+@contextlib.contextmanager
+def cpu_alarm(seconds: float) -> Iterator[None]:
+    """Raise OutOfTime once this process has computed for `seconds`, where the system can tell."""
+    if not CAN_FORK:
+        yield
+        return
+    _install_alarm()
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
+@functools.cache
+def _install_alarm() -> None:
+    def ring(*_: object) -> None:
+        raise OutOfTime
+
+    signal.signal(signal.SIGPROF, ring)

@@ -1,0 +1,73 @@
+"""Reach a Python that lies below a closed folder, such as /root, from a spare user id.
+
+A folder opened by root stays reachable as /proc/self/fd/N, whatever lies above it.
+"""
+
+import os
+import stat
+import sys
+from collections.abc import Iterable, Mapping
+
+from grader.sandbox.confinement.visible_paths import within
+
+_FIRST_DESCRIPTOR = 200  # clear of those that the server and the worker open
+
+
+def open_folders(folders: Iterable[str]) -> dict[str, int]:
+    """Open those of `folders` that other users cannot reach by name."""
+    import fcntl
+
+    opened: dict[str, int] = {}
+    for folder in sorted(set(folders)):
+        if os.path.isdir(folder) and _is_closed_off(folder):
+            descriptor = os.open(folder, os.O_PATH)
+            opened[folder] = fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, _FIRST_DESCRIPTOR)
+            os.close(descriptor)
+    return opened
+
+
+def routes(path: str, opened: Mapping[str, int]) -> list[str]:
+    """Every way to `path`, for a worker can also climb out of an open folder by `..`."""
+    real = os.path.realpath(path)
+    return [path, real] + [
+        f"/proc/self/fd/{descriptor}/{os.path.relpath(real, os.path.realpath(folder))}"
+        for folder, descriptor in opened.items()
+    ]
+
+
+def reroute(path: str, opened: Mapping[str, int]) -> str:
+    """The name under which a worker finds `path`."""
+    for folder in reversed(list(opened)):  # the innermost first
+        if within(path, folder):
+            return f"/proc/self/fd/{opened[folder]}{path[len(folder) :]}"
+    return path
+
+
+def reroute_imports(opened: Mapping[str, int]) -> None:
+    """Send later imports, and packages that look for their own data, through the open folders."""
+    if not opened:
+        return
+    search_paths = [sys.path]
+    for module in list(sys.modules.values()):
+        names = getattr(module, "__dict__", {})  # getattr on a module can start lazy imports
+        if isinstance(names.get("__path__"), list):
+            search_paths.append(names["__path__"])
+        if isinstance(old := names.get("__file__"), str) and (new := reroute(old, opened)) != old:
+            module.__file__ = new
+            for owner, key in (
+                (names.get("__spec__"), "origin"),
+                (names.get("__loader__"), "path"),
+            ):
+                if getattr(owner, key, None) == old:
+                    setattr(owner, key, new)
+    for search_path in search_paths:
+        search_path[:] = [reroute(entry, opened) for entry in search_path]
+
+
+def _is_closed_off(folder: str) -> bool:
+    for path in {os.path.abspath(folder), os.path.realpath(folder)}:
+        while path != "/":
+            path = os.path.dirname(path)
+            if not os.stat(path).st_mode & stat.S_IXOTH:
+                return True
+    return False

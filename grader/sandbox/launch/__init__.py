@@ -1,0 +1,1 @@
+"""Start and stop the processes in which student code runs."""

@@ -1,0 +1,160 @@
+"""Workers on Linux, as the client drives them through the fork server in `server.py`."""
+
+import contextlib
+import os
+import select
+import signal
+import socket
+import subprocess
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from grader.errors import GraderError
+from grader.processes import start_python
+from grader.results.model import Protections
+from grader.sandbox.confinement import guard_this_process
+from grader.sandbox.launch.launcher import READY, LaunchSettings, clean_environment
+from grader.sandbox.launch.server_messages import MOST_BYTES, Greeting, Start, Stop
+
+_SERVER_STOPPED = (
+    "the process that starts student code has stopped. "
+    "Check that the machine has free memory, then grade again."
+)
+_CANNOT_START = (
+    "a process for student code could not be started ({}). "
+    "Check that the machine has free memory and disk space, then grade again."
+)
+_KILLED = (
+    "the machine killed the process that runs the student's code, most likely for lack of memory. "
+    "Free some memory or use fewer jobs, then grade again."
+)
+
+
+class ForkServer:
+    """The server starts at once, and imports NumPy while this process imports pytest."""
+
+    def __init__(self, settings: LaunchSettings) -> None:
+        self.scratch = settings.scratch
+        self._protections: Protections | None = None
+        self._control, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        with theirs:
+            self._server = start_python(
+                "grader.sandbox.launch.server",
+                [str(theirs.fileno()), msgspec.json.encode(settings).decode()],
+                pass_fds=[theirs.fileno()],
+                env=clean_environment(),
+                cwd="/",
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+        guard_this_process()
+
+    def protections(self) -> Protections:
+        if self._protections is None:
+            greeting: Greeting = self.receive(Greeting)
+            if greeting.missing_package:
+                raise ModuleNotFoundError(name=greeting.missing_package)
+            if greeting.protections is None:
+                raise GraderError(_CANNOT_START.format(greeting.problem))
+            self._protections = greeting.protections
+        return self._protections
+
+    def start(self, folder: str, modules: Sequence[str]) -> "ForkedWorker":
+        self.protections()
+        ours, theirs = socket.socketpair()
+        with theirs:
+            self.send(Start(folder, modules), [theirs.fileno()])
+        worker = ForkedWorker(self.receive(int), ours, self)
+        if ours.recv(1) != READY:
+            reason = ours.recv(MOST_BYTES).decode(errors="replace")
+            worker.stop()
+            raise GraderError(_CANNOT_START.format(reason or "it was killed"))
+        return worker
+
+    def close(self) -> None:
+        self._control.close()
+        self._server.wait()
+
+    def send(self, message: Start | Stop, descriptors: Sequence[int] = ()) -> None:
+        """Send the server a message."""
+        try:
+            socket.send_fds(self._control, [msgspec.json.encode(message)], descriptors)
+        except ConnectionError:
+            raise GraderError(_SERVER_STOPPED) from None
+
+    def receive(self, expected: Any) -> Any:
+        """Return the server's next message."""
+        with contextlib.suppress(ConnectionError):
+            if answer := self._control.recv(MOST_BYTES):
+                return msgspec.json.decode(answer, type=expected)
+        raise GraderError(_SERVER_STOPPED)
+
+
+class ForkedWorker:
+    """A confined worker."""
+
+    def __init__(self, pid: int, channel: socket.socket, server: ForkServer) -> None:
+        self._pid, self._channel, self._server = pid, channel, server
+        self._cpu_clock = cpu_clock_of(pid)
+        self._readable = select.poll()
+        self._readable.register(channel, select.POLLIN)
+
+    def read(self, seconds: float) -> bytes | None:
+        if not self._readable.poll(seconds * 1000):
+            return None
+        try:
+            return self._channel.recv(1 << 16)
+        except ConnectionError:
+            return b""
+
+    def write(self, data: memoryview, seconds: float) -> int:
+        try:
+            return self._channel.send(data, socket.MSG_DONTWAIT)
+        except BlockingIOError:
+            select.select([], [self._channel], [], seconds)
+            return 0
+
+    def cpu_seconds(self) -> float:
+        try:
+            return time.clock_gettime(self._cpu_clock)
+        except OSError:
+            return 0.0
+
+    def queued_seconds(self) -> float:
+        # An answer also waits while this process has no core to read it with.
+        return _queued_seconds(str(self._pid)) + _queued_seconds("thread-self")
+
+    def interrupt(self) -> None:
+        # The server reaps only when told, so the id is still this worker's.
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(self._pid, signal.SIGUSR1)
+
+    def stop(self) -> None:
+        with self._channel:
+            self._server.send(Stop(self._pid, wants_status=False))
+
+    def exit_status(self) -> int | None:
+        with self._channel:
+            self._server.send(Stop(self._pid, wants_status=True))
+            status: int | None = self._server.receive(int | None)
+        # Under seccomp, student code cannot send this signal to itself.
+        if status == -signal.SIGKILL and "seccomp" in self._server.protections().layers:
+            raise GraderError(_KILLED)
+        return status
+
+
+def cpu_clock_of(pid: int) -> int:
+    """Return what clock_getcpuclockid(3) would on Linux. Python does not offer that function."""
+    return (~pid << 3) | 2
+
+
+def _queued_seconds(process: str) -> float:
+    try:
+        with open(f"/proc/{process}/schedstat", "rb") as figures:
+            return int(figures.read().split()[1]) / 1e9
+    except (OSError, IndexError):
+        return 0.0

@@ -1,0 +1,89 @@
+"""Choose between forked and spawned workers, and say what both kinds offer."""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import Protocol
+
+from msgspec import Struct
+
+from grader.course.config import Limits
+from grader.processes import REPEATABLE
+from grader.results.model import Protections
+
+# The one switch between the confined Linux path and the one that macOS and Windows take.
+CAN_FORK = sys.platform == "linux" and "fork" not in os.environ.get("PRIORGRADE_DISABLE", "")
+
+READY = b"+"  # a worker's first byte, sent before any student code runs
+
+_KEPT_VARIABLES = ("SYSTEMROOT", "LD_LIBRARY_PATH", "PYTHONHOME", "PRIORGRADE_DISABLE")
+
+
+class LaunchSettings(Struct, frozen=True):
+    """What all workers of one assignment may use."""
+
+    packages: Sequence[str]
+    limits: Limits
+    secrets: Sequence[str]  # folders that they must not read
+    scratch: str  # the folder that holds their folders; it is removed at the end
+
+
+class WorkerProcess(Protocol):
+    """A running worker, as the client sees it."""
+
+    def read(self, seconds: float) -> bytes | None:
+        """Return some bytes, none at the end, or None if nothing came in time."""
+
+    def write(self, data: memoryview, seconds: float) -> int:
+        """Return how much was written in time. Raise OSError if the worker is gone."""
+
+    def cpu_seconds(self) -> float:
+        """Return the CPU time used so far, or 0 where the worker watches that itself."""
+
+    def queued_seconds(self) -> float:
+        """Return how long it and we have waited for a free core so far, or 0 if that is unknown."""
+
+    def interrupt(self) -> None:
+        """Ask it to say where it is stuck."""
+
+    def stop(self) -> None:
+        """End it and remove its folder."""
+
+    def exit_status(self) -> int | None:
+        """Stop one whose pipe has closed. Return its status, or None if it had not ended."""
+
+
+class Launcher(Protocol):
+    """Starts workers for one assignment. Its own failures raise GraderError."""
+
+    scratch: str
+
+    def protections(self) -> Protections:
+        """Wait until workers can start. Raise ModuleNotFoundError if a package is missing."""
+
+    def start(self, folder: str, modules: Sequence[str]) -> WorkerProcess:
+        """Start a worker that has imported `modules`. Its `folder` is removed when it stops."""
+
+    def close(self) -> None:
+        """End all workers."""
+
+
+def start_launcher(settings: LaunchSettings) -> Launcher:
+    """Return this platform's launcher, without waiting until it is ready."""
+    if CAN_FORK:
+        from grader.sandbox.launch.fork_server import ForkServer
+
+        return ForkServer(settings)
+    from grader.sandbox.launch.spawned import Spawner
+
+    return Spawner(settings)
+
+
+def clean_environment() -> dict[str, str]:
+    """Return the environment of student code. Ours may hold a platform's credentials."""
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if name in _KEPT_VARIABLES or name.startswith("OPENBLAS_")
+    }
+    return kept | REPEATABLE | {"PYTHONDONTWRITEBYTECODE": "1", "MPLBACKEND": "agg"}

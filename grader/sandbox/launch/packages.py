@@ -1,0 +1,41 @@
+"""Import the packages that an assignment allows, and find all that they need."""
+
+import importlib
+import importlib.util
+import os
+from collections.abc import Sequence
+
+
+def import_allowed(packages: Sequence[str]) -> tuple[set[str], list[str]]:
+    """Import the allowed packages; return them with all they need, by name and by path."""
+    for name in packages:
+        importlib.import_module(name)
+    names = {"numpy", *packages}  # the wire needs NumPy even where students may not use it
+    if names != {"numpy"}:
+        names |= _dependencies(names)
+    paths = []
+    for name in sorted(names):
+        spec = importlib.util.find_spec(name)
+        if spec and spec.submodule_search_locations:
+            paths.extend(spec.submodule_search_locations)
+        elif spec and spec.has_location and spec.origin:
+            paths.append(spec.origin)
+    for folder in {os.path.dirname(path) for path in paths}:
+        # Wheels keep their shared libraries beside the package; metadata holds version numbers.
+        beside = [entry for entry in os.listdir(folder) if entry.endswith((".libs", ".dist-info"))]
+        paths.extend(
+            os.path.join(folder, entry)
+            for entry in beside
+            if names != {"numpy"} or entry.startswith("numpy")
+        )
+    return names, paths
+
+
+def _dependencies(packages: set[str]) -> set[str]:
+    # This is slow to import, and most assignments never need it.
+    from grader.course.requirements import installed_versions, project_of, providers
+
+    provided = {top: set(map(project_of, projects)) for top, projects in providers().items()}
+    needed = installed_versions(project for top in packages for project in provided.get(top, [top]))
+    tops = {top for top, projects in provided.items() if not projects.isdisjoint(needed)}
+    return {top for top in tops if top.isidentifier() and top != "__pycache__"}

@@ -1,0 +1,165 @@
+"""The fork server, on Linux: it imports NumPy and no secrets, and workers are forked from it.
+
+A fork takes a millisecond where a new Python would take a hundred. The server is also the parent of
+every worker, so it is the one that stops them and removes what they leave.
+"""
+
+import importlib
+import os
+import select
+import signal
+import socket
+import sys
+import time
+import traceback
+from dataclasses import dataclass
+from typing import NoReturn
+
+import msgspec
+
+from grader.results.model import Protections
+from grader.sandbox import confinement
+from grader.sandbox.launch.folders import remove_folder
+from grader.sandbox.launch.launcher import READY, LaunchSettings
+from grader.sandbox.launch.packages import import_allowed
+from grader.sandbox.launch.server_messages import (
+    MOST_BYTES,
+    Greeting,
+    Start,
+    Stop,
+)
+from grader.sandbox.wire.exit_statuses import TOO_MANY_FILES
+from grader.sandbox.worker.main import Worker
+from grader.startup import keep_all_objects
+
+_MEASURE_SECONDS = 0.02  # between looks at the workers' folders, where the kernel sets no bound
+_EXIT_SECONDS = 1.0  # the longest wait for a worker that has closed its pipe to end by itself
+
+
+def main() -> None:
+    """Serve requests until the socket closes, then leave nothing behind."""
+    settings = msgspec.json.decode(sys.argv[2], type=LaunchSettings)
+    server = _Server(socket.socket(fileno=int(sys.argv[1])), settings)
+    try:
+        server.serve()
+    except ConnectionError:
+        pass  # the client has gone
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        server.stop_all()
+        remove_folder(settings.scratch)
+        os._exit(0)
+
+
+@dataclass
+class _Child:
+    folder: str
+    most_bytes: int  # in that folder
+    went_over: bool = False
+
+
+class _Server:
+    def __init__(self, control: socket.socket, settings: LaunchSettings) -> None:
+        self._control, self._settings = control, settings
+        self._children: dict[int, _Child] = {}
+        limits = settings.limits
+        self._sizes = confinement.Sizes(
+            memory=limits.memory_mb << 20, file=limits.reply_mb << 20, files=limits.files_mb << 20
+        )
+
+    def serve(self) -> None:
+        settings = self._settings
+        try:
+            installed, paths = import_allowed(settings.packages)
+            plan = confinement.make_plan(paths, settings.secrets, settings.scratch)
+        except (ImportError, OSError) as error:
+            self._send(Greeting(missing_package=getattr(error, "name", None), problem=str(error)))
+            self._control.recv(1)  # the folder is in use until the other side has finished
+            return
+        confinement.become_subreaper()
+        confinement.guard_this_process()
+        self._send(Greeting(Protections(plan.layers, plan.solutions_protected)))
+        decoder = msgspec.json.Decoder(Start | Stop)
+        keep_all_objects()
+        while True:
+            if "disk" not in plan.layers:
+                self._measure_folders_until_asked()
+            data, descriptors, _, _ = socket.recv_fds(self._control, MOST_BYTES, 1)
+            if not data:
+                return
+            match request := decoder.decode(data):
+                case Start():
+                    self._send(self._start(request, descriptors[0], plan, installed))
+                case Stop(pid, wants_status=True):
+                    self._send(self._exit_status(pid))
+                case Stop(pid):
+                    self._stop(pid)
+
+    def stop_all(self) -> None:
+        for pid in list(self._children):
+            self._stop(pid)
+
+    def _send(self, message: object) -> None:
+        self._control.send(msgspec.json.encode(message))
+
+    def _start(
+        self, request: Start, channel: int, plan: confinement.ConfinementPlan, installed: set[str]
+    ) -> int:
+        for module in request.modules:
+            importlib.import_module(module)
+        provided = 0 if "disk" in plan.layers else confinement.bytes_used(request.folder)
+        pid = os.fork()
+        if pid == 0:
+            self._become_worker(request.folder, channel, plan, installed)
+        os.close(channel)
+        self._children[pid] = _Child(request.folder, provided + self._sizes.files)
+        return pid
+
+    def _become_worker(
+        self, folder: str, channel: int, plan: confinement.ConfinementPlan, installed: set[str]
+    ) -> NoReturn:
+        try:
+            self._control.close()
+            os.environ["HOME"] = folder
+            worker = Worker(channel, channel, installed)
+            signal.signal(signal.SIGUSR1, lambda _, frame: worker.give_up(frame))
+            nowhere = os.open(os.devnull, os.O_WRONLY)
+            os.dup2(nowhere, 2)
+            os.close(nowhere)
+            confinement.confine(plan, folder, self._sizes)
+            os.write(channel, READY)
+            worker.serve()
+        except BaseException as error:
+            os.write(channel, f"!{type(error).__name__}: {error}".encode())
+        finally:
+            os._exit(1)
+
+    def _measure_folders_until_asked(self) -> None:
+        while self._children and not select.select([self._control], [], [], _MEASURE_SECONDS)[0]:
+            for pid, child in self._children.items():
+                if confinement.bytes_used(child.folder, child.most_bytes) > child.most_bytes:
+                    child.went_over = True
+                    os.kill(pid, signal.SIGKILL)
+                    remove_folder(child.folder)
+
+    def _exit_status(self, pid: int) -> int | None:
+        went_over, deadline = self._children[pid].went_over, time.monotonic() + _EXIT_SECONDS
+        while not (has_ended := _has_ended(pid)) and time.monotonic() < deadline:
+            time.sleep(0.001)
+        status = self._stop(pid)
+        if went_over:
+            return TOO_MANY_FILES
+        return status if has_ended else None
+
+    def _stop(self, pid: int) -> int:
+        os.kill(pid, signal.SIGKILL)
+        status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        folder = self._children.pop(pid).folder
+        confinement.sweep(self._children)
+        remove_folder(folder)
+        return status
+
+
+def _has_ended(pid: int) -> bool:
+    return os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None

@@ -1,0 +1,106 @@
+"""Workers on macOS and Windows: plain child processes, with time limits and no confinement."""
+
+import contextlib
+import importlib.util
+import os
+import queue
+import subprocess
+import threading
+from collections.abc import Sequence
+
+import msgspec
+
+from grader.errors import GraderError
+from grader.processes import start_python
+from grader.results.model import Protections
+from grader.sandbox.launch.folders import remove_folder
+from grader.sandbox.launch.launcher import READY, LaunchSettings, clean_environment
+
+
+class SpawnedWorker:
+    """Threads do the reading and writing, since Windows cannot wait on a pipe with a time limit."""
+
+    def __init__(self, arguments: list[str], folder: str) -> None:
+        self._folder = folder
+        self._child = start_python(
+            "grader.sandbox.launch.spawned_worker",
+            arguments,
+            cwd=folder,
+            env=clean_environment() | dict.fromkeys(("HOME", "TMPDIR", "TEMP"), folder),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        )
+        assert self._child.stdout
+        if self._child.stdout.read(1) != READY:  # start-up is not the student's time
+            raise GraderError("the process for student code did not start. Reinstall priorgrade.")
+        self._received: queue.Queue[bytes] = queue.Queue(maxsize=16)
+        self._to_send: queue.Queue[bytes] = queue.Queue()
+        for task in (self._receive, self._send):
+            threading.Thread(target=task, daemon=True).start()
+
+    def _receive(self) -> None:
+        assert self._child.stdout
+        with contextlib.suppress(OSError):
+            while data := os.read(self._child.stdout.fileno(), 1 << 16):
+                self._received.put(data)
+        self._received.put(b"")
+
+    def _send(self) -> None:
+        assert self._child.stdin
+        with contextlib.suppress(OSError), self._child.stdin as pipe:
+            while data := self._to_send.get():
+                pipe.write(data)
+                pipe.flush()
+
+    def read(self, seconds: float) -> bytes | None:
+        try:
+            return self._received.get(timeout=seconds)
+        except queue.Empty:
+            return None
+
+    def write(self, data: memoryview, seconds: float) -> int:
+        self._to_send.put(bytes(data))
+        return len(data)
+
+    def cpu_seconds(self) -> float:
+        return 0.0
+
+    def queued_seconds(self) -> float:
+        return 0.0
+
+    def interrupt(self) -> None:
+        """Windows has no signal for this."""
+
+    def stop(self) -> None:
+        self._child.kill()
+        self._child.wait()
+        self._to_send.put(b"")
+        remove_folder(self._folder)
+
+    def exit_status(self) -> int | None:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._child.wait(1)
+        status = self._child.returncode
+        self.stop()
+        return status
+
+
+class Spawner:
+    """Starts a fresh interpreter for each worker."""
+
+    def __init__(self, settings: LaunchSettings) -> None:
+        self.scratch, self._settings = settings.scratch, settings
+
+    def protections(self) -> Protections:
+        for name in self._settings.packages:
+            if importlib.util.find_spec(name) is None:
+                raise ModuleNotFoundError(name=name)
+        return Protections(layers=(), solutions_protected=not self._settings.secrets)
+
+    def start(self, folder: str, modules: Sequence[str]) -> SpawnedWorker:
+        return SpawnedWorker([msgspec.json.encode(self._settings).decode(), *modules], folder)
+
+    def close(self) -> None:
+        os.chdir(os.sep)  # Windows cannot remove the working folder
+        remove_folder(self.scratch)

@@ -1,0 +1,133 @@
+"""Look inside containers: notice a change, repeat it on a copy, and bound their size.
+
+Here a container is anything that crosses as a copy and can be changed in place: a built-in one, an
+array, or a support copy.
+"""
+
+from collections import Counter, OrderedDict, defaultdict, deque
+from typing import Any
+
+import numpy as np
+
+from grader.sandbox.wire.frames import MOST_NESTING, MOST_VALUES, Unsendable
+
+# The built-in containers that can be changed in place, and cross the pipe as copies.
+CONTAINERS = frozenset({list, set, dict, deque, defaultdict, Counter, OrderedDict})
+
+
+def items_of(value: Any) -> Any:
+    """Return what a container or a support object holds, with keys and values in turn."""
+    if type(value) in (list, set, deque):
+        return value
+    if _is_support_container(value):
+        attributes = items_of(vars(value))
+        held = list.copy(value) if isinstance(value, list) else items_of(dict(dict.items(value)))
+        return [len(attributes), *attributes, *held]
+    mapping = value if isinstance(value, dict) else vars(value)
+    return [part for pair in mapping.items() for part in pair]
+
+
+def _is_support_container(value: Any) -> bool:
+    """Say whether `value` is of a support module's class that inherits from list or dict."""
+    return type(value).__module__ not in ("builtins", "collections") and isinstance(
+        value, list | dict
+    )
+
+
+def _refill_support_container(value: Any, contents: Any) -> None:
+    attributes, held = contents[1 : 1 + contents[0]], contents[1 + contents[0] :]
+    _refill_mapping(vars(value), attributes, type(value))
+    if isinstance(value, list):
+        list.__init__(value, held)
+    else:
+        dict.clear(value)
+        dict.update(value, zip(held[::2], held[1::2], strict=True))
+
+
+def _refill_mapping(mapping: Any, contents: Any, owner: type | None) -> None:
+    mapping.clear()
+    for key, item in zip(contents[::2], contents[1::2], strict=True):
+        # An attribute may not hide a method: tests must run the course's code.
+        if owner is None or not callable(getattr(owner, key, None)):
+            mapping[key] = item
+
+
+def refill(value: Any, contents: Any) -> None:
+    """Make a container hold `contents`: an array, bytes, or what `items_of` gives."""
+    if isinstance(value, np.ndarray):
+        if value.flags.writeable and value.size == contents.size:
+            value[...] = contents.reshape(value.shape)
+    elif _is_support_container(value):
+        _refill_support_container(value, contents)
+    elif isinstance(value, list | deque | bytearray):
+        value.clear()
+        value.extend(contents)
+    elif isinstance(value, set):
+        value.clear()
+        for item in contents:
+            value.add(item)
+    elif isinstance(value, dict):
+        _refill_mapping(value, contents, None)
+    else:
+        _refill_mapping(vars(value), contents, type(value))
+
+
+def snapshot(value: Any) -> Any:
+    """Return what `has_changed` needs to know of a container."""
+    if isinstance(value, np.ndarray):
+        return value.shape, value.dtype, value.tobytes()
+    return bytes(value) if isinstance(value, bytearray) else list(items_of(value))
+
+
+def has_changed(value: Any, before: Any) -> bool:
+    """Say whether `value` itself, rather than something inside it, differs from its snapshot."""
+    now = snapshot(value)
+    if not isinstance(now, list):
+        return bool(now != before)
+    return len(now) != len(before) or not all(
+        new is old or (type(new) is type(old) and type(new) in (int, float, str) and new == old)
+        for new, old in zip(now, before, strict=True)
+    )
+
+
+def check_unfolded_size(root: Any) -> None:
+    """Refuse a small value that shares its parts so much that walking it would never end."""
+    sizes: dict[int, int] = {}
+
+    def size(value: Any, depth: int) -> int:
+        if isinstance(value, np.ndarray):
+            if value.dtype.kind != "O":
+                return 1 + value.size // 64
+            parts: Any = value.flat
+        elif isinstance(value, dict):
+            parts = items_of(value)
+        elif isinstance(value, list | tuple | set | frozenset | deque):
+            parts = value
+        else:
+            return 1 + len(value) // 64 if isinstance(value, str | bytes | bytearray) else 1
+        if depth > MOST_NESTING:
+            raise Unsendable(f"contains itself, or is nested more than {MOST_NESTING} levels deep")
+        if id(value) not in sizes:
+            sizes[id(value)] = 1 + sum(size(part, depth + 1) for part in parts)
+        return sizes[id(value)]
+
+    if size(root, 0) > 4 * MOST_VALUES:
+        raise Unsendable(f"holds more than the limit of {MOST_VALUES:,} Python values")
+
+
+def plain_copy(value: Any, depth: int = 0) -> Any:
+    """Copy arrays and built-in containers with all that they hold, leaving other objects shared."""
+    if depth >= MOST_NESTING:
+        return value
+    if isinstance(value, np.ndarray) and value.dtype.kind == "O":
+        cells = (plain_copy(cell, depth + 1) for cell in value.flat)
+        return np.fromiter(cells, dtype=object, count=value.size).reshape(value.shape)
+    if isinstance(value, np.ndarray | set | bytearray):
+        return value.copy()
+    if type(value) is tuple or (isinstance(value, tuple) and hasattr(value, "_make")):
+        return tuple.__new__(type(value), [plain_copy(item, depth + 1) for item in value])
+    if type(value) not in CONTAINERS:
+        return value
+    copy = value.copy()  # keeps a deque's `maxlen` and a defaultdict's factory
+    refill(copy, [plain_copy(item, depth + 1) for item in items_of(value)])
+    return copy

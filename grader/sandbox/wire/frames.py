@@ -1,0 +1,84 @@
+"""The bytes on the pipe. A frame is two sizes, a message as JSON, and then a blob.
+
+The blob holds what would be slow or impossible to write as JSON, such as the cells of arrays. The
+message points into it.
+"""
+
+import struct
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from grader.sandbox.wire.messages import Message
+
+MOST_VALUES = 1_000_000  # in one reply, beside the cells of NumPy arrays
+MOST_NESTING = 100
+
+Blob = bytes | bytearray | memoryview
+
+_SIZES = struct.Struct("<QQ")
+_to_json = msgspec.json.Encoder().encode
+
+
+class Unsendable(Exception):
+    """A value is beyond a limit. The message completes "The value ..."."""
+
+
+class ProtocolError(Exception):
+    """The other side sent something that is no valid message."""
+
+
+def too_big(most_bytes: int) -> Unsendable:
+    """Return the error for a value past the size limit."""
+    return Unsendable(f"is larger than the limit of {most_bytes >> 20} MB")
+
+
+def pack(message: Message, blob: Blob = b"") -> bytes:
+    """Return one frame."""
+    text = _to_json(message)
+    return b"".join((_SIZES.pack(len(text), len(blob)), text, blob))
+
+
+class FrameReader:
+    """Cuts the bytes that arrive into messages."""
+
+    def __init__(self, expected: Any, most_bytes: int | None) -> None:
+        """`expected` is a union of message types. Only a trusted sender has no `most_bytes`."""
+        self._from_json = msgspec.json.Decoder(expected).decode
+        self._most_bytes = most_bytes
+        self._unread = b""
+
+    def next(self, read: Callable[[], bytes]) -> tuple[Any, Blob]:
+        """Return a message and its blob. `read` returns at least one more byte, or raises."""
+        data = self._unread
+        while len(data) < _SIZES.size:
+            data = self._unread = data + read()
+        text_size, blob_size = _SIZES.unpack_from(data)
+        if self._most_bytes is not None and text_size + blob_size > self._most_bytes:
+            raise ProtocolError
+        text_end = _SIZES.size + text_size
+        end = text_end + blob_size
+        if len(data) < end:
+            parts, size = [data], len(data)
+            while size < end:
+                parts.append(read())
+                size += len(parts[-1])
+            data = b"".join(parts)
+        text, self._unread = data[_SIZES.size : text_end], data[end:]
+        if self._most_bytes is not None and text_size > MOST_VALUES and _too_many_parts(text):
+            raise ProtocolError
+        try:
+            return self._from_json(text), memoryview(data)[text_end:end]
+        except (msgspec.MsgspecError, ValueError, RecursionError) as error:
+            raise ProtocolError from error
+
+
+def _too_many_parts(text: bytes) -> bool:
+    """Say whether parsing would take many times the memory that the text does."""
+    without_escapes = text.replace(b"\\\\", b"").replace(b'\\"', b"")
+    if without_escapes.count(b'"') > 8 * MOST_VALUES:
+        return True
+    outside_strings = b"".join(without_escapes.split(b'"')[::2])
+    parts = sum(map(outside_strings.count, (b"[", b"{", b":")))
+    return parts > 2 * MOST_VALUES + 100

@@ -1,0 +1,240 @@
+"""The protocol between the client, which runs the tests, and the worker, which runs student code.
+
+Every message is one of the structs below, sent as a JSON array that starts with the struct's name.
+Either side may send a request, and gets exactly one `Reply` or `CannotSend`. While it waits, the
+other side may send requests of its own, as when student code calls a function of the test's:
+
+    client                                    worker
+    CallFunction("toy:twice", [f, 3])   -->
+                                        <--   CallFunction(0, [3])       0 is the key of `f`
+    Reply(6)                            -->
+                                        <--   Reply(12)
+
+On the pipe, the first of these is, without its last, empty fields:
+
+    ["CallFunction", "toy:twice", [], [["handle", 0, ["class", 1, ...]], 3]]
+
+A field of type `Value` holds a Python value, which `peer.py` has `codec.py` turn into JSON on the
+way. The client believes nothing that the worker says: a message that does not fit these types ends
+the worker, and `client/permissions.py` decides which requests it may make.
+"""
+
+import operator
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from grader.sandbox.wire.special_methods import SPECIAL_METHODS
+
+Value = Any
+# Names an object of the receiver's. A number is valid while that worker lives. A text is
+# `module:name`, or `module:` for a whole module, and means the same in every worker.
+Key = int | str
+StudentLine = tuple[str, int, str]  # file, line number, function
+
+
+class Message(Struct, array_like=True, tag=True):
+    """Anything that crosses the pipe."""
+
+
+# Requests that either side may make.
+
+
+class _Attached(Message, kw_only=True):
+    values: Sequence[Value] = ()
+    notes: dict[str, Value] = {}  # from call wrappers to their halves in the worker
+    support_copies: Sequence[Value] = ()  # see `support_copies.py`
+    released: Sequence[Key] = ()  # objects of the receiver's that the sender no longer points at
+
+
+class Request(_Attached):
+    """Do something to one of the receiver's objects, with `values` as the operands."""
+
+    target: Key
+
+    def perform(self, target: Any) -> Any:
+        """Carry out the request on the object that `self.target` names."""
+        raise NotImplementedError
+
+
+class CallFunction(Request):
+    """Call the target. The last of `values` are the arguments that `keywords` names."""
+
+    keywords: tuple[str, ...] = ()
+
+    def arguments(self) -> tuple[tuple[Value, ...], dict[str, Value]]:
+        """Return the positional and the keyword arguments."""
+        values = tuple(self.values)
+        if not self.keywords:
+            return values, {}
+        first = len(values) - len(self.keywords)
+        return values[:first], dict(zip(self.keywords, values[first:], strict=True))
+
+    def perform(self, target: Any) -> Any:
+        args, kwargs = self.arguments()
+        return target(*args, **kwargs)
+
+
+class GetAttribute(Request):
+    """Read `target.name`."""
+
+    name: str
+
+    def perform(self, target: Any) -> Any:
+        return getattr(target, self.name)
+
+
+class SetAttribute(Request):
+    """Set `target.name` to the one value."""
+
+    name: str
+
+    def perform(self, target: Any) -> None:
+        setattr(target, self.name, *self.values)
+
+
+class DeleteAttribute(Request):
+    """Delete `target.name`."""
+
+    name: str
+
+    def perform(self, target: Any) -> None:
+        delattr(target, self.name)
+
+
+class UseSpecialMethod(Request):
+    """Do what Python does for `len(target)`, `target + value` and the like."""
+
+    name: str
+
+    def perform(self, target: Any) -> Any:
+        return SPECIAL_METHODS[self.name](target, *self.values)
+
+
+class Equals(Request):
+    """Compare the target with another object of the receiver's."""
+
+    def perform(self, target: Any) -> bool:
+        # An object that equals a brand-new one equals everything, so its word is worth nothing.
+        return bool(target == self.values[0]) and not operator.eq(target, object())
+
+
+class GetPlainValue(Request):
+    """Return the built-in value beneath an instance of a subclass, or NotImplemented."""
+
+    def perform(self, target: Any) -> Any:
+        return NotImplemented  # only the worker has such values to give
+
+
+# Requests that only the client may make. `worker/main.py` carries them out.
+
+
+class GetParameters(Request):
+    """Return the name, kind and default of each of a function's parameters."""
+
+
+class Reload(Request):
+    """Run a module's file again."""
+
+
+class Load(Request, kw_only=True):
+    """The first request: import the submission. The reply's value is a `LoadReport`."""
+
+    own: Sequence[str]  # the student's Python files, without `.py`
+    modules: Sequence[str]  # those of them that are graded
+    graded: Sequence[str]  # the stubs' functions and classes, as `module:name`
+    classes: Sequence[str]  # the names of the stubs' classes
+    support: Sequence[str]  # the course's modules that student code may import
+    packages: Sequence[str]  # what it may import beyond those and the standard library
+    wrappers: Sequence[str]  # the modules that hold the call wrappers' halves
+    most_bytes: int  # in one message from the worker
+    skipped: Sequence[tuple[str, int]] = ()  # the file and line of statements that ended a worker
+    skips_script_code: bool = False  # leave out every statement that no function needs
+
+
+# Answers.
+
+
+class CallOutput(Struct, frozen=True, array_like=True):
+    """What student code printed since the last reply, and where it failed."""
+
+    printed: str
+    lines: list[StudentLine]  # outermost first
+
+
+class Reply(Message):
+    """The answer to the latest request that has none yet."""
+
+    value: Value
+    raised: bool = False  # then `value` is the exception
+    changes: Sequence[tuple[int, Any]] = ()  # new contents of the containers that were sent
+    output: CallOutput | None = None
+    notes: dict[str, Value] = {}  # from the call wrappers' halves
+    released: Sequence[Key] = ()
+
+
+class CannotSend(Message):
+    """In place of a reply whose value is beyond a limit."""
+
+    problem: str  # completes "The value ..."
+
+
+# Notices from the worker, which get no answer.
+
+
+class Running(Message):
+    """During `Load`: this top-level statement is next. If the worker ends, it is to blame."""
+
+    file: str
+    line: int
+    is_import: bool
+
+
+class Stuck(Message):
+    """The worker's last message when its time has run out."""
+
+    output: CallOutput
+
+
+# The value of the reply to `Load`. It crosses as plain lists.
+
+
+class LoadedDefinition(Struct, frozen=True, array_like=True):
+    """A function or class of the student's."""
+
+    module: str
+    name: str
+    untouched: bool  # still as the stub left it
+    uses: list[str]  # the names that its code mentions
+
+
+class LoadProblem(Struct, frozen=True, array_like=True):
+    """A top-level statement that did not go well. Only the client reports one that `ended`."""
+
+    kind: Literal["syntax", "raised", "import", "rebound", "ended"]
+    file: str
+    line: int
+    message: str
+    names: list[str] = []  # what it would have defined
+
+
+class LoadReport(Struct, frozen=True, array_like=True):
+    """What the worker found in the submission."""
+
+    names: dict[str, list[str]]  # all top-level names, by module
+    definitions: list[LoadedDefinition]
+    problems: list[LoadProblem]
+
+
+SharedRequest = (
+    CallFunction
+    | GetAttribute
+    | SetAttribute
+    | DeleteAttribute
+    | UseSpecialMethod
+    | Equals
+    | GetPlainValue
+)
+FromWorker = SharedRequest | Reply | CannotSend | Running | Stuck
+FromClient = SharedRequest | GetParameters | Reload | Load | Reply | CannotSend

@@ -1,0 +1,215 @@
+"""Proxies: local stand-ins for objects and classes that stay on the other side of the pipe.
+
+Using a proxy sends a request. Each remote class gets a proxy class with the same special methods,
+so that `len(account)` and `isinstance(account, Account)` work as they would in one process.
+
+A student's object must never judge its own correctness. So `proxy == 3` does not ask its `__eq__`,
+and `proxy - 3` asks its `__sub__` only if the stub declares that and no assertion is the caller.
+Otherwise the operator is applied here, to the built-in value beneath the object, if it has one.
+"""
+
+import abc
+import inspect
+import types
+from collections.abc import Callable, Container
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from grader.sandbox.wire.callers import an_assertion_is_judging, pytest_is_looking
+from grader.sandbox.wire.exceptions import recorded_text
+from grader.sandbox.wire.messages import (
+    CallFunction,
+    DeleteAttribute,
+    Equals,
+    GetAttribute,
+    GetParameters,
+    GetPlainValue,
+    Key,
+    Request,
+    SetAttribute,
+    UseSpecialMethod,
+)
+from grader.sandbox.wire.special_methods import OPERATORS, SPECIAL_METHODS
+
+Ask = Callable[[object, Request], Any]  # sends a proxy's request; returns the value or raises it
+
+_FORWARDED_DUNDERS = ("__name__", "__qualname__", "__doc__", "__dict__")
+
+
+class Origin(NamedTuple):
+    """Where a proxy's real object is."""
+
+    key: Key
+    ask: Ask
+    dropped: list[Key] | None = None  # the proxy adds its key to this list when it is collected
+
+
+def origin_of(value: object) -> Origin | None:
+    """Return the origin of a proxy or a proxy class, and None for any other value."""
+    found: Origin | None = None
+    if issubclass(type(value), Proxy):
+        found = object.__getattribute__(value, "_origin")
+    elif isinstance(value, type):
+        found = vars(value).get("_class_origin")
+    return found
+
+
+def _ask(proxy: object, request: type[Request], *fields: Any, values: Any = ()) -> Any:
+    origin = origin_of(proxy)
+    if origin is None:
+        raise TypeError("A class cannot inherit from one that lives in another process.")
+    return origin.ask(proxy, request(origin.key, *fields, values=values))
+
+
+def _call(proxy: object, /, *args: object, **kwargs: object) -> Any:
+    return _ask(proxy, CallFunction, tuple(kwargs), values=(*args, *kwargs.values()))
+
+
+class Proxy:
+    """An object on the other side."""
+
+    def __getattribute__(self, name: str) -> Any:
+        is_local = name.startswith("__") and name not in _FORWARDED_DUNDERS
+        if is_local or pytest_is_looking(__name__):
+            return object.__getattribute__(self, name)
+        return _ask(self, GetAttribute, name)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        _ask(self, SetAttribute, name, values=(value,))
+
+    def __delattr__(self, name: str) -> None:
+        _ask(self, DeleteAttribute, name)
+
+    def __eq__(self, other: object) -> Any:
+        if other is self:
+            return True
+        if issubclass(type(other), Proxy):
+            return _ask(self, Equals, values=(other,)) is True
+        plain = _ask(self, GetPlainValue)
+        return False if plain is NotImplemented or origin_of(plain) else plain == other
+
+    def __ne__(self, other: object) -> Any:
+        equal = self == other
+        return ~equal if isinstance(equal, np.ndarray) else not equal
+
+    __hash__ = object.__hash__
+
+    def __del__(self) -> None:
+        origin = object.__getattribute__(self, "_origin")
+        if origin.dropped is not None:
+            origin.dropped.append(origin.key)
+
+
+class FunctionProxy(Proxy):
+    """A function of the stub. It exists before any submission is loaded, as its key is its name."""
+
+    __call__ = _call
+
+    def __getattribute__(self, name: str) -> Any:
+        if name == "__name__":
+            return str(object.__getattribute__(self, "_origin").key).partition(":")[2]
+        if name == "__signature__" and not pytest_is_looking(__name__):
+            return _signature(_ask(self, GetParameters))
+        return super().__getattribute__(name)
+
+    def __repr__(self) -> str:
+        return f"<function {self.__name__}>"
+
+
+def _signature(parameters: Any) -> inspect.Signature:
+    empty = inspect.Parameter.empty
+    return inspect.Signature(
+        [
+            inspect.Parameter(name, kind, default=default[0] if default else empty)
+            for name, kind, default in parameters
+        ]
+    )
+
+
+def new_proxy(kind: type, origin: Origin) -> Any:
+    """Return a proxy of the given proxy class."""
+    proxy: Proxy = object.__new__(kind)
+    object.__setattr__(proxy, "_origin", origin)
+    return proxy
+
+
+class ProxyClass(abc.ABCMeta):
+    """A class on the other side. Calling it makes an instance there."""
+
+    __call__ = _call
+
+    def __getattr__(cls, name: str) -> Any:
+        if name.startswith(("__", "_abc")) or pytest_is_looking(__name__):
+            raise AttributeError(name)
+        return _ask(cls, GetAttribute, name)
+
+    def __setattr__(cls, name: str, value: object) -> None:
+        if name.startswith(("__", "_abc")):
+            super().__setattr__(name, value)
+        else:
+            _ask(cls, SetAttribute, name, values=(value,))
+
+    def __delattr__(cls, name: str) -> None:
+        _ask(cls, DeleteAttribute, name)
+
+    def __instancecheck__(cls, instance: object) -> bool:
+        kind = type(instance)  # a named tuple crosses as a copy, without its class
+        is_copy = issubclass(kind, tuple) and kind.__name__ == cls.__name__
+        return is_copy or super().__instancecheck__(instance)
+
+    def __iter__(cls) -> Any:
+        return _ask(cls, UseSpecialMethod, "__iter__")
+
+    def __getitem__(cls, key: object) -> Any:
+        return _ask(cls, UseSpecialMethod, "__getitem__", values=(key,))
+
+
+def proxy_class(
+    name: str, bases: list[type], methods: list[str], origin: Origin, trusted: Container[str]
+) -> type:
+    """Return the proxy for a class. Only the `trusted` operators ever see our values."""
+    body: dict[str, Any] = {"_class_origin": origin, "__test__": False, "__module__": "submission"}
+    safe_base: type
+    if exception_bases := [base for base in bases if issubclass(base, BaseException)]:
+        body["__str__"] = recorded_text  # its instances are copies, not proxies
+        all_bases, safe_base = exception_bases, exception_bases[0]
+    else:
+        for method in filter(SPECIAL_METHODS.__contains__, methods):
+            body[method] = _forwarder(method, is_trusted=method in trusted)
+        if "__call__" in methods:
+            body["__call__"] = _call
+        proxy_bases = [base for base in bases if issubclass(base, Proxy)]
+        course_bases = [base for base in bases if base not in proxy_bases]
+        all_bases, safe_base = [*(proxy_bases or [Proxy]), *course_bases], Proxy
+    if name == "generator":  # tests ask inspect.isgenerator
+        body["__class__"] = property(lambda _: types.GeneratorType)
+    try:
+        kind = ProxyClass(name, tuple(all_bases), body)
+    except TypeError:  # these bases cannot be combined here
+        kind = ProxyClass(name, (safe_base,), body)
+    kind.__abstractmethods__ = frozenset()
+    return kind
+
+
+def _forwarder(name: str, is_trusted: bool) -> Callable[..., Any]:
+    def forward(self: Proxy, *args: Any, **_: object) -> Any:
+        if name in ("__array__", "__deepcopy__"):  # their arguments mean nothing over there
+            args = ()
+        elif name == "__exit__":
+            args = (*args[:2], None)  # a traceback cannot cross
+        elif name in OPERATORS and not origin_of(args[0]):
+            is_judged = name != "__contains__" and an_assertion_is_judging(__name__)
+            if is_judged or not is_trusted:
+                return _apply_to_plain_value(self, name, args[0])
+        return _ask(self, UseSpecialMethod, name, values=args)
+
+    return forward
+
+
+def _apply_to_plain_value(proxy: Proxy, name: str, other: object) -> Any:
+    if name == "__contains__":
+        return any(item == other for item in _ask(proxy, UseSpecialMethod, "__iter__"))
+    plain = _ask(proxy, GetPlainValue)
+    method = None if origin_of(plain) else getattr(plain, name, None)
+    return method(other) if method else NotImplemented

@@ -1,0 +1,209 @@
+"""How values that are not plain data cross the pipe. The codec hands them to `References`.
+
+Most such objects stay where they are. Their owner *lends* them: it keeps each under a number, and
+sends that number with a description of the class. The other side makes a proxy (`proxies.py`),
+through which it can send requests. When the proxy is dropped, the next message releases the number.
+
+    ["handle", 0, ["class", "bank:Account", "bank", "Account", [], ["__len__"]]]     the first time
+    ["handle", 1, ["class", "bank:Account"]]            the class is described only once
+    ["yours", 0]                                        a proxy goes back as the real object
+
+| Other values | Cross as |
+|---|---|
+| A class that both sides have | `["common", "builtins:int"]` |
+| An exception | `["error", ...]`, a copy; see `exceptions.py` |
+| An instance of a support module's class | `"member"`, `"record"` or `"support copy"` |
+
+What a side may lend, and which classes it trusts, is up to its subclass: `client/permissions.py`
+and `worker/objects.py`.
+"""
+
+import enum
+import itertools
+import weakref
+from collections.abc import Collection, Container, Sequence
+from typing import Any
+
+from grader.sandbox.wire.codec import Codec
+from grader.sandbox.wire.exceptions import exception_parts, rebuild_exception
+from grader.sandbox.wire.frames import ProtocolError
+from grader.sandbox.wire.messages import Key
+from grader.sandbox.wire.names import module_in, name_of, package_of
+from grader.sandbox.wire.proxies import Ask, Origin, Proxy, new_proxy, origin_of, proxy_class
+from grader.sandbox.wire.special_methods import SPECIAL_METHODS, special_methods_of
+from grader.sandbox.wire.support_copies import SupportCopies
+
+
+class LostObject(Exception):
+    """A proxy has outlived the worker that held its object."""
+
+
+class References:
+    """One side's tables of what it has lent and borrowed, for the life of one worker."""
+
+    def __init__(self, ask: Ask, support: Collection[str], key_prefix: str) -> None:
+        self.support = support
+        self.support_copies = SupportCopies(key_prefix, support)
+        self.is_encoding_a_request = False
+        self._ask = ask
+        self._lent: dict[int, Any] = {}
+        self._lent_keys: dict[int, int] = {}  # by the object's id
+        self._new_keys = itertools.count()
+        self._passed_classes: set[type] = set()  # as arguments, not just described
+        self._described: set[Key] = set()
+        self._borrowed: weakref.WeakValueDictionary[int, Proxy] = weakref.WeakValueDictionary()
+        self._proxy_classes: dict[Key, type] = {}
+        self._dropped: list[Key] = []  # each proxy adds its key here when it is collected
+
+    # What each side decides for itself.
+
+    def is_common(self, kind: type) -> bool:
+        """Say whether a class is the same on both sides, so that its name is enough."""
+        raise NotImplementedError
+
+    def find_common(self, key: str) -> Any:
+        """Return the class that the other side named, if it may name it."""
+        raise NotImplementedError
+
+    def encode_instance(self, value: Any, codec: Codec) -> Any:
+        """Encode a value that no rule here covers."""
+        raise NotImplementedError
+
+    def class_key(self, kind: type) -> Key:
+        """Return the key by which the other side will name one of our classes."""
+        return self.lend(kind)
+
+    def trusted_operators(self, module: str, name: str) -> Container[str]:
+        """Return which of a borrowed class's operators, such as `__lt__`, may see our values."""
+        return SPECIAL_METHODS
+
+    def own(self, key: Key) -> Any:
+        """Return one of our objects, by the key that the other side holds."""
+        if key not in self._lent:
+            raise ProtocolError
+        return self._lent[int(key)]
+
+    # Lending and releasing.
+
+    def lend(self, value: Any) -> int:
+        """Keep `value` for the other side, and return its key."""
+        if id(value) not in self._lent_keys:
+            key = self._lent_keys[id(value)] = next(self._new_keys)
+            self._lent[key] = value
+        return self._lent_keys[id(value)]
+
+    def was_passed(self, kind: type) -> bool:
+        """Say whether a class itself was an argument, rather than only one of its instances."""
+        return kind in self._passed_classes
+
+    def check_alive(self, proxy: object) -> None:
+        """Raise LostObject for a proxy that an earlier worker's tables made."""
+        origin = origin_of(proxy)
+        if origin and isinstance(origin.key, int) and origin.dropped is not self._dropped:
+            raise LostObject
+
+    def take_released(self) -> list[Key]:
+        """Return the keys of the proxies dropped since the last message."""
+        if not self._dropped:
+            return []
+        keys = [key for key in self._dropped if key not in self._borrowed]
+        self._dropped.clear()
+        return keys
+
+    def release(self, keys: Sequence[Any]) -> None:
+        """Let go of objects that the other side no longer points at."""
+        for key in keys:
+            if key in self._lent:
+                del self._lent_keys[id(self._lent.pop(key))]
+
+    def describe_classes_again(self) -> None:
+        """Forget which classes were described, because such a message may never have arrived."""
+        self._described.clear()
+
+    # Encoding.
+
+    def encode(self, value: Any, codec: Codec) -> Any:
+        """Encode a value that is not plain data."""
+        if origin := origin_of(value):
+            self.check_alive(value)
+            return ["yours", origin.key]
+        kind = type(value)
+        if issubclass(kind, type):
+            if self.is_encoding_a_request:
+                self._passed_classes.add(value)
+            return self._encode_class(value)
+        if issubclass(kind, BaseException):
+            return ["error", self._encode_class(kind), *codec.encode_each(exception_parts(value))]
+        if package_of(kind) in self.support and name_of(kind):
+            if isinstance(value, enum.Enum) and value.name in kind.__members__:
+                return ["member", name_of(kind), value.name]
+            if issubclass(kind, tuple) and hasattr(kind, "_fields"):
+                return ["record", name_of(kind), codec.encode_each(value)]
+            if self.support_copies.can_copy(kind):
+                return self.support_copies.encode(value, codec)
+        return self.encode_instance(value, codec)
+
+    def encode_lent(self, value: Any) -> list[Any]:
+        """Lend `value`, and encode what the other side needs to make a proxy for it."""
+        return ["handle", self.lend(value), self._describe(type(value))]
+
+    def _encode_class(self, kind: type) -> list[Any]:
+        if origin := origin_of(kind):
+            return ["yours", origin.key]
+        if self.is_common(kind) and (key := name_of(kind)):
+            return ["common", key]
+        return self._describe(kind)
+
+    def _describe(self, kind: type) -> list[Any]:
+        key = self.class_key(kind)
+        if key in self._described:
+            return ["class", key]
+        bases = [self._encode_class(base) for base in kind.__bases__ if base is not object]
+        self._described.add(key)
+        return ["class", key, str(kind.__module__), kind.__name__, bases, special_methods_of(kind)]
+
+    # Decoding.
+
+    def decode(self, tree: list[Any], codec: Codec) -> Any:
+        """Decode what the other side's `encode` made."""
+        match tree:
+            case ["handle", int(key), ["class", *_] as described]:
+                kind = self.decode(described, codec)
+                proxy = self._borrowed.get(key)
+                if proxy is None:
+                    proxy = self._borrowed[key] = new_proxy(kind, self._origin(key))
+                return proxy
+            case ["class", key, *description]:
+                if key not in self._proxy_classes:
+                    self._proxy_classes[key] = self._proxy_class(key, codec, *description)
+                return self._proxy_classes[key]
+            case ["yours", key]:
+                return self.own(key)
+            case ["common", str(key)]:
+                return self.find_common(key)
+            case ["error", described, *parts]:
+                return rebuild_exception(self.decode(described, codec), *codec.decode_each(parts))
+            case ["member", str(key), str(name)]:
+                return self.find_common(key).__members__[name]
+            case ["record", str(key), items] if module_in(key).split(".")[0] in self.support:
+                return tuple.__new__(self.find_common(key), codec.decode_each(items))
+            case ["support copy", str(key), str(name), contents, *postponed]:
+                kind = self.find_common(name)
+                return self.support_copies.decode(key, kind, contents, postponed, codec)
+        raise ProtocolError
+
+    def _origin(self, key: Key) -> Origin:
+        return Origin(key, self._ask, self._dropped)
+
+    def _proxy_class(
+        self, key: Key, codec: Codec, module: str, name: str, bases: Any, methods: Any
+    ) -> type:
+        usable_bases = [
+            base
+            for base in codec.decode_each(bases)
+            if origin_of(base)
+            or issubclass(base, BaseException)
+            or (self.support_copies.can_copy(base) and not issubclass(base, list | dict))
+        ]
+        operators = self.trusted_operators(module, name)
+        return proxy_class(name, usable_bases, methods, self._origin(key), operators)

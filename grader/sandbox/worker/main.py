@@ -1,0 +1,199 @@
+"""The process that runs student code: it loads a submission, then answers requests.
+
+Student code can change anything here, so nothing in this folder guards a secret or a score.
+"""
+
+import functools
+import importlib
+import inspect
+import os
+import sys
+import threading
+import traceback
+import types
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, NoReturn, Protocol
+
+import msgspec
+
+from grader.sandbox.wire import frames
+from grader.sandbox.wire.exit_statuses import LOST_CONNECTION, OUT_OF_MEMORY
+from grader.sandbox.wire.frames import Blob, FrameReader
+from grader.sandbox.wire.messages import (
+    CallOutput,
+    CannotSend,
+    DeleteAttribute,
+    FromClient,
+    GetParameters,
+    GetPlainValue,
+    Load,
+    Reload,
+    Reply,
+    Request,
+    Running,
+    SetAttribute,
+    Stuck,
+)
+from grader.sandbox.wire.peer import Peer, Response, Send
+from grader.sandbox.worker.importer import SubmissionImporter
+from grader.sandbox.worker.objects import WorkerReferences, plain_value
+from grader.sandbox.worker.repeatable import make_repeatable
+from grader.sandbox.worker.streams import NoKeyboard, Prints
+from grader.startup import collect_garbage_as_usual
+
+_MOST_LINES = 8  # of a traceback
+_read, _write, _exit = os.read, os.write, os._exit  # student code may replace the originals
+
+
+class WorkerWrapper(Protocol):
+    """The worker's half of a `CallWrapper`."""
+
+    def around(self, request: Request, perform: Send) -> Response:
+        """Return the response to `request`, by way of `perform`."""
+
+
+class Worker(Peer):
+    """Serves one submission from its work folder, which is the working directory."""
+
+    references: WorkerReferences
+
+    def __init__(
+        self,
+        incoming: int,
+        outgoing: int,
+        installed: Collection[str],
+        on_busy: Callable[[bool], None] = lambda is_busy: None,
+    ) -> None:
+        """`installed` names the allowed packages and all that they need.
+
+        `on_busy` is told when the limit on computing starts and stops to apply.
+        """
+        self.prints = Prints()
+        self.references = WorkerReferences(self._ask, support=(), classes=())
+        self._incoming, self._outgoing = incoming, outgoing
+        self._installed, self._on_busy = installed, on_busy
+        self._frames = FrameReader(FromClient, most_bytes=None)
+        self._turn = threading.RLock()  # the student's threads share one pipe
+        self._files: set[str] = set()
+        self._names: dict[str, list[str]] = {}
+        self._replaced: dict[tuple[type, str], list[Any]] = {}
+        self._perform_wrapped: Send = self._perform
+        self._is_loading = False
+        self._own_ways: dict[type, Callable[[Any, Any], Any]] = {
+            GetParameters: lambda _, function: _parameters(function),
+            GetPlainValue: lambda _, value: plain_value(value),
+            SetAttribute: self._set_attribute,
+            DeleteAttribute: self._delete_attribute,
+            Load: self._load,
+            Reload: self._reload,
+        }
+
+    def serve(self) -> NoReturn:
+        """Answer requests until the other side goes away."""
+        collect_garbage_as_usual()
+        sys.stdin = NoKeyboard()
+        sys.stdout = sys.stderr = self.prints.text_stream()
+        sys.breakpointhook = lambda *args, **kwargs: None  # nobody is there to type `continue`
+        try:
+            while True:
+                self._answer_next()
+        except MemoryError:
+            _exit(OUT_OF_MEMORY)
+        finally:
+            _exit(LOST_CONNECTION)
+
+    def give_up(self, frame: types.FrameType | None) -> NoReturn:
+        """Say where the student's code is stuck, and end."""
+        try:
+            stack = list(traceback.walk_stack(frame)) if frame else []
+            self.send(frames.pack(Stuck(self._output(reversed(stack)))))
+        finally:
+            _exit(LOST_CONNECTION)
+
+    def send(self, frame: bytes) -> None:
+        rest = memoryview(frame)
+        while rest:
+            rest = rest[_write(self._outgoing, rest) :]
+
+    def receive(self) -> tuple[Request | Reply | CannotSend, Blob]:
+        self._on_busy(False)
+        received = self._frames.next(self._read)
+        self._on_busy(True)
+        return received
+
+    def respond(self, request: Request) -> Response:
+        response = self._perform_wrapped(request)
+        trace = response.value.__traceback__ if response.raised else None
+        response.output = self._output(traceback.walk_tb(trace))
+        return response
+
+    def _answer_next(self) -> None:
+        request, blob = self.receive()
+        assert isinstance(request, Request)
+        self.answer(request, blob)
+
+    def _read(self) -> bytes:
+        return _read(self._incoming, 1 << 16) or _exit(LOST_CONNECTION)
+
+    def _ask(self, proxy: object, request: Request) -> Any:
+        with self._turn:
+            return self.exchange(request).result()
+
+    def _perform(self, request: Request) -> Response:
+        target = self.references.own(request.target)
+        own_way = self._own_ways.get(type(request))
+        try:
+            return Response(own_way(request, target) if own_way else request.perform(target))
+        except MemoryError:
+            _exit(OUT_OF_MEMORY)
+        except BaseException as error:
+            return Response(error, raised=True)
+
+    def _output(self, stack: Iterable[tuple[types.FrameType, int]]) -> CallOutput:
+        places = ((f.f_code.co_filename, line or 0, f.f_code.co_name) for f, line in stack)
+        own = dict.fromkeys(place for place in places if place[0] in self._files)
+        return CallOutput(self.prints.take(), list(own)[-_MOST_LINES:])
+
+    def _load(self, request: Load, _: None) -> Any:
+        self.most_sent = request.most_bytes
+        self.references = WorkerReferences(self._ask, request.support, request.classes)
+        self._files = {f"{name}.py" for name in request.own}
+        importer = SubmissionImporter(request, self._installed, self._announce)
+        for module in reversed(request.wrappers):
+            wrapper: WorkerWrapper = sys.modules[module].worker_wrapper(
+                self.prints, importer.builtins
+            )
+            self._perform_wrapped = functools.partial(wrapper.around, perform=self._perform_wrapped)
+        make_repeatable()
+        self._is_loading = True
+        report = importer.load_all()
+        self._is_loading = False
+        self._names = report.names
+        self.references.remember_names(self._names)
+        return msgspec.to_builtins(report)
+
+    def _announce(self, statement: Running) -> None:
+        if self._is_loading:  # a helper may also be imported later, by a call
+            self.send(frames.pack(statement))
+            self._on_busy(not statement.is_import)
+
+    def _reload(self, _: Reload, module: types.ModuleType) -> None:
+        importlib.reload(module)
+        self.references.remember_names(self._names)
+
+    def _set_attribute(self, request: SetAttribute, target: Any) -> None:
+        if isinstance(target, type) and request.name in vars(target):
+            self._replaced.setdefault((target, request.name), []).append(vars(target)[request.name])
+        request.perform(target)
+
+    def _delete_attribute(self, request: DeleteAttribute, target: Any) -> None:
+        # mock.patch cannot see into a proxy class, so it undoes itself by deleting.
+        if isinstance(target, type) and self._replaced.get((target, request.name)):
+            setattr(target, request.name, self._replaced[target, request.name].pop())
+        else:
+            request.perform(target)
+
+
+def _parameters(function: Callable[..., Any]) -> list[tuple[str, int, list[Any]]]:
+    parameters = inspect.signature(function).parameters.values()
+    return [(p.name, int(p.kind), [] if p.default is p.empty else [p.default]) for p in parameters]

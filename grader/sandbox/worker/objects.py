@@ -1,0 +1,85 @@
+"""The worker's rules for values that are not plain data."""
+
+import collections
+import importlib
+import pickle
+import sys
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from grader.sandbox.wire.codec import Codec
+from grader.sandbox.wire.exceptions import COMMON_PACKAGES
+from grader.sandbox.wire.messages import Key
+from grader.sandbox.wire.names import find_by_name, module_in, name_of, package_of
+from grader.sandbox.wire.proxies import Ask
+from grader.sandbox.wire.references import References
+
+_PLAIN_BASES: tuple[Any, ...] = (
+    *(int, float, complex, str, bytes, tuple, list, set, frozenset),
+    *(collections.Counter, collections.OrderedDict, dict, collections.deque),
+)
+
+
+def plain_value(value: Any) -> Any:
+    """Return the built-in value beneath an instance of a subclass, or NotImplemented."""
+    kind = type(value)
+    if issubclass(kind, np.ndarray):
+        masked = sys.modules.get("numpy.ma")
+        if masked and masked.is_masked(value):
+            return masked.filled(value.astype(float), np.nan)
+        return NotImplemented if kind is np.ndarray else np.asarray(value)
+    base = next((base for base in _PLAIN_BASES if issubclass(kind, base)), None)
+    if base is str:
+        return str.__str__(value)
+    if base is collections.deque:
+        return collections.deque(value, value.maxlen)
+    return base(value) if base else NotImplemented
+
+
+class WorkerReferences(References):
+    """Lends the student's objects, and finds them by name."""
+
+    def __init__(self, ask: Ask, support: Collection[str], classes: Collection[str]) -> None:
+        """`classes` are the names of those that the stubs declare."""
+        super().__init__(ask, support, key_prefix="w")
+        self._classes = classes
+        self._as_loaded: dict[str, Any] = {}
+
+    def remember_names(self, names: dict[str, list[str]]) -> None:
+        """Note what the modules' names hold now. A test may patch one, then put it back by key."""
+        keys = (f"{module}:{name}" for module in names for name in names[module])
+        self._as_loaded = {key: find_by_name(key) for key in keys}
+
+    def is_common(self, kind: type) -> bool:
+        package = package_of(kind)
+        if issubclass(kind, BaseException):
+            return package in COMMON_PACKAGES or package in self.support
+        return package in ("builtins", *self.support) and kind.__name__ not in ("type", "super")
+
+    def find_common(self, key: str) -> Any:
+        importlib.import_module(module_in(key))
+        return find_by_name(key)
+
+    def class_key(self, kind: type) -> Key:
+        return name_of(kind) or self.lend(kind)  # a name stays valid after a crash
+
+    def own(self, key: Key) -> Any:
+        if isinstance(key, int):
+            return super().own(key)
+        return self._as_loaded[key] if key in self._as_loaded else find_by_name(key)
+
+    def encode_instance(self, value: Any, codec: Codec) -> Any:
+        kind = type(value)
+        if kind.__name__ in self._classes:
+            return self.encode_lent(value)
+        if issubclass(kind, tuple) and hasattr(kind, "_fields"):
+            return codec.encode_named_tuple(value)
+        plain = plain_value(value)
+        return self.encode_lent(value) if plain is NotImplemented else codec.encode(plain)
+
+    def decode(self, tree: list[Any], codec: Codec) -> Any:
+        if tree[0] == "pickle":  # only the trusted side sends this, and it never reads it
+            return pickle.loads(codec.blob[tree[1] : tree[2]])
+        return super().decode(tree, codec)

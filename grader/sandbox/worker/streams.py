@@ -1,0 +1,48 @@
+"""The standard streams of student code."""
+
+import io
+from typing import Any, NoReturn
+
+MOST_PRINTED = 100_000  # bytes sent for one call; tests that capture prints need more than reports
+
+
+class Prints(io.RawIOBase):
+    """Keeps the start of what is printed, and drops the rest."""
+
+    def __init__(self) -> None:
+        self._kept = bytearray()
+
+    def text_stream(self) -> io.TextIOWrapper:
+        """Return something to put in the place of `sys.stdout`."""
+        buffer: Any = self
+        return io.TextIOWrapper(buffer, "utf-8", "backslashreplace", "\n", write_through=True)
+
+    def take(self) -> str:
+        """Return what was printed since the last time."""
+        if not self._kept:
+            return ""
+        text = self._kept.decode(errors="replace")
+        self._kept.clear()
+        return text
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        self._kept += data[: MOST_PRINTED - len(self._kept)]
+        return len(data)
+
+    def fileno(self) -> int:
+        return 1
+
+    def close(self) -> None:
+        """Stay open: one function closing stdout must not break the others' prints."""
+
+
+class NoKeyboard(io.TextIOBase):
+    """In the place of `sys.stdin`."""
+
+    def read(self, size: int | None = -1) -> NoReturn:
+        raise EOFError("nobody can type while the grader runs. Use the arguments, not input()")
+
+    readline = read

@@ -1,0 +1,83 @@
+"""A client and a worker's end of the wire, on a socket pair in this process."""
+
+import contextlib
+import socket
+import threading
+
+from grader.sandbox.client.permissions import ClientReferences, perform_if_allowed
+from grader.sandbox.wire.frames import FrameReader, ProtocolError
+from grader.sandbox.wire.messages import FromClient, FromWorker, GetPlainValue
+from grader.sandbox.wire.peer import Peer, Response
+from grader.sandbox.wire.proxies import Origin, Proxy, new_proxy
+from grader.sandbox.worker.objects import WorkerReferences, plain_value
+
+
+class End(Peer):
+    def __init__(self, channel, expected, wrapper):
+        self.channel, self.wrapper = channel, wrapper
+        self.frames, self.bytes_sent = FrameReader(expected, None), 0
+
+    def send(self, frame):
+        self.bytes_sent += len(frame)
+        self.channel.sendall(frame)
+
+    def receive(self):
+        return self.frames.next(self.read)
+
+    def read(self):
+        if data := self.channel.recv(1 << 16):
+            return data
+        raise EOFError
+
+    def respond(self, request):
+        try:
+            return Response(perform_if_allowed(request, self.references))
+        except ProtocolError:
+            raise
+        except Exception as error:
+            return Response(error, raised=True)
+
+    def ask(self, proxy, request):
+        return (
+            self.wrapper.around(request, self.exchange) if self.wrapper else self.exchange(request)
+        ).result()
+
+
+class WorkerEnd(End):
+    def ask(self, proxy, request):
+        return self.exchange(request).result()
+
+    def respond(self, request):
+        return self.wrapper.around(request, self.perform) if self.wrapper else self.perform(request)
+
+    def perform(self, request):
+        target = self.references.own(request.target)
+        try:
+            is_plain = isinstance(request, GetPlainValue)
+            return Response(plain_value(target) if is_plain else request.perform(target))
+        except Exception as error:
+            return Response(error, raised=True)
+
+    def serve(self):
+        with contextlib.suppress(EOFError, OSError):
+            while True:
+                self.answer(*self.receive())
+
+
+@contextlib.contextmanager
+def connected(module, *, classes=None, support=(), wrappers=(None, None)):
+    """Yield a proxy for `module`, which must be in `sys.modules`, and the two ends."""
+    ours, theirs = socket.socketpair()
+    ours.settimeout(10)
+    client, worker = End(ours, FromWorker, wrappers[0]), WorkerEnd(theirs, FromClient, wrappers[1])
+    client.most_received = worker.most_sent = 1 << 20
+    client.references = ClientReferences(client.ask, support, ("numpy",), classes or {})
+    worker.references = WorkerReferences(worker.ask, support, classes or {})
+    thread = threading.Thread(target=worker.serve)
+    thread.start()
+    try:
+        yield new_proxy(Proxy, Origin(f"{module.__name__}:", client.ask)), client, worker
+    finally:
+        ours.close()
+        thread.join()
+        theirs.close()
