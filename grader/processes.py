@@ -19,7 +19,7 @@ REPEATABLE = {
 }
 
 Argument = TypeVar("Argument")
-Value = TypeVar("Value")
+Returned = TypeVar("Returned")
 
 # Files, not pipes: the code may print anything, or start a program that keeps a pipe open.
 _CALL, _ANSWER, _ERRORS = "call.pickle", "answer.pickle", "errors.txt"
@@ -54,13 +54,13 @@ class ChildFailed(Exception):
 
 
 def call_in_child(
-    function: Callable[[Argument], Value],
+    function: Callable[[Argument], Returned],
     argument: Argument,
     *,
     seconds: float,
     cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
-) -> Value:
+) -> Returned:
     """Return `function(argument)`, as computed by a fresh Python with `env` added.
 
     This is for an instructor's own code: it confines nothing, and trusts what comes back. An
@@ -92,7 +92,7 @@ def call_in_child(
             printed = (folder / _ERRORS).read_text("utf-8", errors="replace")
             last_line = printed.strip().rpartition("\n")[2]
             raise ChildFailed(f"ended early ({last_line or f'status {child.returncode}'})")
-        answer: Value | InputError = pickle.loads((folder / _ANSWER).read_bytes())
+        answer: Returned | InputError = pickle.loads((folder / _ANSWER).read_bytes())
     if isinstance(answer, InputError):
         raise answer
     return answer

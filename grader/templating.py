@@ -57,10 +57,10 @@ def render(name: str, course: Path | None = None, /, **values: object) -> str:
     except jinja2.TemplateSyntaxError as error:
         raise InputError(
             f"{error.filename}, line {error.lineno}: {error.message} "
-            "Mend the template, or delete it to use the built-in one."
+            "Fix the template, or delete it to use the built-in one."
         ) from error
     except jinja2.TemplateError as error:
         raise InputError(
-            f"templates/{name}: {error}. Mend the course's copy of this template or of one that "
+            f"templates/{name}: {error}. Fix the course's copy of this template or of one that "
             "it includes, or delete it to use the built-in one."
         ) from error

@@ -9,14 +9,14 @@ from pathlib import Path
 
 from grader.errors import InputError
 from grader.files.folders import files_in
-from grader.files.wording import some_of
 from grader.files.writing import write_all_or_none
+from grader.text import some_of
 
 # A student's module of one of these names would hide a file or a package that grading needs.
 _TAKEN_MODULES = {
     *("alternatives", "conftest", "misconceptions", "pictures", "practice", "tests"),
     *("click", "grader", "gradescope_utils", "jinja2", "msgspec"),
-    *("numpy", "pytest", "rich", "yaml"),
+    *("numpy", "pytest", "yaml"),
 }
 
 

@@ -12,6 +12,7 @@ from grader.course.loading import load_assignment
 from grader.errors import InputError
 from grader.grading.suite import Suite
 from grader.results.model import Result, TestResult
+from grader.text import one_line
 from grader.verify.scores import has_full_marks
 from grader.verify.submissions import stub_submission
 
@@ -51,7 +52,7 @@ def what_went_wrong(test: TestResult) -> str:
     failure = test.failure
     sides = {"Expected": failure.expected, "returned": failure.actual}
     shown = ", ".join(f"{word} {side.text}" for word, side in sides.items() if side)
-    return " ".join(f"{failure.message} {shown + '.' if failure.expected else ''}".split())[:300]
+    return one_line(f"{failure.message} {shown + '.' if failure.expected else ''}")[:300]
 
 
 def check_examples(draft: Draft) -> None:

@@ -9,7 +9,7 @@ from grader.course.requirements import project_of, providers
 
 _FOR_TESTS_ONLY = {"grader", "gradescope_utils", "pytest"}
 # The grader brings these, in versions that it works with.
-_OURS = {"click", "gradescope-utils", "jinja2", "msgspec", "numpy", "pytest", "pyyaml", "rich"}
+_OURS = {"click", "gradescope-utils", "jinja2", "msgspec", "numpy", "pytest", "pyyaml"}
 _INSTALLERS = {"pip", "setuptools", "wheel"}
 
 

@@ -17,6 +17,7 @@ from grader.course.python_files import python_among
 from grader.course.python_source import DefinitionNode, ParsedFile, imported_packages
 from grader.errors import InputError
 from grader.templating import TEMPLATES, render
+from grader.text import one_line
 
 _POINTS_EACH = 10
 _EXAMPLE_POINTS = 10
@@ -192,4 +193,4 @@ def tasks_of(stub: str) -> list[tuple[str, str]]:
 
 def _first_paragraph(node: ast.Module | DefinitionNode) -> str:
     text = (ast.get_docstring(node) or "").partition(">>>")[0]
-    return " ".join(text.partition("\n\n")[0].split())
+    return one_line(text.partition("\n\n")[0])

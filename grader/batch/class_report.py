@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from grader.batch.class_statistics import ClassStatistics, Group, PassRate
 from grader.batch.grades import StudentGrade, number
 from grader.course.assignment import Assignment
-from grader.reports.escaping import html_prose
 from grader.templating import render
+from grader.text import html_prose
 
 CLASS_REPORT = "class-report.html"
 

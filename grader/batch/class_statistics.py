@@ -6,6 +6,7 @@ from msgspec import Struct, field
 
 from grader.course.digests import digest
 from grader.results.model import Diagnosis, Failure, Result, TestResult
+from grader.text import shortened
 
 _MOST_SHOWN = 600  # characters of a value in an example
 
@@ -106,13 +107,9 @@ def _add_wrong_answer(
     # Only groups of two or more are shown, so wait for the second student to keep an example.
     if shown and len(group.positions) == 1:
         group.example = Example(
-            message=_clipped(shown.message),
-            call=_clipped(shown.call),
-            expected=_clipped(shown.expected.text if shown.expected else ""),
-            actual=_clipped(shown.actual.text if shown.actual else ""),
+            message=shortened(shown.message, _MOST_SHOWN),
+            call=shortened(shown.call, _MOST_SHOWN),
+            expected=shortened(shown.expected.text if shown.expected else "", _MOST_SHOWN),
+            actual=shortened(shown.actual.text if shown.actual else "", _MOST_SHOWN),
         )
     group.positions.append(position)
-
-
-def _clipped(text: str) -> str:
-    return text if len(text) <= _MOST_SHOWN else f"{text[:_MOST_SHOWN]}…"

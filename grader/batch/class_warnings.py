@@ -9,7 +9,7 @@ from grader.batch.grades import LateRules, StudentGrade, maximum_of, number
 from grader.course.assignment import Assignment
 from grader.course.late import ADJUSTMENTS_FILE
 from grader.course.loading import COURSE_FILE
-from grader.files.wording import counted
+from grader.text import counted
 
 
 def class_warnings(

@@ -16,9 +16,9 @@ from grader.course.late import (
 )
 from grader.errors import InputError
 from grader.grading.final_score import final_score
-from grader.reports.escaping import one_line
 from grader.reports.outline import passed_over_notes
 from grader.results.model import Result, ScoreRule, total
+from grader.text import one_line
 
 _COLUMNS = (
     *("student", "score", "max_score", "status", "raw_score", "name", "email", "roster_id"),

@@ -14,6 +14,7 @@ from grader.errors import InputError
 from grader.files.roster import Student
 from grader.files.text import decode
 from grader.intake.entries import MB, Entry, Unreadable
+from grader.text import one_line
 
 METADATA_FILE = "submission_metadata.yml"
 
@@ -41,7 +42,7 @@ def read_export_metadata(entry: Entry) -> dict[str, Record]:
                 for folder, fields in _value(event, events, {}).items():
                     records[folder] = _record(folder, fields)
     except (yaml.YAMLError, Unreadable, RecursionError) as error:
-        raise _damaged(" ".join(str(error).split())) from None
+        raise _damaged(one_line(str(error))) from None
     if not records:
         raise _damaged("it lists no submissions")
     return records

@@ -17,9 +17,9 @@ from grader.intake.entries import (
     file_entry,
     folder_entries,
     is_litter,
-    printable,
     zip_entries,
 )
+from grader.text import printable_name
 
 # Intake passes over `venv` or `.hidden` within a submission, but a student may be called so. In a
 # zip, such a name carries this mark until it is known whether it lies within a submission.
@@ -90,7 +90,7 @@ def children(folder: Folder) -> list[Folder | Entry]:
 
 
 def _child(item: os.DirEntry[str]) -> Folder | Entry:
-    name = printable(item.name)
+    name = printable_name(item.name)
     if item.is_dir(follow_symlinks=False):
         return Folder(name, Path(item.path))
     return replace(file_entry(item.path, name), unsafe=item.is_symlink())

@@ -13,7 +13,7 @@ from grader.batch.downloads import Download, Handin, combined, moodle_prefix
 from grader.batch.owners import find_owners
 from grader.batch.spelling import folded, is_same_name
 from grader.files.roster import Student
-from grader.files.wording import some_of
+from grader.text import some_of
 
 MARKED_AS_SUBMITTED = (
     "The site lists a submission, but the download does not hold it. Download it again."

@@ -15,8 +15,8 @@ from grader.batch.homework_order import Done, Work
 from grader.batch.jobs import Grading
 from grader.batch.matching import GradeRow
 from grader.course.digests import digest, suite_digest
-from grader.reports.escaping import printable
 from grader.reports.files import write_reports
+from grader.reports.printable import printable
 from grader.results.model import Result, Visibility
 
 Grader = Callable[[Iterable[Work]], Generator[Done, None, None]]

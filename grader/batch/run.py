@@ -47,7 +47,7 @@ GRADES, CHANGES = "grades.csv", "changes.csv"
 _OUR_FILES = (GRADES, CHANGES, CLASS_REPORT, REPORTS_ZIP, *gradebooks.FILE_NAMES.values())
 
 
-class Request(Struct, frozen=True, kw_only=True):
+class BatchOptions(Struct, frozen=True, kw_only=True):
     """What the command line asks for."""
 
     source: Path
@@ -72,7 +72,10 @@ class BatchSummary(Struct, frozen=True):
 
 
 def run_batch(
-    request: Request, grading: Grading, config: CourseConfig, progress: Callable[[int, int], None]
+    request: BatchOptions,
+    grading: Grading,
+    config: CourseConfig,
+    progress: Callable[[int, int], None],
 ) -> BatchSummary:
     """Grade the class. Whatever is wrong with the inputs is raised before any grading."""
     assignment, out = grading.assignment, request.out
@@ -157,13 +160,13 @@ def _write_summaries(
     return replace(outcome, warnings=warnings, written=[out / name for name in written])
 
 
-def _grader(request: Request, grading: Grading) -> Grader:
+def _grader(request: BatchOptions, grading: Grading) -> Grader:
     if request.dask:
         return partial(grade_on_cluster, grading=grading, address=request.dask)
     return partial(grade_here, grading=grading, jobs=request.jobs or usable_cores())
 
 
-def _out_within_source(request: Request) -> str:
+def _out_within_source(request: BatchOptions) -> str:
     """Return the output folder's name if it is next to the students' folders, to be skipped."""
     source, out = request.source.resolve(), request.out.resolve()
     if out.parent == source:
@@ -174,7 +177,7 @@ def _out_within_source(request: Request) -> str:
 
 
 def _rows_and_gradebook(
-    request: Request,
+    request: BatchOptions,
     download: Download,
     roster: ClassList,
     assignment: Assignment,
@@ -193,7 +196,7 @@ def _rows_and_gradebook(
     return rows, book
 
 
-def _last_run(request: Request, assignment: Assignment) -> store.LastRun:
+def _last_run(request: BatchOptions, assignment: Assignment) -> store.LastRun:
     out = request.out
     last = store.read_stored(out / store.LAST_RUN, store.LastRun)
     if last and last.assignment == assignment.name:

@@ -3,13 +3,15 @@
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import click
 
 from grader.batch.class_report import CLASS_REPORT
 from grader.batch.grades import number
 from grader.batch.run import CHANGES, GRADES, BatchSummary
-from grader.files.wording import counted
-from grader.intake.entries import printable
+from grader.text import counted, one_line, printable_name
 
 _MOST_LISTED = 15
 _LONGEST_LINE = 400
@@ -21,14 +23,18 @@ def progress_bar() -> Iterator[Callable[[int, int], None]]:
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return
-    from rich import progress
-    from rich.console import Console
+    with ExitStack() as stack:
+        bars: list[Any] = []  # made at the first call, since the total is not known before
 
-    columns = (progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn())
-    console = Console(stderr=True)
-    with progress.Progress("Grading", *columns, console=console, transient=True) as bar:
-        task = bar.add_task("", total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+        def show(done: int, total: int) -> None:
+            if not bars:
+                bar = click.progressbar(
+                    length=total, label="Grading", show_pos=True, file=sys.stderr
+                )
+                bars.append(stack.enter_context(bar))
+            bars[0].update(done - bars[0].pos)
+
+        yield show
 
 
 def summary(outcome: BatchSummary) -> str:
@@ -71,5 +77,5 @@ def _listed(title: str, items: list[str], where: str) -> list[str]:
 
 
 def _line(text: str, where: str) -> str:
-    line = printable(" ".join(text.split()))
+    line = printable_name(one_line(text))
     return line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}… (see {where})"

@@ -68,7 +68,7 @@ def new_command(
     from grader.authoring.drafts import add_to_course, check_name
     from grader.authoring.scaffold import draft_example, draft_from_solution
     from grader.course.loading import find_course
-    from grader.reports.escaping import one_line
+    from grader.text import one_line
 
     check_name(name)
     root = find_course(course)

@@ -63,7 +63,7 @@ def batch_command(
     or Gradescope. Run it again to go on after an interruption, or to regrade what has changed.
     """
     from grader.batch.jobs import Grading
-    from grader.batch.run import Request, run_batch
+    from grader.batch.run import BatchOptions, run_batch
     from grader.batch.terminal import progress_bar, summary
     from grader.course.loading import find_course, load_assignment, load_course_config
 
@@ -71,7 +71,7 @@ def batch_command(
         raise click.UsageError("--column needs the Canvas gradebook as --roster.")
     course = find_course(course)
     assignment, config = load_assignment(course, name), load_course_config(course)
-    request = Request(
+    request = BatchOptions(
         source=source,
         out=out or Path("build", "batch", name),
         roster=roster,

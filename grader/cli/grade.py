@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 def list_command(course: Path | None) -> None:
     """List the course's assignments."""
     from grader.course.loading import assignment_names, find_course, load_assignment
-    from grader.reports.escaping import one_line
+    from grader.text import one_line
 
     root = find_course(course)
     assignments = [load_assignment(root, name) for name in assignment_names(root)]

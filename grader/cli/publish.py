@@ -37,8 +37,8 @@ _NEXT = {
 def handout_command(name: str, out: Path | None, course: Path | None, force: bool) -> None:
     """Verify the assignment NAME, then write what students get."""
     from grader.files.folders import files_in
-    from grader.files.wording import some_of
     from grader.publish.handout import handout
+    from grader.text import some_of
 
     assignment = _verified(name, course)
     bundle, out = handout(assignment), out or Path("build/handouts", name)

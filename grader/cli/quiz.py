@@ -41,6 +41,9 @@ class _Probability(click.ParamType):  # type: ignore[type-arg, unused-ignore]
             self.fail(str(error), param, ctx)
 
 
+_ELSEWHERE = "Choose another --out"
+
+
 @click.group("quiz")
 def quiz_command() -> None:
     """Make, solve, ask_problems and mark Bayes problems."""
@@ -96,9 +99,10 @@ def make(
 
     For html, latex and md there are two keys: one with solutions, and a short one for marking.
     """
+    from grader.files.writing import write_all_or_none
     from grader.quiz.generate import cautions, forms_differ, make_quiz, version_sizes
     from grader.quiz.layout import WORKING_SPACE, PaperOptions, too_long
-    from grader.quiz.output import quiz_files, write_all
+    from grader.quiz.output import quiz_files
     from grader.quiz.wording import count_of
 
     if roster and versions:
@@ -130,7 +134,7 @@ def make(
         quiz, advice = make_quiz(spec, _seed(seed, spec), sizes), []
     space = WORKING_SPACE if working_space is None else working_space
     files = quiz_files(quiz, form, out, templates, PaperOptions(space, double_sided, paper))
-    write_all(files, force=force)
+    write_all_or_none(files, force=force, advice=_ELSEWHERE)
     total = sum(len(version.problems) for version in quiz.versions)
     click.echo(
         f"Made {count_of(total, 'problem', 'problems')} in "
@@ -200,8 +204,8 @@ def solve(
     """Work out the chance of illness after a positive test. Write P as 1%, 0.01 or 1/100."""
     import json
 
+    from grader.files.writing import write_all_or_none
     from grader.quiz import solution
-    from grader.quiz.output import write_all
     from grader.quiz.pages import render_page
     from grader.quiz.rates import Rates
     from grader.quiz.terminal import solution_text
@@ -211,7 +215,11 @@ def solve(
         _course(course),
     )
     if out:
-        write_all({out: render_page("solution.html", templates, solution=worked)}, force=force)
+        write_all_or_none(
+            {out: render_page("solution.html", templates, solution=worked)},
+            force=force,
+            advice=_ELSEWHERE,
+        )
     if as_json:
         numbers = solution.measures(Rates(prevalence, sensitivity, specificity))
         click.echo(json.dumps(numbers, indent=2))
@@ -252,9 +260,9 @@ def mark(key_file: Path, answers: Path, out: Path | None, force: bool) -> None:
     ANSWERS has a row for each student and the columns student, version, q1, q2 and so on.
     """
     from grader.files.tables import csv_text
+    from grader.files.writing import write_all_or_none
     from grader.quiz import marking
     from grader.quiz.key import read_key
-    from grader.quiz.output import write_all
     from grader.quiz.terminal import columns
 
     key = read_key(key_file)
@@ -263,8 +271,10 @@ def mark(key_file: Path, answers: Path, out: Path | None, force: bool) -> None:
     mistakes, review = marking.mistake_rows(marked), marking.review_rows(marked)
     if out:
         tables = {"scores": scores, "mistakes": mistakes, "review": review}
-        write_all(
-            {out / f"{name}.csv": csv_text(rows) for name, rows in tables.items()}, force=force
+        write_all_or_none(
+            {out / f"{name}.csv": csv_text(rows) for name, rows in tables.items()},
+            force=force,
+            advice=_ELSEWHERE,
         )
     click.echo(columns([row[:5] for row in scores]))
     if mistakes[1:]:
@@ -294,7 +304,7 @@ def _spec(path: Path | None, kinds: tuple[str, ...]) -> Spec:
 def _seed(given: str | None, spec: Spec) -> str:
     import secrets
 
-    from grader.quiz.scenarios import clean_line
+    from grader.text import clean_line
 
     # Students have this program too, so a fixed default would hand them the key.
     return clean_line(given or spec.seed or "") or secrets.token_hex(8)

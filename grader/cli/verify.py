@@ -8,7 +8,7 @@ import click
 
 from grader.cli.options import course_option, seed_option
 from grader.errors import InputError
-from grader.files.wording import counted
+from grader.text import counted, spell_out_controls
 
 if TYPE_CHECKING:
     from grader.course.assignment import Assignment
@@ -82,4 +82,4 @@ def _list_survivors(assignment: "Assignment", seed: str) -> None:
 
 def _say(text: str) -> None:
     """Print `text`, which may quote a course's files, with control characters spelt out."""
-    click.echo("".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text))
+    click.echo(spell_out_controls(text))

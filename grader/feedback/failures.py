@@ -11,12 +11,13 @@ from msgspec.structs import replace
 from grader.course.config import AssignmentConfig, FunctionConfig
 from grader.course.stubs import FunctionName
 from grader.course.submission import Submission
-from grader.feedback.formatting import clip, format_call, shown, side_by_side, tidy_picture
+from grader.feedback.formatting import format_call, shown, side_by_side, tidy_picture
 from grader.feedback.notices import failed_star_import, frame_at, why_missing
 from grader.results.model import Failure, Shown
 from grader.sandbox import Call, CallRefused, Loaded, NotDefined, OutOfTime, WorkerEnded, text_of
 from grader.testing.assertions import ChangedArguments, Mismatch, Mistake
 from grader.testing.numbers import DEFAULT
+from grader.text import clip
 
 _MOST_MESSAGE = 1500
 _ADVICE = {

@@ -12,18 +12,13 @@ from grader.results.model import Shown
 from grader.results.pictures import Picture
 from grader.sandbox import origin_of
 from grader.testing.numbers import Tolerance, agreeing, as_numbers, as_reals
+from grader.text import clip
 
 _MOST_ITEMS = 120  # in one value; enough to paste a small case into an editor
 _MOST_CHARACTERS = 1200
 _MOST_ROWS = _MOST_COLUMNS = 16
 _MOST_PICTURE_BYTES = 200_000
 _BRACKETS: dict[type, str] = {list: "[]", set: "{}", frozenset: "{}", collections.deque: "[]"}
-
-
-def clip(text: str, most: int) -> str:
-    """Return at most `most` characters, all of which can be saved as UTF-8."""
-    kept = text[:most].encode(errors="backslashreplace").decode()
-    return kept if len(text) <= most else f"{kept}… (cut after {most:,} characters)"
 
 
 def format_value(value: object, digits: int = 9) -> str:

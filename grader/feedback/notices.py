@@ -6,9 +6,9 @@ from collections.abc import Collection
 
 from grader.course.stubs import FunctionName
 from grader.course.submission import Submission
-from grader.feedback.formatting import clip
 from grader.results.model import Frame, Notice
 from grader.sandbox import Loaded, LoadProblem
+from grader.text import clip
 
 _MOST_NOTICES = 12
 

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from grader.errors import InputError
 from grader.files.tables import Table, header_key, read_table
+from grader.text import one_line
 
 # In each list, the first name that the sheet has wins.
 _IDS = (
@@ -78,7 +79,7 @@ def students_by_row(table: Table) -> dict[int, Student]:
         known = [_id(row[column], where) for column in ids]
         if moodle:  # "Participant 77"
             known[0] = re.sub(r"^\D+(?=\d+$)", "", known[0])
-        name = " ".join(word for column in names for word in row[column].split())
+        name = one_line(" ".join(row[column] for column in names))
         address = row[email] if email is not None else ""
         given = [text for text in (*known, address, name) if text]
         if not given or (role is not None and header_key(row[role]) in _STAFF):

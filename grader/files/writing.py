@@ -7,7 +7,7 @@ from pathlib import Path
 
 from grader.errors import InputError
 from grader.files.text import read_bytes
-from grader.files.wording import some_of
+from grader.text import some_of
 
 
 def write_atomically(path: Path, contents: str | bytes) -> None:

@@ -7,8 +7,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.course.late import Adjustment, LatePolicy, parse_time
-from grader.files.wording import counted
 from grader.results.model import ScoreRule
+from grader.text import counted
 
 
 class FinalScore(Struct, frozen=True):

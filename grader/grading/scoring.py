@@ -6,12 +6,13 @@ from typing import Any
 import pytest
 from msgspec.structs import replace
 
-from grader.feedback.formatting import clip, tidy_picture
+from grader.feedback.formatting import tidy_picture
 from grader.grading.decorators import decoration
 from grader.grading.run import TestRun
 from grader.results.model import Failure, LeaderboardEntry, TestResult
 from grader.testing import assertions
 from grader.testing.numbers import as_reals
+from grader.text import clip
 
 
 def score_test(

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from grader.course.assignment import Assignment, reference_submission
 from grader.course.submission import Submission
 from grader.errors import GraderError, InputError, did_you_mean
-from grader.files.wording import counted
 from grader.grading.homework import join_parts, submission_for
 from grader.grading.host_client import HostClient
 from grader.grading.host_messages import GradeRequest, SuiteRequest
 from grader.results.model import Result, TestResult
+from grader.text import counted
 
 
 class Unprotected(InputError):

@@ -13,13 +13,13 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from grader.files.wording import some_of
 from grader.intake import names
 from grader.intake.entries import MB, Entry, Unreadable, is_archive
-from grader.intake.functions import ModuleReader, Stub, same_code
-from grader.intake.helpers import imported_names
+from grader.intake.functions import ModuleReader, StubOutline, same_code
+from grader.intake.helpers import possible_imports
 from grader.intake.notebooks import written_files
 from grader.intake.sources import MOST_OTHER, Source, from_cells, read_python
+from grader.text import some_of
 
 _MOST_CANDIDATES = 30  # files read in search of one expected file
 _MOST_CODE = 2 * MB  # once their code is this long, no further one is read
@@ -34,7 +34,7 @@ class Wanted(NamedTuple):
     """An expected file, and what the assignment knows about it."""
 
     path: str  # `risk.py`
-    stub: Stub  # empty if it is not known
+    stub: StubOutline  # empty if it is not known
     homes: Collection[str]  # the paths that count as the top of the submission
     other_files: Collection[str]  # that the assignment expects
     course_modules: Collection[str]
@@ -135,7 +135,7 @@ def _candidates(wanted: Wanted, entries: list[Entry]) -> list[_Candidate]:
             found.append(_read(candidate, entry, wanted, helper_code))
         except Unreadable as error:
             found.append(replace(candidate, refusal=str(error)))
-    imported = {n for c in found if c.source and c.written for n in imported_names(c.source.code)}
+    imported = {n for c in found if c.source and c.written for n in possible_imports(c.source.code)}
     for candidate, entry in others[:_MOST_CANDIDATES]:
         is_helper = not imported.isdisjoint([_module_name(entry), *entry.path.split("/")[:-1]])
         if is_helper or _code_size(found, wanted) > _MOST_CODE:
@@ -194,7 +194,7 @@ def _read(
     return replace(judged, written=judged.written | imported)
 
 
-def _judged(candidate: _Candidate, source: Source, stub: Stub) -> _Candidate:
+def _judged(candidate: _Candidate, source: Source, stub: StubOutline) -> _Candidate:
     written = stub.written_in(source.code)
     changed = bool(written) or stub.is_changed_in(source.code)
     return replace(candidate, source=source, changed=changed, written=written)

@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 import stat
 import zipfile
 from collections import deque
@@ -13,18 +12,20 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from grader.text import printable_name
+
 MB = 1_000_000
 MOST_FILES = 10_000
 MOST_PACKED = 50 * MB
 MOST_UNPACKED = 200 * MB
-MOST_NESTING = 3  # zips within zips
+MOST_NESTED_ZIPS = 3  # zips within zips
 
 _LITTER = {"__macosx", "__pycache__", "node_modules", "site-packages", "venv", "thumbs.db"}
 _MOST_DEPTH = 50  # steps of a path that are searched for litter
 # Some students work inside their virtual environment, so only its own folders are left out.
 _ENVIRONMENT = "pyvenv.cfg"
 _ENVIRONMENT_PARTS = {"bin", "etc", "include", "lib", "lib64", "scripts", "share"}
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
 _OTHER_ARCHIVES = (".rar", ".7z", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 
 
@@ -97,7 +98,7 @@ def folder_entries(folder: Path, skip: Collection[str] = ()) -> list[Entry]:
             items = [item for item in items if item.name.lower() not in _ENVIRONMENT_PARTS]
         seen += len(items)
         for item in items:
-            path = prefix + printable(item.name)
+            path = prefix + printable_name(item.name)
             if is_litter(item.name) or path in skip:
                 continue
             if item.is_dir(follow_symlinks=False):
@@ -105,11 +106,6 @@ def folder_entries(folder: Path, skip: Collection[str] = ()) -> list[Entry]:
             else:
                 found.append(file_entry(item.path, path))
     return found
-
-
-def printable(name: str) -> str:
-    """Return a name with its control characters and stray bytes spelt out, so none are merged."""
-    return _UNPRINTABLE.sub(lambda found: f"%{ord(found[0]):02X}", name)
 
 
 def zip_entries(archive: zipfile.ZipFile, prefix: str = "") -> list[Entry]:
@@ -150,7 +146,7 @@ def _member_name(member: zipfile.ZipInfo) -> str:
     if not member.flag_bits & 0x800 and not name.isascii():  # macOS writes UTF-8 without saying so
         with suppress(UnicodeError):
             name = name.encode("cp437").decode()
-    return printable(name.replace("\\", "/"))
+    return printable_name(name.replace("\\", "/"))
 
 
 def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, path: str, limit: int) -> bytes:
@@ -181,7 +177,7 @@ class _ZipLimits(Struct):
 
 def with_archives_opened(entries: Iterable[Entry]) -> list[Entry]:
     """Replace each archive with its files, or with one refusal. A zip counts as a folder."""
-    return _opened(entries, _ZipLimits(), MOST_NESTING)
+    return _opened(entries, _ZipLimits(), MOST_NESTED_ZIPS)
 
 
 def _opened(entries: Iterable[Entry], left: _ZipLimits, nesting: int) -> list[Entry]:

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from grader.text import one_line
+
 # A comment or a string. One that is never closed ends with its line or with the file.
 _COMMENT_OR_STRING = re.compile(
     r"""\#[^\n]*
@@ -47,7 +49,7 @@ class _Binding(NamedTuple):
     bodies: dict[str, list[str]]  # of the function, or of each `Class.method`
 
 
-def strings_in(code: str) -> list[str]:
+def quoted_texts(code: str) -> list[str]:
     """Return the string literals, with their quotes."""
     return [found[0] for found in _COMMENT_OR_STRING.finditer(code) if found[0][0] != "#"]
 
@@ -70,7 +72,7 @@ def _statements(code: str) -> list[_Statement]:
         if goes_on and end < len(lines) and not _DEFINITION.match(lines[end].lstrip()):
             continue
         text = " ".join(part.removesuffix("\\") for part in lines[start:end]).expandtabs()
-        words = " ".join(text.split())
+        words = one_line(text)
         if words and not _DOCSTRING.fullmatch(words):
             found.append(_Statement(start, end, len(text) - len(text.lstrip()), words))
         start, depth = end, 0
@@ -128,7 +130,7 @@ def _after_signature(text: str) -> str:
     return ""
 
 
-class Stub:
+class StubOutline:
     """A module as it was handed out, to compare students' files with."""
 
     def __init__(self, code: str) -> None:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from grader.intake.entries import MB, Entry, Unreadable
-from grader.intake.functions import strings_in, without_text
+from grader.intake.functions import quoted_texts, without_text
 from grader.intake.names import is_test_file, python_stem, without_marks
 from grader.intake.notebooks import written_files
 from grader.intake.sources import Source, from_cells, read_python
@@ -66,7 +66,7 @@ def find_helpers(
         hints.add(source.code)
     while waiting and importable:
         source, home = waiting.pop(0)
-        for name in imported_names(source.code):
+        for name in possible_imports(source.code):
             if name in done or name not in importable:
                 continue
             done.add(name)
@@ -89,7 +89,7 @@ def find_helpers(
     return found
 
 
-def imported_names(code: str) -> list[str]:
+def possible_imports(code: str) -> list[str]:
     """Return the top-level modules that `code` may import, in order."""
     names: list[str] = []
     lines = without_text(code).replace("\\\n", " ").split("\n")
@@ -101,7 +101,7 @@ def imported_names(code: str) -> list[str]:
 
 
 def _words_in_strings(code: str) -> set[str]:
-    short = (text for text in strings_in(code) if "\n" not in text)
+    short = (text for text in quoted_texts(code) if "\n" not in text)
     return {word for text in short for word in re.findall(r"\w+", text)}
 
 

@@ -16,12 +16,12 @@ from grader.intake.entries import (
     file_entry,
     folder_entries,
     is_archive,
-    printable,
     with_archives_opened,
 )
-from grader.intake.functions import Stub
+from grader.intake.functions import StubOutline
 from grader.intake.helpers import find_helpers
 from grader.intake.sources import Source
+from grader.text import printable_name
 
 
 def read_submission(path: Path, assignment: Assignment) -> Submission:
@@ -31,12 +31,14 @@ def read_submission(path: Path, assignment: Assignment) -> Submission:
     if path.is_symlink():
         # The caller chose this path, but a script may have taken it from a student's folder.
         if assignment.course and path.resolve().is_relative_to(_solutions(assignment.course)):
-            refusal = f"{printable(path.name)} is a link into the course. Hand in your own files."
+            refusal = (
+                f"{printable_name(path.name)} is a link into the course. Hand in your own files."
+            )
             return read_entries([Entry("", refusal=refusal)], assignment)
         path = path.resolve()
     if path.is_dir():
         return read_entries(folder_entries(path, _secret_folders(path, assignment)), assignment)
-    return read_entries([file_entry(path, printable(path.name))], assignment, single_file=True)
+    return read_entries([file_entry(path, printable_name(path.name))], assignment, single_file=True)
 
 
 def _solutions(course: Path) -> Path:
@@ -110,7 +112,7 @@ def _course_modules(assignment: Assignment) -> set[str]:
 def _wanted(expected: str, part: Assignment, whole: Assignment) -> Wanted:
     return Wanted(
         path=expected,
-        stub=Stub(_stub_code(part, expected)),
+        stub=StubOutline(_stub_code(part, expected)),
         homes=[expected, f"{part.name}/{expected}"] if whole.parts else [expected],
         other_files=set(whole.expected_files) - {expected},
         course_modules=_course_modules(whole),

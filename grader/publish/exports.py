@@ -12,12 +12,12 @@ from grader.course.late import ADJUSTMENTS_FILE, read_adjustments
 from grader.course.loading import COURSE_FILE, load_course_config
 from grader.files.folders import read_folder
 from grader.files.text import read_bytes
-from grader.files.wording import some_of
 from grader.publish import on_gradescope, on_prairielearn
 from grader.publish.bundle import Bundle, Files, under, zipped
 from grader.publish.handout import handout
 from grader.publish.wheel import extra_requirements, installable, own_requirements, wheel
 from grader.templating import render
+from grader.text import some_of
 
 _ZONES = "tzdata"  # small images have no time zones of their own
 _START_SECONDS = 60

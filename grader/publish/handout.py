@@ -19,17 +19,16 @@ from grader.course.loading import load_student_copy
 from grader.course.stubs import read_stubs
 from grader.errors import InputError
 from grader.files.text import read_text
-from grader.files.wording import some_of
 from grader.files.writing import write_atomically
 from grader.grading.homework import join_parts
 from grader.grading.suite import Suite
 from grader.publish.allow_list import files_to_hand_out
 from grader.publish.bundle import Bundle, Files, under
 from grader.publish.wheel import installable
-from grader.reports.escaping import markdown_prose
 from grader.reports.outline import points, tests_by_function
 from grader.results.model import OTHER, Result, TestResult, total
 from grader.templating import render
+from grader.text import markdown_prose, some_of
 
 
 class Row(NamedTuple):

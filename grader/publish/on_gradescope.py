@@ -17,7 +17,6 @@ from grader.course.late import (
 )
 from grader.course.loading import CourseConfig, load_assignment, load_course_config
 from grader.errors import InputError
-from grader.files.wording import counted
 from grader.files.writing import write_atomically
 from grader.grading.final_score import FinalScore, final_score
 from grader.grading.suite import grade_once
@@ -35,6 +34,7 @@ from grader.publish.unattended import grade_folder, log_fault
 from grader.reports.gradescope import FORMAT_VERSION, results_json
 from grader.reports.score import points
 from grader.results.model import Notice, Result
+from grader.text import counted
 
 Document = dict[str, Any]
 

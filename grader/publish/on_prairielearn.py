@@ -11,12 +11,12 @@ from grader.course.loading import load_assignment, load_course_config
 from grader.files.writing import write_atomically
 from grader.publish.unattended import grade_folder, log_fault
 from grader.reports import outline
-from grader.reports.escaping import printable
-from grader.reports.failures import clip
+from grader.reports.printable import printable
 from grader.reports.score import OUR_FAULT, points
 from grader.reports.terminal import summary_text
 from grader.results.model import Result, total
 from grader.results.visibility import student_view
+from grader.text import without_middle
 
 NO_GRADE = {"gradable": False, "format_errors": [f"{OUR_FAULT} It has used no attempt."]}
 
@@ -45,7 +45,7 @@ def results_text(result: Result, course: Path | None) -> str:
     document: dict[str, Any] = {
         "gradable": True,
         "score": min(max(result.score / result.max_score, 0), 1) if result.max_score else 1,
-        "output": clip(summary_text(summary, course), lines=1000, characters=30_000),
+        "output": without_middle(summary_text(summary, course), lines=1000, characters=30_000),
     }
     sums = []
     if hidden := [test for test in result.tests if test.visibility != "visible"]:
@@ -68,8 +68,8 @@ def _test(check: outline.Check, length: int) -> dict[str, Any]:
         "name": check.name,
         "points": round(check.test.score, 2),
         "max_points": round(check.test.max_score, 2),
-        "message": clip(check.reason, characters=length),
-        "output": clip(check.evidence, characters=length),
+        "message": without_middle(check.reason, characters=length),
+        "output": without_middle(check.evidence, characters=length),
     }
 
 

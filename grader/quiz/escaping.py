@@ -48,12 +48,6 @@ def _settable(sign: str) -> str:
     return base if base.isascii() and base.isalpha() else f"{{[}}U+{ord(sign):04X}{{]}}"
 
 
-def markdown(text: str) -> str:
-    """Return Markdown that shows `text`, even at the start of a line."""
-    text = re.sub(r"[\\`*_\[\]<>&|#$~{}]", r"\\\g<0>", text)
-    return re.sub(r"^(\d+(?=[.)](?: |$))|(?=[-+=]))", r"\1\\", text)
-
-
 def without_gaps(text: str) -> Markup:
     """Return HTML in which neither Moodle's `{1:…}` nor Canvas's `[name]` can start a gap."""
     return Markup(re.sub(r"[{}\[\]]", _entity, escape(text)))

@@ -8,9 +8,9 @@ from grader.errors import InputError
 from grader.quiz import wording
 from grader.quiz.draw import DISTRACTORS, most_draws
 from grader.quiz.model import Quiz, QuizProblem, Version
-from grader.quiz.scenarios import clean_line
 from grader.quiz.search import answer_is_printed, draw_form, find_problem
 from grader.quiz.spec import MOST_PROBLEMS, Question, Spec
+from grader.text import clean_line
 
 _MOST_SEEDS = 20  # tried for a class in which two students drew the same
 _MOST_REDRAWN = 10_000  # problems, over all those seeds

@@ -11,7 +11,7 @@ from grader.files.tables import csv_text, header_key, read_table
 from grader.quiz.key import KeyEntry
 from grader.quiz.model import LETTERS
 from grader.quiz.responses import Judgement, judge_choice, judge_number
-from grader.quiz.scenarios import clean_line
+from grader.text import clean_line
 
 _STUDENT = ("student", "studentid", "sid", "id", "email", "emailaddress", "name", "studentname")
 

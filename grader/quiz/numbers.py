@@ -6,6 +6,8 @@ from bisect import bisect
 from fractions import Fraction
 from functools import lru_cache
 
+from grader.text import one_line
+
 _DECIMAL = r"(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d\d?)?"
 _GROUPED = r"[1-9]\d{0,2}(?:[, ']\d{3})+"
 _PART = rf"({_GROUPED}|{_DECIMAL})"
@@ -33,7 +35,7 @@ def margin(value: float) -> float:
 
 def tidy(text: str) -> str:
     """Return typed text in lower case, without the signs that people put around a number."""
-    plain = " ".join(unicodedata.normalize("NFKC", text).lower().replace("⁄", "/").split())
+    plain = one_line(unicodedata.normalize("NFKC", text).lower().replace("⁄", "/"))
     return plain.lstrip("=≈~' ").removesuffix(".").strip()
 
 

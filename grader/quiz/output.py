@@ -3,9 +3,6 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from grader.errors import InputError
-from grader.files.text import read_bytes
-from grader.files.writing import write_atomically
 from grader.quiz import pages, platforms
 from grader.quiz.key import entries
 from grader.quiz.layout import PaperOptions
@@ -37,23 +34,3 @@ def quiz_files(
         path = out if out.suffix.lower() in (".html", ".htm") else out / "practice.html"
         return {path: pages.practice_page(quiz, course)}
     return pages.paper(quiz, form, out, course, paper or PaperOptions())
-
-
-def write_all(files: Mapping[Path, str | bytes], *, force: bool) -> None:
-    """Write every file, or none if one that holds something else is in the way."""
-    encoded = {
-        path: contents.encode() if isinstance(contents, str) else contents
-        for path, contents in files.items()
-    }
-    for path, data in encoded.items():
-        if path.is_dir():
-            raise InputError(f"{path} is a folder. Give --out the name of a file.")
-        if path.exists() and not path.is_file():
-            raise InputError(f"{path} is not an ordinary file. Choose another --out.")
-        if not force and path.exists() and read_bytes(path) not in (b"", data):
-            raise InputError(
-                f"{path} already exists, and differs. Choose another --out, or pass --force to "
-                "overwrite it."
-            )
-    for path, data in encoded.items():
-        write_atomically(path, data)

@@ -18,6 +18,7 @@ from grader.quiz.scenarios import scenario_words
 from grader.quiz.solution import answer_text, short_answers, worked
 from grader.quiz.wording import instruction, sentence
 from grader.templating import render
+from grader.text import markdown_verbatim
 
 SUFFIXES = {"html": ".html", "md": ".md", "latex": ".tex"}
 
@@ -32,7 +33,7 @@ _HELPERS = {
     "icon_array": icon_array,
     "instruction": instruction,
     "letters": LETTERS,
-    "md": escaping.markdown,
+    "md": markdown_verbatim,
     "points": _points,
     "rounded": rounded,
     "short_answers": short_answers,

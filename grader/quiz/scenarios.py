@@ -12,6 +12,7 @@ import msgspec
 
 from grader.files.settings import read_yaml
 from grader.quiz.numbers import read_probability
+from grader.text import clean_line
 
 _FORMATS = (1, 2)  # they differ only in how a spec is drawn
 _FINEST = 10**6
@@ -99,11 +100,6 @@ def read_scenarios(path: Path) -> dict[str, Scenario]:
 def built_in() -> dict[str, Scenario]:
     """Return the scenarios that come with the package."""
     return read_scenarios(Path(__file__).with_name("scenarios.yaml"))
-
-
-def clean_line(text: str) -> str:
-    """Return `text` on one line, without the control characters that XML and terminals obey."""
-    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", " ", text).split())
 
 
 @cache

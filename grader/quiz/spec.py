@@ -9,7 +9,8 @@ import msgspec
 from grader.errors import InputError, did_you_mean
 from grader.files.settings import read_yaml
 from grader.quiz.model import KINDS, Kind
-from grader.quiz.scenarios import Scenario, built_in, check_format, clean_line, read_scenarios
+from grader.quiz.scenarios import Scenario, built_in, check_format, read_scenarios
+from grader.text import clean_line
 
 MOST_PROBLEMS = 100_000
 Wording = Literal["percentages", "counts", "mixed"]

@@ -1,12 +1,11 @@
 """A failure in plain text, for every view but the HTML."""
 
-from grader.reports.escaping import one_line
 from grader.reports.pictures import caption_and_facts
 from grader.reports.tables import sides, tables_text
 from grader.results.model import Failure, Frame, Notice, TestResult
+from grader.text import one_line, without_middle
 
-_MOST_CHARACTERS = 8000  # of one message, value or print
-_BRIEF_LINES, _FULL_LINES = 8, 100
+_BRIEF, _FULL = (8, 800), (100, 8000)  # lines and characters of one message, value or print
 _UNEXPLAINED = {
     "passed": "",
     "failed": "This test failed.",
@@ -14,19 +13,6 @@ _UNEXPLAINED = {
     "skipped": "This test was skipped.",
     "broken": "This test is broken.",
 }
-
-
-def clip(text: str, lines: int = _FULL_LINES, characters: int = _MOST_CHARACTERS) -> str:
-    """Return `text`, without its middle if it is long."""
-    text = text.rstrip()
-    if text.count("\n") > lines:
-        every, kept = text.split("\n"), lines // 2
-        gap = f"... {len(every) - 2 * kept:,} lines left out ..."
-        text = "\n".join([*every[:kept], gap, *every[-kept:]])
-    if len(text) > characters:
-        kept = characters // 2
-        text = f"{text[:kept]} ... {len(text) - 2 * kept:,} characters left out ... {text[-kept:]}"
-    return text
 
 
 def place(frame: Frame) -> str:
@@ -38,12 +24,12 @@ def place(frame: Frame) -> str:
 
 def headline(failure: Failure) -> str:
     """Return the first line of the message."""
-    return clip(failure.message.strip().partition("\n")[0], characters=600)
+    return without_middle(failure.message.strip().partition("\n")[0], characters=600)
 
 
 def small_print(failure: Failure) -> str:
     """Return the rest of the message."""
-    return clip(failure.message.strip().partition("\n")[2].lstrip("\n"))
+    return without_middle(failure.message.strip().partition("\n")[2].lstrip("\n"))
 
 
 def reason(test: TestResult) -> str:
@@ -55,17 +41,17 @@ def reason(test: TestResult) -> str:
 
 def evidence(failure: Failure | None, test: TestResult | None = None, brief: bool = False) -> str:
     """Return all but the headline: the call, the values, the student's lines and prints."""
-    most = (_BRIEF_LINES, 800) if brief else (_FULL_LINES, _MOST_CHARACTERS)
+    most = _BRIEF if brief else _FULL
     lines: list[str] = []
     pictures = test.pictures if test else []
 
     def add(label: str, text: str) -> None:
         if text:
-            lines.append(f"{label:10}" + clip(text, *most).replace("\n", "\n" + " " * 10))
+            lines.append(f"{label:10}" + without_middle(text, *most).replace("\n", "\n" + " " * 10))
 
     if failure:
         if rest := small_print(failure):
-            lines.append(clip(rest, *most))
+            lines.append(without_middle(rest, *most))
         add("Call:", failure.call)
         values = sides(failure)
         if len(values) == 2 and values[0].rows and values[1].rows:
@@ -89,5 +75,5 @@ def notice_line(notice: Notice) -> str:
 
 
 def _frame_text(frame: Frame) -> str:
-    source = clip(frame.source.strip(), characters=400)
+    source = without_middle(frame.source.strip(), characters=400)
     return f"{place(frame)}\n    {source}" if source else place(frame)

@@ -9,10 +9,11 @@ import click
 
 from grader.errors import InputError
 from grader.files.text import read_text
-from grader.reports.escaping import printable
-from grader.reports.failures import clip, evidence, headline
+from grader.reports.failures import evidence, headline
 from grader.reports.outline import Outline, Section, outline
+from grader.reports.printable import printable
 from grader.results.model import Frame, Result
+from grader.text import without_middle
 
 # GitHub drops what goes beyond these, for one step.
 _MOST_SUMMARY_BYTES = 2**20
@@ -115,7 +116,8 @@ def _command(level: str, title: str, message: str, place: _Place) -> str:
         f"{key}={_escaped(value).replace(':', '%3A').replace(',', '%2C')}"
         for key, value in (place | {"title": title[:200]}).items()
     )
-    return f"::{level} {properties}::{_escaped(clip(message, characters=_MOST_CHARACTERS - 96))}"
+    text = without_middle(message, characters=_MOST_CHARACTERS - 96)
+    return f"::{level} {properties}::{_escaped(text)}"
 
 
 def _escaped(text: str) -> str:

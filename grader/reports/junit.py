@@ -4,9 +4,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from grader.reports.escaping import one_line
 from grader.reports.outline import Outline
 from grader.reports.pages import page
+from grader.text import one_line
 
 _ELEMENTS = {"passed": "", "skipped": "skipped", "broken": "error"}
 

@@ -5,8 +5,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from grader.reports.escaping import one_line
-from grader.reports.failures import clip, evidence, reason
+from grader.reports.failures import evidence, reason
 from grader.reports.score import out_of, score_line
 from grader.reports.score import points as points
 from grader.results.model import (
@@ -20,6 +19,7 @@ from grader.results.model import (
     total,
 )
 from grader.results.visibility import student_view
+from grader.text import one_line, without_middle
 
 STAFF_ONLY = "Secret staff view: it shows hidden tests. Do not share it with students."
 
@@ -144,7 +144,7 @@ def outline(view: Result, *, staff: bool = False) -> Outline:
         max_score=line.max_score,
         hidden=line.hidden,
         leaderboard=[
-            one_line(f"{entry.name} = {clip(str(entry.value), characters=200)}")
+            one_line(f"{entry.name} = {without_middle(str(entry.value), characters=200)}")
             for entry in view.leaderboard
         ],
         errors=errors,

@@ -3,20 +3,21 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from grader.reports import escaping, failures, pictures, tables
+from grader.reports import failures, pictures, tables
 from grader.reports.outline import Outline
 from grader.templating import render
+from grader.text import html_prose, markdown_block, markdown_prose, without_middle
 
 # What templates may call. A course's own templates rely on these names: see docs/reports.md.
 _HELPERS: dict[str, Callable[..., object]] = {
     "chart": pictures.chart,
-    "clip": failures.clip,
+    "clip": without_middle,
     "evidence": failures.evidence,
     "facts": pictures.facts,
     "headline": failures.headline,
-    "html_prose": escaping.html_prose,
-    "markdown_block": escaping.markdown_block,
-    "markdown_prose": escaping.markdown_prose,
+    "html_prose": html_prose,
+    "markdown_block": markdown_block,
+    "markdown_prose": markdown_prose,
     "notice_line": failures.notice_line,
     "place": failures.place,
     "sides": tables.sides,

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from grader.files.wording import some_of
 from grader.results.model import Result
 from grader.results.pictures import Curve, Mark, Picture, Plot, Role, Strips
+from grader.text import some_of
 
 WIDTH, HEIGHT = 440, 200  # of the area inside the axes
 _MOST_MARKS = 24  # of one label; a student's function may return any number

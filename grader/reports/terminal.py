@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 import click
 
-from grader.files.wording import counted
-from grader.reports.escaping import one_line, printable
-from grader.reports.failures import clip, evidence, headline, notice_line
+from grader.reports.failures import evidence, headline, notice_line
 from grader.reports.outline import Check, Outline, Section, outline
+from grader.reports.printable import printable
 from grader.results.model import Failure, Result
+from grader.text import counted, one_line, without_middle
 
 _WIDEST = 100
 _MOST_LISTED = 3  # failing tests of one function, beside its worked example
@@ -108,7 +108,7 @@ def _score(report: Outline, pen: _Pen) -> list[str]:
 def _notices(report: Outline, pen: _Pen) -> Iterator[list[str]]:
     for notice in report.notes + report.errors:
         error = notice.severity == "error"
-        message = pen.wrap("ERROR: " if error else "Note: ", clip(notice.message))
+        message = pen.wrap("ERROR: " if error else "Note: ", without_middle(notice.message))
         yield [pen.style(message, "failed") if error else message, *_indented(notice_line(notice))]
 
 
@@ -168,7 +168,7 @@ def _listed(section: Section, pen: _Pen) -> list[str]:
 
 
 def _test_line(check: Check, reason: str, pen: _Pen) -> str:
-    why = f" [{clip(reason, characters=200)}]" if reason and check.test.failure else ""
+    why = f" [{without_middle(reason, characters=200)}]" if reason and check.test.failure else ""
     return pen.wrap(f"  {check.outcome.capitalize()}: ", check.title + why)
 
 

@@ -129,7 +129,7 @@ class Result(Struct, frozen=True, kw_only=True):
     version: Literal[1] = 1
     assignment: str
     title: str
-    # With `grader_fault` there is no grade, and `fault` tells staff what to mend.
+    # With `grader_fault` there is no grade, and `fault` tells staff what to fix.
     status: Literal["graded", "missing", "unreadable", "grader_fault"] = "graded"
     fault: str = ""
     course_at_fault: bool = False  # rather than the grader itself

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 from grader.testing.numbers import DEFAULT, Tolerance
+from grader.text import one_line
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -32,7 +33,7 @@ def misconception(*, of: str, name: str = "", breaks: str = "") -> Callable[[F],
     """
 
     def label(function: F) -> F:
-        hint = " ".join((function.__doc__ or "").split())
+        hint = one_line(function.__doc__ or "")
         mark = Misconception(of, breaks or name or function.__name__, hint, bool(breaks))
         vars(function)["__misconception__"] = mark
         return function

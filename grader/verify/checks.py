@@ -9,8 +9,10 @@ from grader.course.assignment import Assignment, reference_submission
 from grader.course.inventory import suite_files
 from grader.course.stubs import FunctionName, function_names, read_stubs
 from grader.errors import InputError
-from grader.files.wording import counted
+from grader.grading.pool import SuitePool, SuiteTask
 from grader.grading.suite import Suite
+from grader.results.model import Result
+from grader.text import counted
 from grader.verify import scores, submissions
 from grader.verify.assignment_code import solution_file
 from grader.verify.flaws import Flaw, in_course
@@ -18,7 +20,7 @@ from grader.verify.hints import check_misconceptions, passes_public_tests
 from grader.verify.leaks import check_files, check_stub_and_tests
 from grader.verify.signatures import check_listed_functions, check_signatures
 from grader.verify.solution_info import SolutionInfo
-from grader.verify.trials import SEED_SUFFIXES, Trial, run_trials
+from grader.verify.trials import JOBS, SEED_SUFFIXES, Trial, run_trials
 
 __all__ = ["Flaw", "Verdict", "require_sound", "verify", "verify_each"]
 
@@ -98,9 +100,12 @@ def _check_suite(assignment: Assignment, seed: str, quick: bool, flaws: list[Fla
     graded, work = function_names(read_stubs(assignment)), reference_submission(assignment)
     flaws += check_signatures(assignment)
     flaws += check_listed_functions(assignment)
-    with Suite(assignment, seed=seed) as suite:
+    with SuitePool(JOBS) as pool:
+        for job in range(JOBS):  # the suites start while the examples run
+            pool.submit(SuiteTask(assignment, seed, Suite.blank, job))
         info = SolutionInfo() if quick else _check_examples(assignment, flaws)
-        blank = suite.blank()
+        blanks: list[Result] = list(pool.results())
+        blank = blanks[0]
         flaws += scores.check_points(assignment, blank)
         reference = Trial("The reference", work, repeats=_REFERENCE_REPEATS)
         stub = Trial("The stub", submissions.stub_submission(assignment), repeats=1)
@@ -118,7 +123,7 @@ def _check_suite(assignment: Assignment, seed: str, quick: bool, flaws: list[Fla
             trials = [trial for trial in trials if trial.repeats]
             for trial in trials[1:]:
                 trial.needs_more_seeds = lambda first: False
-        run_trials(trials, suite, seed)
+        run_trials(trials, pool, assignment, seed)
     flaws += scores.check_reference(reference, scores.unstable_tests([reference]))
     flaws += scores.check_stability(trials)
     flaws += check_stub_and_tests(assignment, stub.first, graded)

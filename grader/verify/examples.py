@@ -10,6 +10,7 @@ from grader.course.python_files import parse_file
 from grader.course.python_source import functions_in, is_needed_by_definitions
 from grader.course.stubs import FunctionName
 from grader.feedback.formatting import format_value
+from grader.text import one_line
 from grader.verify.assignment_code import solution_file
 from grader.verify.flaws import in_course
 
@@ -34,7 +35,7 @@ class _Examples(doctest.DocTestRunner):
     def report_failure(
         self, out: object, test: doctest.DocTest, example: doctest.Example, got: str
     ) -> None:
-        source, want, got = (" ".join(t.split())[:200] for t in (example.source, example.want, got))
+        source, want, got = (one_line(t)[:200] for t in (example.source, example.want, got))
         self.false.append(
             f"{test.filename}, line {(test.lineno or 0) + example.lineno}: the example `{source}` "
             f"says {want or 'nothing'}, but with the reference it gives {got or 'nothing'}. "

@@ -10,6 +10,7 @@ from grader.course.python_files import parse_file
 from grader.course.python_source import DefinitionNode, functions_in, is_untouched, shape_of
 from grader.course.stubs import FunctionName
 from grader.results.model import Result, TestResult, total
+from grader.text import one_line
 from grader.verify.assignment_code import solution_file
 from grader.verify.flaws import Flaw, in_course, listed
 from grader.verify.trials import Trial
@@ -185,7 +186,7 @@ def _reason(test: TestResult) -> str:
         parts.append(f"Call: {failure.call[:150]}")
     if failure.expected and failure.actual:
         parts.append(f"Expected {failure.expected.text[:80]}, got {failure.actual.text[:80]}")
-    return "\n  ".join(" ".join(part.split())[:300] for part in parts)
+    return "\n  ".join(one_line(part)[:300] for part in parts)
 
 
 def check_stub(trial: Trial) -> Iterator[Flaw]:

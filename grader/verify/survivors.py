@@ -1,17 +1,17 @@
 """Find the mutants that a suite lets through."""
 
-import threading
 from collections.abc import Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
 from grader.course.assignment import Assignment, reference_submission
 from grader.course.stubs import function_names, read_stubs
+from grader.grading.pool import SuitePool, SuiteTask
 from grader.grading.suite import Suite
 from grader.processes import usable_cores
 from grader.results.model import Result
 from grader.verify.mutants import Mutant
-from grader.verify.trials import SharedWork, in_threads, with_suite
 
 _CPU_SECONDS, _WALL_SECONDS = 0.25, 3.0
 
@@ -21,23 +21,19 @@ def survivors_among(mutants: Sequence[Mutant], assignment: Assignment, seed: str
     functions = {
         function: name for name, function in function_names(read_stubs(assignment)).items()
     }
-    stop = threading.Event()
-    waiting = SharedWork(enumerate(mutants), stop)
 
-    def work(suite: Suite) -> list[int]:
-        tested, alive = suite.blank().functions, []
-        for index, mutant in waiting:
-            own = functions.get(mutant.function)
-            # Most mutants fall to their own function's tests, which are quicker than all.
-            scopes = [(own,), ()] if own in tested and own else [()]
-            runs = (suite.run(mutant.submission, only, diagnose=False) for only in scopes)
-            if all(map(_loses_nothing, runs)):
-                alive.append(index)
-        return alive
+    def survives(index: int, suite: Suite) -> tuple[int, bool]:
+        mutant = mutants[index]
+        own = functions.get(mutant.function)
+        # Most mutants fall to their own function's tests, which are quicker than all.
+        scopes = [(own,), ()] if own and own in suite.blank().functions else [()]
+        runs = (suite.run(mutant.submission, only, diagnose=False) for only in scopes)
+        return index, all(map(_loses_nothing, runs))
 
     limited = with_tight_limits(assignment, seed)
-    tasks = [lambda: with_suite(limited, seed, work)] * min(usable_cores(), 1 + len(mutants) // 20)
-    return [mutants[i] for i in sorted(i for alive in in_threads(tasks, stop) for i in alive)]
+    tasks = (SuiteTask(limited, seed, partial(survives, index)) for index in range(len(mutants)))
+    with SuitePool(min(usable_cores(), 1 + len(mutants) // 20)) as pool:
+        return [mutants[index] for index, is_alive in sorted(pool.results(tasks)) if is_alive]
 
 
 def with_tight_limits(assignment: Assignment, seed: str) -> Assignment:

@@ -1,21 +1,17 @@
-"""Grade many submissions under several seeds, on all the machine's cores."""
+"""Grade many submissions under several seeds."""
 
-import itertools
-import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TypeVar
 
 from grader.course.assignment import Assignment
 from grader.course.submission import Submission
+from grader.grading.pool import SuitePool, SuiteTask
 from grader.grading.suite import Suite
-from grader.processes import usable_cores
 from grader.results.model import Result
 
-T = TypeVar("T")
 SEED_SUFFIXES = ("", "-1", "-2")
+JOBS = 2  # a trial that repeats needs a second process, and each further seed has one of them
 
 
 @dataclass(eq=False)
@@ -37,61 +33,27 @@ class Trial:
         return next(iter(self.results.values()))
 
 
-def run_trials(trials: Sequence[Trial], suite: Suite, seed: str) -> None:
-    """Fill in the trials' results. `suite` is open already, with `seed`."""
-    assignment, stop = suite.assignment, threading.Event()
-    # The trials that repeat run in `suite` and again in a second one. The two share the rest.
-    rest = SharedWork([trial for trial in trials if not trial.repeats], stop)
-    repeating = [trial for trial in trials if trial.repeats]
+def run_trials(trials: Sequence[Trial], pool: SuitePool, assignment: Assignment, seed: str) -> None:
+    """Fill in the trials' results, in a pool of `JOBS` jobs."""
 
-    def first_runs(own: Suite, chosen: Iterable[Trial]) -> None:
-        for trial in chosen:
-            trial.results[seed] = own.run(trial.submission, trial.only, diagnose=trial.diagnose)
+    def run(trial: Trial, with_seed: str, suite: Suite) -> None:
+        diagnose = trial.diagnose and with_seed == seed
+        trial.results[with_seed] = suite.run(trial.submission, trial.only, diagnose=diagnose)
 
-    def in_second(second: Suite) -> None:
-        for trial in SharedWork([t for t in repeating for _ in range(t.repeats)], stop):
-            trial.repeated.append(second.run(trial.submission, trial.only, diagnose=False))
-        first_runs(second, rest)
+    def repeat(trial: Trial, suite: Suite) -> None:
+        trial.repeated.append(suite.run(trial.submission, trial.only, diagnose=False))
 
-    def with_seed(other: str) -> dict[Trial, Result]:
-        with Suite(assignment, seed=other) as own:
-            work = SharedWork([t for t in trials if t.needs_more_seeds(t.first)], stop)
-            return {t: own.run(t.submission, t.only, diagnose=False) for t in work}
-
-    in_suite = partial(first_runs, suite, itertools.chain(SharedWork(repeating, stop), rest))
-    in_threads([in_suite, partial(with_suite, assignment, seed, in_second)], stop)
-    others = [seed + suffix for suffix in SEED_SUFFIXES[1:]]
-    by_seed = in_threads([partial(with_seed, other) for other in others], stop)
-    for other, results in zip(others, by_seed, strict=True):
-        for trial, result in results.items():
-            trial.results[other] = result
-
-
-class SharedWork(Iterator[T]):
-    """Hands each item to one thread, until told to stop."""
-
-    def __init__(self, items: Iterable[T], stop: threading.Event) -> None:
-        self._items, self._stop, self._lock = iter(items), stop, threading.Lock()
-
-    def __next__(self) -> T:
-        with self._lock:
-            if self._stop.is_set():
-                raise StopIteration
-            return next(self._items)
-
-
-def with_suite(assignment: Assignment, seed: str, use: Callable[[Suite], T]) -> T:
-    """Return what `use` makes of a suite of its own."""
-    with Suite(assignment, seed=seed) as suite:
-        return use(suite)
-
-
-def in_threads(tasks: Sequence[Callable[[], T]], stop: threading.Event) -> list[T]:
-    """Return the tasks' results. On an error or Ctrl-C, `stop` tells them to wind down."""
-    with ThreadPoolExecutor(usable_cores()) as pool:
-        futures = [pool.submit(task) for task in tasks]
-        try:
-            return [future.result() for future in futures]
-        except BaseException:
-            stop.set()
-            raise
+    for trial in (trial for trial in trials if trial.repeats):
+        pool.submit(SuiteTask(assignment, seed, partial(run, trial, seed), job=0))
+        for _ in range(trial.repeats):
+            pool.submit(SuiteTask(assignment, seed, partial(repeat, trial), job=1))
+    rest = [SuiteTask(assignment, seed, partial(run, t, seed)) for t in trials if not t.repeats]
+    list(pool.results(rest))
+    again = [trial for trial in trials if trial.needs_more_seeds(trial.first)]
+    seeds = [seed + suffix for suffix in SEED_SUFFIXES]
+    for job, other in enumerate(seeds[1:]):
+        for trial in again:
+            pool.submit(SuiteTask(assignment, other, partial(run, trial, other), job))
+    list(pool.results())
+    for trial in again:  # they finished in any order
+        trial.results = {each: trial.results[each] for each in seeds}

@@ -5,7 +5,7 @@ import pytest
 from grader.course.assignment import Assignment
 from grader.course.config import AssignmentConfig
 from grader.intake.entries import Entry
-from grader.intake.functions import Stub
+from grader.intake.functions import StubOutline
 from grader.intake.submission import read_entries
 from tests.commands import write_files
 from tests.intake.handins import notebook
@@ -151,7 +151,7 @@ def test_the_work_is_found_among_a_notebooks_cells(hand_in, contents, single_fil
 
 
 def test_damage_to_one_function_hides_no_other_and_changes_no_code():
-    generator, stub = random.Random(2), Stub(STUB)
+    generator, stub = random.Random(2), StubOutline(STUB)
     for _ in range(300):
         damage = "".join(generator.choices("([{)]}'\\#:= \tx", k=generator.randint(1, 5)))
         code = module(f"return 1 {damage}", "return 2", "return 3")
@@ -163,7 +163,7 @@ def test_damage_to_one_function_hides_no_other_and_changes_no_code():
 @pytest.mark.parametrize("body", ["return 0", "total = None\n    return total", "return x - 1"])
 def test_a_stub_need_not_raise(body):
     handed_out = f"def loss(x):\n    {body}\n"
-    stub, work = Stub(handed_out), "def loss(x): return x + 1\n"
+    stub, work = StubOutline(handed_out), "def loss(x): return x + 1\n"
     assert not stub.written_in(f"# Ada\n{handed_out}")
     assert stub.written_in(work).keys() == {"loss"}
     is_leftover = body != "return x - 1"  # given code may have been put back on purpose

@@ -4,10 +4,11 @@ import json
 import pytest
 
 from grader.errors import InputError
+from grader.files.writing import write_all_or_none
 from grader.quiz.generate import make_class_quiz
 from grader.quiz.key import entries, read_key
 from grader.quiz.marking import absentees, mark_sheet, unanswered
-from grader.quiz.output import quiz_files, write_all
+from grader.quiz.output import quiz_files
 from grader.quiz.responses import judge_choice, judge_number
 from grader.quiz.spec import read_spec
 from tests.in_process import priorgrade_here
@@ -52,7 +53,9 @@ def test_choices_by_letter_or_value(tmp_path):
 
 
 def test_the_example_class(tmp_path):
-    write_all(quiz_files(quiz_from(EXAMPLE, "example"), "md", tmp_path, None), force=False)
+    write_all_or_none(
+        quiz_files(quiz_from(EXAMPLE, "example"), "md", tmp_path, None), force=False, advice=""
+    )
     answers = EXAMPLE.with_name("answers.csv")
     run = priorgrade_here("quiz", "mark", tmp_path / "key.json", answers, "--out", tmp_path)
     assert run.returncode == 0, run.stderr

@@ -10,8 +10,9 @@ from lxml import html
 from markdown_it import MarkdownIt
 
 from grader.errors import InputError
+from grader.files.writing import write_all_or_none
 from grader.quiz.layout import PaperOptions
-from grader.quiz.output import quiz_files, write_all
+from grader.quiz.output import quiz_files
 from grader.quiz.pages import students_sheets
 from tests.commands import write_files
 from tests.in_process import priorgrade_here
@@ -118,11 +119,11 @@ def test_the_same_command_can_be_run_again_a_day_later(tmp_path, monkeypatch, fo
 def test_nothing_is_written_while_a_file_is_in_the_way(tmp_path):
     write_files(tmp_path, {"answers.csv": "typed in"})
     files = {tmp_path / "quiz.html": "new", tmp_path / "answers.csv": "blank"}
-    with pytest.raises(InputError, match=r"answers\.csv already exists"):
-        write_all(files, force=False)
+    with pytest.raises(InputError, match=r"answers\.csv.* would be replaced"):
+        write_all_or_none(files, force=False, advice="")
     assert not (tmp_path / "quiz.html").exists()
-    write_all(files, force=True)
-    write_all(files, force=False)  # the same contents are not in the way
+    write_all_or_none(files, force=True, advice="")
+    write_all_or_none(files, force=False, advice="")  # the same contents are not in the way
     assert (tmp_path / "answers.csv").read_text(encoding="utf-8") == "blank"
 
 

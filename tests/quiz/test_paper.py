@@ -7,11 +7,12 @@ import subprocess
 import pytest
 from lxml import html
 
+from grader.files.writing import write_all_or_none
 from grader.quiz.generate import make_quiz
 from grader.quiz.key import entries
 from grader.quiz.layout import PaperOptions
 from grader.quiz.model import KINDS
-from grader.quiz.output import quiz_files, write_all
+from grader.quiz.output import quiz_files
 from grader.quiz.pages import students_sheets
 from grader.quiz.responses import judge_number
 from grader.quiz.spec import default_spec
@@ -74,7 +75,9 @@ def test_latex_prints_the_pages_as_numbered(tmp_path, size, height):
 
 @needs_latex
 def test_latex_compiles_and_markup_stays_text(tmp_path):
-    write_all(quiz_files(marked_up_quiz(tmp_path), "latex", tmp_path, None), force=False)
+    write_all_or_none(
+        quiz_files(marked_up_quiz(tmp_path), "latex", tmp_path, None), force=False, advice=""
+    )
     for name in ("quiz.tex", "key.tex", "key.short.tex"):
         compiled(tmp_path / name)
         source = (tmp_path / name).read_text(encoding="utf-8")

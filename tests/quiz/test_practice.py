@@ -6,10 +6,11 @@ import random
 
 import pytest
 
+from grader.files.writing import write_all_or_none
 from grader.quiz.generate import make_quiz
 from grader.quiz.key import entries
 from grader.quiz.model import KINDS
-from grader.quiz.output import quiz_files, write_all
+from grader.quiz.output import quiz_files
 from grader.quiz.responses import judge_number
 from grader.quiz.spec import default_spec
 from tests.commands import priorgrade
@@ -38,7 +39,7 @@ def show(phone, tmp_path):
         phone.on(event, listener)
 
     def show(quiz):
-        write_all(quiz_files(quiz, "practice", tmp_path, None), force=True)
+        write_all_or_none(quiz_files(quiz, "practice", tmp_path, None), force=True, advice="")
         phone.goto((tmp_path / "practice.html").as_uri())
         return phone
 

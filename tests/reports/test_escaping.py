@@ -8,9 +8,9 @@ import pytest
 from lxml import etree, html
 from markdown_it import MarkdownIt
 
-from grader.reports.escaping import markdown_block, markdown_prose
 from grader.results.model import Diagnosis, Failure, Frame, LeaderboardEntry, Notice, Shown
 from grader.results.pictures import Curve, Mark, Plot, Strips
+from grader.text import markdown_block, markdown_prose
 from tests.reports.samples import check, result_of
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
