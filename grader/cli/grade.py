@@ -16,6 +16,7 @@ from grader.cli.options import (
 from grader.errors import GraderError, InputError
 
 if TYPE_CHECKING:
+    from grader.course.assignment import Assignment
     from grader.results.model import Visibility
 
 
@@ -34,9 +35,23 @@ def list_command(course: Path | None) -> None:
     for assignment in assignments:
         config = assignment.config
         parts = f" ({', '.join(config.parts)})" if config.parts else ""
+        points = _points_of(assignment)
         click.echo(
-            f"{assignment.name:{width}}  {config.points:4g} points  {one_line(config.title)}{parts}"
+            f"{assignment.name:{width}}  {points:>4} points  {one_line(config.title)}{parts}"
         )
+
+
+def _points_of(assignment: "Assignment") -> str:
+    if assignment.config.points:
+        return f"{assignment.config.points:g}"
+    from grader.grading.suite import Suite
+
+    try:
+        with Suite(assignment, once=True) as suite:
+            return f"{suite.blank().max_score:g}"
+    except InputError as error:  # one broken suite must not hide the others
+        click.echo(f"warning: {error}", err=True)
+        return "?"
 
 
 @click.command("grade")

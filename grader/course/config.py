@@ -36,7 +36,7 @@ class AssignmentConfig(Struct, frozen=True, kw_only=True):
 
     version: Literal[1] = 1
     title: str
-    points: Positive
+    points: Positive = 0  # 0, which no file can say, stands for "as many as the tests offer"
     modules: tuple[str, ...] = ()  # what students submit, without `.py`; default: the name
     files: tuple[str, ...] = ()  # other files that students submit
     support: tuple[str, ...] = ()  # our modules that student code may import

@@ -84,7 +84,7 @@ def load_assignment(course: Path, name: str) -> Assignment:
     names, folder = assignment_names(course), course / "assignments" / name
     if name not in names:
         if name.isidentifier() and folder.is_dir():
-            raise InputError(f"{folder} has no assignment.yaml. Add one with a title and points.")
+            raise InputError(f"{folder} has no assignment.yaml. Add one with a title.")
         raise InputError(f"{course} has no assignment '{name}'. {did_you_mean(name, names)}")
     config = read_yaml(folder / "assignment.yaml", AssignmentConfig)
     parts = []

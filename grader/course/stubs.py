@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from grader.course.assignment import Assignment, stub_path
+from grader.course.guessed_stub import guessed_stub
 from grader.course.python_files import parse_file
 from grader.course.python_source import bound_names
 from grader.errors import InputError
@@ -44,18 +45,17 @@ def read_stubs(assignment: Assignment) -> dict[str, Stub]:
 def _statements(assignment: Assignment, module: str) -> list[ast.stmt]:
     path = stub_path(assignment, module)
     being_edited = assignment.solutions is None and path.parent == assignment.folder
-    if being_edited and assignment.config.functions and len(assignment.modules) == 1:
-        return ast.parse("".join(f"def {f}(): ...\n" for f in assignment.config.functions)).body
     try:
         if not path.is_file():
             raise InputError(
                 f"{path}: the stub is missing. Add it, or correct 'modules' in assignment.yaml."
             )
-        return parse_file(path).tree.body
+        statements = parse_file(path).tree.body
     except InputError:
-        if being_edited:
-            return []
-        raise
+        if not being_edited:
+            raise
+        statements = []
+    return guessed_stub(assignment, module, statements) if being_edited else statements
 
 
 def _outline(statements: list[ast.stmt]) -> Stub:

@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import unittest
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from numbers import Real
@@ -11,6 +12,7 @@ import pytest
 
 from grader.course.assignment import Assignment
 from grader.errors import InputError, did_you_mean
+from grader.grading.numbering import numbered
 from grader.results.model import OTHER, TestResult
 from grader.results.visibility import ORDER
 
@@ -54,10 +56,11 @@ def describe_tests(
 ) -> list[TestResult]:
     """Return each test's result as it stands before it has run: all its points lost."""
     cases = Counter((item.parent, item.originalname) for item in items)
-    return [
+    tests = [
         _describe(item, cases[item.parent, item.originalname], assignment, functions)
         for item in items
     ]
+    return numbered(tests, functions)
 
 
 def _describe(
@@ -72,6 +75,15 @@ def _describe(
     if visibility not in ORDER:
         raise InputError(
             f"{where}: unknown visibility {visibility!r}. {did_you_mean(str(visibility), ORDER)}"
+        )
+    compared = decoration(item, "__compares__")
+    if compared is not None and compared not in functions:
+        raise InputError(
+            f"{where}: the stub has no '{compared}'. {did_you_mean(compared, functions)}"
+        )
+    if compared is not None and issubclass(item.cls or object, unittest.TestCase):
+        raise InputError(
+            f"{where}: @compare_with_reference cannot run in a TestCase. Make the test a function."
         )
     tags = tuple(map(str, decoration(item, "__tags__", ())))
     title = (inspect.getdoc(item.function) or item.originalname).splitlines()[0].strip()
@@ -92,6 +104,8 @@ def _function_under_test(
 ) -> str:
     if tagged := [tag for tag in tags if tag in functions]:
         return tagged[0]
+    if compared := decoration(item, "__compares__"):
+        return str(compared)
     words = f"_{item.originalname}_".lower()
     if named := [name for name in functions if f"_{name.rpartition('.')[2].lower()}_" in words]:
         return max(named, key=len)

@@ -19,15 +19,27 @@ def submission_for(part: Assignment, submission: Submission) -> Submission:
     return replace(submission, problems=problems, status=status)
 
 
-def join_parts(homework: Assignment, results: Sequence[Result]) -> Result:
-    """Return one result on the homework's scale, from one for each of its parts."""
-    shares = [homework.config.parts[part.name] or part.config.points for part in homework.parts]
+def join_parts(
+    homework: Assignment, results: Sequence[Result], blanks: Sequence[Result] = ()
+) -> Result:
+    """Return one result on the homework's scale, from one for each of its parts.
+
+    `blanks` are needed if the results leave out some of the parts' tests.
+    """
+    worth = {
+        part.name: part.config.points or whole.max_score
+        for part, whole in zip(homework.parts, blanks or results, strict=True)
+    }
+    shares = [homework.config.parts[name] or points for name, points in worth.items()]
     functions = [function for result in results for function in result.functions]
     repeated = {function for function in functions if functions.count(function) > 1}
     parts = []
     for index, (part, result) in enumerate(zip(homework.parts, results, strict=True)):
-        points = homework.config.points * shares[index] / sum(shares)
-        parts.append(_as_part(result, part.name, index + 1, repeated, points / part.config.points))
+        scale = 1.0
+        if worth[part.name]:
+            points = (homework.config.points or sum(shares)) * shares[index] / sum(shares)
+            scale = points / worth[part.name]
+        parts.append(_as_part(result, part.name, index + 1, repeated, scale))
     statuses = [part.status for part in parts]
     return Result(
         assignment=homework.name,

@@ -1,6 +1,6 @@
 """The way in to grading: a suite that is prepared once and grades any number of submissions."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from types import TracebackType
 
 from msgspec.structs import replace
@@ -96,15 +96,16 @@ class Suite:
             if self._once and self.assignment.parts:
                 host.close()
 
-    def _joined(self, results: list[Result]) -> Result:
-        return join_parts(self.assignment, results) if self.assignment.parts else results[0]
+    def _joined(self, results: list[Result], blanks: Sequence[Result] = ()) -> Result:
+        return join_parts(self.assignment, results, blanks) if self.assignment.parts else results[0]
 
     def _run(
         self, submission: Submission, only: Collection[str], *, diagnose: bool, assign_blame: bool
     ) -> Result:
-        results, known = [], []
+        results, blanks, known = [], [], []
         for host in self._each_host():
             blank = host.blank()
+            blanks.append(blank)
             known += blank.functions
             names = tuple(name for name in blank.functions if name in only)
             request = GradeRequest(submission_for(host.assignment, submission), names, diagnose)
@@ -116,7 +117,7 @@ class Suite:
                 results.append(host.grade(request))
         if unknown := sorted(set(only) - set(known)):
             raise InputError(f"No test is about '{unknown[0]}'. {did_you_mean(unknown[0], known)}")
-        return self._joined(results)
+        return self._joined(results, blanks)
 
     def _grade_and_assign_blame(self, host: HostClient, request: GradeRequest) -> Result:
         try:

@@ -70,11 +70,14 @@ def _one(part: Assignment, whole: Assignment) -> tuple[Bundle, Result]:
         for name, tests in tests_by_function(blank).items()
     ]
     rows.append(_row("**Total**", blank.tests, "public/"))
+    # `check` has only the public tests, so it could not add up the points of a homework's part.
+    worth = part.config.points or blank.max_score
+    config = msgspec.structs.replace(part.config, modules=part.modules, points=worth)
     files |= under(HANDOUT_STUBS.as_posix(), {f"{m}.py": files[f"{m}.py"] for m in part.modules})
     files |= {
         HANDOUT_PRACTICE.as_posix(): practice,
         "README.md": _readme(part, whole, rows),
-        "assignment.yaml": _settings(msgspec.structs.replace(part.config, modules=part.modules)),
+        "assignment.yaml": _settings(config),
     }
     notes = _left_out(part, left_out)
     if not suite_files(part.folder):

@@ -1,8 +1,19 @@
 """All that an assignment's files may import from the grader. See docs/suites.md."""
 
+from gradescope_utils.autograder_utils.decorators import (
+    hide_errors,
+    leaderboard,
+    number,
+    partial_credit,
+    tags,
+    visibility,
+    weight,
+)
+
 from grader.results.pictures import Curve, Mark, Plot, Strips
 from grader.testing.assertions import Mistake, assert_matches, show
-from grader.testing.markers import misconception, practice
+from grader.testing.markers import in_process, misconception, practice
+from grader.testing.reference import compare_with_reference
 
 __all__ = [
     "Curve",
@@ -11,7 +22,16 @@ __all__ = [
     "Plot",
     "Strips",
     "assert_matches",
+    "compare_with_reference",
+    "hide_errors",
+    "in_process",
+    "leaderboard",
     "misconception",
+    "number",
+    "partial_credit",
     "practice",
     "show",
+    "tags",
+    "visibility",
+    "weight",
 ]

@@ -1,4 +1,4 @@
-"""Decorators for `misconceptions.py` and `practice.py`. They only label a function."""
+"""Decorators that only label a function, for the grader to find."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
@@ -55,3 +55,9 @@ def practice(
         return function
 
     return label
+
+
+def in_process(test: F) -> F:
+    """Mark a test, or a class of tests, to run in the same process as the student's code."""
+    test.__in_process__ = True  # type: ignore[attr-defined]
+    return test

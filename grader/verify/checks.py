@@ -106,7 +106,8 @@ def _check_suite(assignment: Assignment, seed: str, quick: bool, flaws: list[Fla
         info = SolutionInfo() if quick else _check_examples(assignment, flaws)
         blanks: list[Result] = list(pool.results())
         blank = blanks[0]
-        flaws += scores.check_points(assignment, blank)
+        if assignment.config.points:
+            flaws += scores.check_points(assignment, blank)
         reference = Trial("The reference", work, repeats=_REFERENCE_REPEATS)
         stub = Trial("The stub", submissions.stub_submission(assignment), repeats=1)
         others = [

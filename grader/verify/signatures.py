@@ -57,21 +57,13 @@ def check_signatures(assignment: Assignment) -> Iterator[Flaw]:
 
 
 def check_listed_functions(assignment: Assignment) -> Iterator[Flaw]:
-    """Compare `functions:` with the stub: a bare student copy takes its names from that list."""
+    """Each name under `functions:` must be in the stub."""
     listed, graded = assignment.config.functions, function_names(read_stubs(assignment))
     where = in_course(assignment, assignment.folder / "assignment.yaml")
     for name in listed:
         if name not in graded:
             message = f"{where}: '{name}' under 'functions' is not in the stub. "
             yield Flaw("warning", "functions", message + did_you_mean(name, graded))
-    missing = [name for name in graded if name not in listed and not _is_private(name)]
-    if listed and missing and len(assignment.modules) == 1:
-        yield Flaw(
-            "warning",
-            "functions",
-            f"{where}: 'functions' leaves out {', '.join(missing)}, which `check` would not find "
-            f"in a plain copy of this folder. Add a line such as `{missing[0]}: {{}}` for each.",
-        )
 
 
 def _definitions(tree: ast.Module) -> dict[str, DefinitionNode]:

@@ -96,7 +96,6 @@ def test_an_unfair_suite_and_poor_hints_fail_when_strict(tmp_path):
         "but with the reference it gives 3." in said
     )
     assert "'spred' under 'functions' is not in the stub. Did you mean 'spread'?" in said
-    assert "'functions' leaves out spread, share_above" in said
     assert "top answers every practice input as largest_only does" in said
     assert "largest_only answers every practice input as top does" in said
     assert "ignores_limit has no hint" in said
