@@ -80,7 +80,7 @@ def run_batch(
     """Grade the class. Whatever is wrong with the inputs is raised before any grading."""
     assignment, out = grading.assignment, request.out
     assert assignment.solutions
-    adjustments = read_adjustments(assignment.solutions / ADJUSTMENTS_FILE)
+    adjustments = read_adjustments(assignment.solutions / ADJUSTMENTS_FILE).students
     rules = LateRules(
         policy=config.late, due=config.due_time(assignment.name), adjustments=adjustments
     )

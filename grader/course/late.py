@@ -1,4 +1,4 @@
-"""The late policy, and what staff have granted to single students."""
+"""The late policy, and the adjustments with which staff settle the grades."""
 
 import re
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
 from msgspec import Meta, Struct
-from msgspec.structs import fields
+from msgspec.structs import fields, replace
 
 from grader.errors import InputError
 from grader.files.settings import read_yaml
@@ -46,14 +46,37 @@ class Adjustment(Struct, frozen=True, kw_only=True):
     waive_late: bool = False
     add: float = 0  # points, after the late policy; may be negative
     score: NotNegative | None = None  # the final score, whatever else holds
+    submitted: str | None = None  # for a download that gives no time
+    comment: str = ""  # unlike the reason, the student sees it
 
     def __post_init__(self) -> None:
-        if self.due is not None:
-            parse_time(self.due, timezone.utc)
+        for time in (self.due, self.submitted):
+            if time is not None:
+                parse_time(time, timezone.utc)
         if self.due is not None and self.extra_days:
             raise ValueError("'due' and 'extra_days' both move the deadline. Keep one of them.")
         if self.score is not None and self.add:
             raise ValueError("'score' is final, so 'add' would do nothing. Keep one of them.")
+
+
+class ClassAdjustment(Struct, frozen=True, kw_only=True):
+    """Points or a comment for everyone who handed work in."""
+
+    reason: str
+    add: NotNegative = 0  # after the late policy, up to the maximum
+    comment: str = ""
+
+
+class TestAdjustment(Struct, frozen=True, kw_only=True):
+    """A change to what one test counts for."""
+
+    reason: str
+    full_credit: bool = False
+    bonus: bool = False  # its points count towards the score, and not towards the maximum
+
+    def __post_init__(self) -> None:
+        if self.full_credit == self.bonus:
+            raise ValueError("Give a test either 'full_credit: true' or 'bonus: true'.")
 
 
 class Adjustments(Struct, frozen=True, kw_only=True):
@@ -61,6 +84,8 @@ class Adjustments(Struct, frozen=True, kw_only=True):
 
     version: Literal[1] = 1
     students: dict[str, Adjustment] = {}  # by id or email
+    everyone: ClassAdjustment | None = None
+    tests: dict[str, TestAdjustment] = {}  # by name
 
     def __post_init__(self) -> None:
         seen: set[str] = set()
@@ -109,10 +134,10 @@ def time_zone(name: str | None) -> tzinfo | None:
         ) from None
 
 
-def read_adjustments(path: Path) -> dict[str, Adjustment]:
-    """Return the adjustments by id or email in lower case. The file is optional."""
-    students = read_yaml(path, Adjustments).students if path.exists() else {}
-    return {_key(key): adjustment for key, adjustment in students.items()}
+def read_adjustments(path: Path) -> Adjustments:
+    """Return the adjustments, with ids and emails in lower case. The file is optional."""
+    read = read_yaml(path, Adjustments) if path.exists() else Adjustments()
+    return replace(read, students={_key(key): entry for key, entry in read.students.items()})
 
 
 def _key(name: str) -> str:

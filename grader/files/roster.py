@@ -76,7 +76,7 @@ def students_by_row(table: Table) -> dict[int, Student]:
     first_rows: dict[str, int] = {}
     for index, row in enumerate(table.rows):
         where = f"{table.path}, line {table.lines[index]}"
-        known = [_id(row[column], where) for column in ids]
+        known = [plain_id(row[column], where) for column in ids]
         if moodle:  # "Participant 77"
             known[0] = re.sub(r"^\D+(?=\d+$)", "", known[0])
         name = one_line(" ".join(row[column] for column in names))
@@ -133,7 +133,7 @@ def _is_label(cells: list[str]) -> bool:
     return all(_NOT_A_STUDENT.fullmatch(cell) for cell in cells)
 
 
-def _id(cell: str, where: str) -> str:
+def plain_id(cell: str, where: str) -> str:
     """Return the id in a cell such as `7.0`, `'0042` or `="0042"`."""
     cell = re.sub(r"""^'|^="(.*)"$""", r"\1", unicodedata.normalize("NFKC", cell))
     if re.fullmatch(r"\d([.,]\d+)?[eE]\+\d+", cell):

@@ -6,9 +6,9 @@ from datetime import datetime, timedelta
 from msgspec import Struct
 from msgspec.structs import replace
 
-from grader.course.late import Adjustment, LatePolicy, parse_time
+from grader.course.late import Adjustment, ClassAdjustment, LatePolicy, parse_time
 from grader.results.model import ScoreRule
-from grader.text import counted
+from grader.text import counted, one_line
 
 
 class FinalScore(Struct, frozen=True):
@@ -32,8 +32,9 @@ def final_score(
     due: datetime | None,
     submitted: datetime | None,
     adjustment: Adjustment | None = None,
+    everyone: ClassAdjustment | None = None,
 ) -> FinalScore:
-    """Apply an extension, then the late policy, then a change of score.
+    """Apply an extension, the late policy, points for everyone and a change of score, in turn.
 
     Without a policy, a due time or a submission time, lateness costs nothing. An extension
     that names no offset is in the zone of `due`.
@@ -46,12 +47,22 @@ def final_score(
     if late:
         rule = _cost_of_lateness(maximum, late, None if granted.waive_late else policy)
         notes.append(f"Handed in {_duration(late)} late: {rule.note}.")
+    shared = everyone or ClassAdjustment(reason="")
+    if shared.add:
+        notes.append(f"Everyone gets {counted(shared.add, 'point')} more, up to the maximum.")
     if granted.score is not None:
         notes = ["The course staff set this score."]
     elif granted.add:
         notes.append(f"The course staff changed the score by {granted.add:+g}.")
+    if comments := one_line(f"{shared.comment} {granted.comment}"):
+        notes.append(f"From the course staff: “{comments}”")
     rule = replace(
-        rule, note=" ".join(notes), maximum=maximum, added=granted.add, set_score=granted.score
+        rule,
+        note=" ".join(notes),
+        maximum=maximum,
+        for_everyone=shared.add,
+        added=granted.add,
+        set_score=granted.score,
     )
     return FinalScore(score=rule.applied_to(raw), rule=rule, seconds_late=late)
 

@@ -8,10 +8,11 @@ import uuid
 
 from grader.course.assignment import Assignment
 from grader.course.inventory import grading_files, shared_files
-from grader.course.late import ADJUSTMENTS_FILE, read_adjustments
+from grader.course.late import ADJUSTMENTS_FILE, Adjustments, read_adjustments
 from grader.course.loading import COURSE_FILE, load_course_config
 from grader.files.folders import read_folder
 from grader.files.text import read_bytes
+from grader.grading.adjusted_tests import check_test_names
 from grader.publish import on_gradescope, on_prairielearn
 from grader.publish.bundle import Bundle, Files, under, zipped
 from grader.publish.handout import handout
@@ -40,10 +41,12 @@ def gradescope(assignment: Assignment) -> Bundle:
     files |= installable(assignment, _ZONES) | under("course", _course(assignment))
     assert assignment.solutions
     granted = assignment.solutions / ADJUSTMENTS_FILE
-    if adjustments := read_adjustments(granted):  # they name students, so no other export has them
+    adjustments = read_adjustments(granted)
+    if adjustments != Adjustments():  # they name students, so no other export has them
         files[f"course/solutions/{assignment.name}/{ADJUSTMENTS_FILE}"] = read_bytes(granted)
+    check_test_names(assignment, adjustments.tests)
     notes = _about_shared_files(assignment)
-    if by_id := [key for key in adjustments if "@" not in key]:
+    if by_id := [key for key in adjustments.students if "@" not in key]:
         notes.append(
             f"Gradescope may not pass on student ids. In {ADJUSTMENTS_FILE}, name these by email: "
             f"{some_of(by_id)}."

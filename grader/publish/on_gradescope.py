@@ -8,9 +8,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from grader.course.assignment import Assignment, reference_submission
+from grader.course.assignment import reference_submission
 from grader.course.late import (
     ADJUSTMENTS_FILE,
+    Adjustments,
     adjustment_for,
     read_adjustments,
     time_zone,
@@ -18,6 +19,7 @@ from grader.course.late import (
 from grader.course.loading import CourseConfig, load_assignment, load_course_config
 from grader.errors import InputError
 from grader.files.writing import write_atomically
+from grader.grading.adjusted_tests import with_adjusted_tests
 from grader.grading.final_score import FinalScore, final_score
 from grader.grading.suite import grade_once
 from grader.publish.attempts import (
@@ -113,9 +115,11 @@ def grade(root: Path, name: str) -> None:
         if limit and len(attempts.used) >= limit:
             document, shows = _over_the_limit(attempts, limit, metadata, config)
             return write(document, shows=shows)
-        result = grade_folder(assignment, root / "submission", config.seed)
+        assert assignment.solutions
+        adjustments = read_adjustments(assignment.solutions / ADJUSTMENTS_FILE)
+        result = grade_folder(assignment, root / "submission", config.seed, adjustments.tests)
         used = result.status == "graded"  # otherwise no test has run
-        final = _final_score(result, assignment, config, metadata)
+        final = _final_score(result, name, adjustments, config, metadata)
         notices = result.notices
         if limit:
             notices = [Notice("note", _attempts_note(len(attempts.used), limit, used)), *notices]
@@ -129,18 +133,17 @@ def grade(root: Path, name: str) -> None:
 
 
 def _final_score(
-    result: Result, assignment: Assignment, config: CourseConfig, metadata: Metadata
+    result: Result, name: str, adjustments: Adjustments, config: CourseConfig, metadata: Metadata
 ) -> FinalScore:
-    assert assignment.solutions
-    adjustments = read_adjustments(assignment.solutions / ADJUSTMENTS_FILE)
     scores = [
         final_score(
             result.score,
             result.max_score,
             policy=config.late,
-            due=_local(student.due, config) if student.due else config.due_time(assignment.name),
+            due=_local(student.due, config) if student.due else config.due_time(name),
             submitted=metadata.time,
-            adjustment=adjustment_for(adjustments, student.names),
+            adjustment=adjustment_for(adjustments.students, student.names),
+            everyone=adjustments.everyone,
         )
         for student in metadata.submitters
     ]
@@ -197,6 +200,9 @@ def rehearse(root: Path, name: str) -> None:
     try:
         assignment, seed = load_assignment(course, name), load_course_config(course).seed
         result = grade_once(assignment, reference_submission(assignment), seed=seed)
+        assert assignment.solutions
+        adjusted = read_adjustments(assignment.solutions / ADJUSTMENTS_FILE).tests
+        result = with_adjusted_tests(result, adjusted)
     except InputError as error:
         sys.exit(
             f"{error}\nIf a package is missing, list it under 'requirements' and export again."

@@ -87,7 +87,11 @@ def _extra_data(result: Result, graded: bool) -> dict[str, Any]:
     rule, notices, final = result.score_rule, result.notices, {}
     if rule and (graded or rule.set_score is not None):
         notices = [Notice("note", rule.note), *notices]
-        final = {"final_score": rule.applied_to(result.score)}
+        if rule.set_score is not None or not result.unmarked:
+            final = {"final_score": rule.applied_to(result.score_with_marks)}
+    elif graded and result.manual and not result.unmarked:
+        final = {"final_score": result.score_with_marks}
+    manual = {p.name: {"score": p.score, "max_score": p.max_score} for p in result.manual}
     return {
         "version": FORMAT_VERSION,
         "assignment": result.assignment,
@@ -98,6 +102,7 @@ def _extra_data(result: Result, graded: bool) -> dict[str, Any]:
         "files": dict(result.files),
         **({"passed_over": dict(result.passed_over)} if result.passed_over else {}),
         "functions": functions,
+        **({"manual": manual} if manual else {}),
         "misconceptions": {
             found.function: found.name
             for found in result.diagnoses

@@ -12,6 +12,7 @@ from grader.results.model import (
     OTHER,
     Diagnosis,
     Failure,
+    ManualResult,
     Notice,
     Result,
     TestResult,
@@ -69,6 +70,15 @@ class Section(Struct, frozen=True):
     pictured: Check | None  # the test whose pictures say most
 
 
+class HandMarked(Struct, frozen=True):
+    """One part that is marked by hand, in words."""
+
+    title: str
+    points: str  # such as "3 / 4" or "pending, out of 4"
+    rubric: list[tuple[str, str]]  # such as ("+2", "Names the prior.")
+    comment: str
+
+
 class Outline(Struct, frozen=True):
     """One report."""
 
@@ -88,6 +98,7 @@ class Outline(Struct, frozen=True):
     to_fix: list[Section]  # all that were started and need work, with `next` and causes first
     in_detail: list[Section]  # `to_fix`, then those that pass
     praise: str  # when nothing is left to fix
+    manual: list[HandMarked]
 
 
 def in_words(test: TestResult) -> Check:
@@ -98,9 +109,26 @@ def in_words(test: TestResult) -> Check:
         title=one_line(test.title),
         status=test.status,
         outcome=test.status.replace("_", " "),
-        points=out_of(test.score, test.max_score),
+        points=points_of(test),
         reason=reason(test),
         evidence="" if silent else evidence(test.failure, test),
+    )
+
+
+def points_of(test: TestResult) -> str:
+    """Return `2 / 5`, or `+2` for a bonus, which is out of nothing."""
+    is_bonus = test.score and not test.max_score
+    return f"+{points(test.score)}" if is_bonus else out_of(test.score, test.max_score)
+
+
+def hand_marked(part: ManualResult) -> HandMarked:
+    """Put a mark into words."""
+    pending = f"pending, out of {points(part.max_score)}"
+    return HandMarked(
+        title=one_line(part.title),
+        points=pending if part.score is None else out_of(part.score, part.max_score),
+        rubric=[(f"{round(amount, 2):+g}", comment) for amount, comment in part.rubric],
+        comment=part.comment,
     )
 
 
@@ -108,7 +136,7 @@ def student_outline(result: Result, released: Visibility = "visible") -> Outline
     """Arrange what the student may see of `result`."""
     view, rule = student_view(result, released), result.score_rule
     # A score that staff set stands for all the tests, so it is released with the last of them.
-    incomplete = bool(view.hidden_points) or view.status == "grader_fault"
+    incomplete = bool(view.hidden_points or view.manual) or view.status == "grader_fault"
     if rule and rule.set_score is not None and incomplete and released != "after_published":
         view = replace(view, score_rule=replace(rule, set_score=None, withheld=True))
     return outline(view)
@@ -154,6 +182,7 @@ def outline(view: Result, *, staff: bool = False) -> Outline:
         to_fix=to_fix,
         in_detail=to_fix + [section for section in sections.values() if section.state == "passed"],
         praise=praise if sections and view.tests and not queue and not errors else "",
+        manual=[hand_marked(part) for part in view.manual],
     )
 
 

@@ -44,10 +44,13 @@ def score_line(view: Result) -> ScoreLine:
     rule = view.score_rule or ScoreRule()
     has_points = view.status != "grader_fault" and not view.undecided
     hidden = total(list(view.hidden_points.values()))
+    by_hand = total([part.max_score for part in view.unmarked])
+    score, most = view.score_with_marks, total([view.max_with_marks, -by_hand])
     from_tests = ""
-    if has_points and view.max_score:
+    if has_points and most:
         tests = "The tests that you can see" if hidden else "The tests"
-        from_tests = f"{tests} give {out_of(view.score, view.max_score)}."
+        marks = " and the marks by hand" if len(view.manual) > len(view.unmarked) else ""
+        from_tests = f"{tests}{marks} give {out_of(score, most)}."
     if rule.withheld:
         return ScoreLine(no_score=_WITHHELD, explanation=from_tests)
     if rule.set_score is not None:
@@ -58,29 +61,31 @@ def score_line(view: Result) -> ScoreLine:
         )
     if not has_points:
         return ScoreLine(no_grade=UNDECIDED if view.undecided else OUR_FAULT)
-    score, explanation = view.score, rule.note
-    if view.score_rule and view.max_score and rule.applied_to(score) != score:
+    explanation = rule.note
+    if view.score_rule and most and rule.applied_to(score) != score:
         score = rule.applied_to(score)
-        so_far = " so far" if hidden else ""
+        so_far = " so far" if hidden or by_hand else ""
         explanation = f"{from_tests} {rule.note} That makes {points(score)}{so_far}."
     return ScoreLine(
-        score=points(score) if view.max_score else "",
-        max_score=points(view.max_score),
-        no_score=_no_score(view, hidden),
-        hidden=_still_hidden(hidden, more=bool(view.max_score)),
+        score=points(score) if most else "",
+        max_score=points(most),
+        no_score=_no_score(view, _to_come(hidden, by_hand, more=False)),
+        hidden=_to_come(hidden, by_hand, more=bool(most)),
         explanation=explanation,
     )
 
 
-def _no_score(view: Result, hidden: float) -> str:
-    still = _still_hidden(hidden, more=False)
+def _no_score(view: Result, still: str) -> str:
     if view.tests:
         return f"These tests carry no points. {still}".rstrip()
     return still or "There are no tests to show."
 
 
-def _still_hidden(hidden: float, more: bool) -> str:
-    if not hidden:
-        return ""
-    noun = "point is" if hidden == 1 else "points are"
-    return f"{points(hidden)} {'more ' if more else ''}{noun} still hidden."
+def _to_come(hidden: float, by_hand: float, more: bool) -> str:
+    """Say which points the score leaves out."""
+    sentences = []
+    for amount, state in ((hidden, "still hidden"), (by_hand, "marked by hand")):
+        if amount:
+            noun = "point is" if amount == 1 else "points are"
+            sentences.append(f"{points(amount)} {'more ' if more else ''}{noun} {state}.")
+    return " ".join(sentences)

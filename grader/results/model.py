@@ -61,6 +61,17 @@ class TestResult(Struct, frozen=True, omit_defaults=True):
     hidden_error: str = ""  # from @hide_errors: all that students may read of a failure
 
 
+class ManualResult(Struct, frozen=True, omit_defaults=True):
+    """One part that staff mark by hand."""
+
+    name: str
+    title: str
+    max_score: float
+    score: float | None = None  # None until it is marked, and in a student's view until released
+    rubric: list[tuple[float, str]] = []  # the points and the comment of each item that applies
+    comment: str = ""
+
+
 class Diagnosis(Struct, frozen=True, omit_defaults=True):
     """What seems to be wrong with one function. It never changes a score."""
 
@@ -111,6 +122,7 @@ class ScoreRule(Struct, frozen=True, kw_only=True):
     maximum: float = 0  # of all tests, hidden ones included
     factor: float = 1
     deduction: float = 0
+    for_everyone: float = 0  # added up to the maximum
     added: float = 0
     set_score: float | None = None  # replaces all of the above
     withheld: bool = False  # staff set a score, which this view may not show yet
@@ -119,8 +131,9 @@ class ScoreRule(Struct, frozen=True, kw_only=True):
         """Return the final score for `points`, which may be those of the released tests only."""
         if self.set_score is not None:
             return self.set_score
-        after_lateness = max(points * self.factor - self.deduction, 0)
-        return round(max(after_lateness + self.added, 0), 6)
+        score = max(points * self.factor - self.deduction, 0)
+        score += min(self.for_everyone, max(self.maximum - score, 0))
+        return round(max(score + self.added, 0), 6)
 
 
 class Result(Struct, frozen=True, kw_only=True):
@@ -144,6 +157,8 @@ class Result(Struct, frozen=True, kw_only=True):
     hidden_points: dict[str, float] = {}  # by function: what a student's view leaves out
     score_rule: ScoreRule | None = None  # where lateness or an adjustment applies
     undecided: bool = False  # no work was found, but there may be some, so there is no grade
+    manual: list[ManualResult] = []
+    student: str = ""  # whose it is, where a class is graded
 
     @property
     def score(self) -> float:
@@ -154,6 +169,21 @@ class Result(Struct, frozen=True, kw_only=True):
     def max_score(self) -> float:
         """The points on offer in `tests`."""
         return total([test.max_score for test in self.tests])
+
+    @property
+    def score_with_marks(self) -> float:
+        """`score`, and the marks that have been given by hand so far."""
+        return total([self.score, *(part.score or 0 for part in self.manual)])
+
+    @property
+    def max_with_marks(self) -> float:
+        """`max_score`, and all points that are marked by hand."""
+        return total([self.max_score, *(part.max_score for part in self.manual)])
+
+    @property
+    def unmarked(self) -> list[ManualResult]:
+        """The parts that wait for a mark."""
+        return [part for part in self.manual if part.score is None]
 
 
 def total(points: list[float]) -> float:

@@ -16,9 +16,13 @@ def student_view(result: Result, released: Visibility = "visible") -> Result:
     for test in result.tests:
         if test.visibility not in shown:
             withheld.setdefault(test.function, []).append(test.max_score)
+    manual = result.manual
+    if "after_published" not in shown:
+        manual = [replace(part, score=None, rubric=[], comment="") for part in manual]
     return replace(
         result,
         fault="",
+        manual=manual,
         tests=[without_hidden_error(test) for test in result.tests if test.visibility in shown],
         diagnoses=[found for found in result.diagnoses if found.visibility in shown],
         leaderboard=[entry for entry in result.leaderboard if entry.visibility in shown],

@@ -121,9 +121,9 @@ def test_bad_settings_are_explained(tmp_path, settings, said):
 
 def test_adjustments_are_found_by_id_or_email(tmp_path):
     path = tmp_path / "adjustments.yaml"
-    assert read_adjustments(path) == {}
+    assert read_adjustments(path).students == {}
     text = "students:\n  0042: {add: +2, reason: a}\n  Bo@Example.edu: {score: 7, reason: b}\n"
-    adjustments = read_adjustments(write_files(tmp_path, {path.name: text}) / path.name)
+    adjustments = read_adjustments(write_files(tmp_path, {path.name: text}) / path.name).students
     assert adjustment_for(adjustments, ["0042"]).add == 2
     assert adjustment_for(adjustments, ["7", "bo@example.EDU"]).score == 7
     assert adjustment_for(adjustments, ["42"]) is None

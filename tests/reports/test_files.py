@@ -135,7 +135,7 @@ def test_an_error_comes_after_the_score_and_before_the_next_step(views):
     shown = views(SYNTAX_ERROR)
     for name in ("terminal", "report.md", "report.html"):
         text = shown[name]
-        assert text.index("0 / 3") < text.index("SyntaxError") < text.index("Fix next")
+        assert text.index(" / 7") < text.index("SyntaxError") < text.index("Fix next")
         assert "metrics.py, line 12" in text
 
 
