@@ -1,0 +1,153 @@
+"""What one call of student code costs, beside the first release and a bare pipe.
+
+python -m benchmarks.calls             every workload, side by side
+python -m benchmarks.calls --scaling   ten times the calls and sizes
+"""
+
+import argparse
+import json
+import os
+import socket
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.release import ROOT, priorgrade, unpack_release
+
+SOLUTION = """
+import numpy as np
+WEIGHTS = np.array([0.25, 0.75])
+TABLE = list(range(20_000))
+def add(a, b): return a + b
+def total(values): return sum(values)
+def negated(array): return -array
+class Counter:
+    def __init__(self): self.count = 0
+    def step(self, by):
+        self.count += by
+        return self.count
+"""
+SUITE = """
+import time, unittest
+import numpy as np
+from gradescope_utils.autograder_utils.decorators import weight
+import work
+
+class Test(unittest.TestCase):
+    @weight(1)
+    def test_it(self):
+        size = {size}
+        {set_up}
+        start = time.perf_counter()
+        for i in range({calls}):
+            assert {claim}
+        print(time.perf_counter() - start)
+"""
+SETTINGS = "title: Calls\npoints: 1\nlimits: {reply_mb: 256, memory_mb: 4000, wall_seconds: 100}\n"
+
+
+class Workload(NamedTuple):
+    name: str
+    calls: int
+    claim: str
+    set_up: str = "pass"
+    size: int = 0
+    adopted: bool = False
+
+
+_SMALL = Workload("two small numbers", 100_000, "work.add(i, 1) == i + 1")
+_METHOD = Workload("a method", 10_000, "counter.step(1) == i + 1", "counter = work.Counter()")
+WORKLOADS = (
+    _SMALL,
+    _SMALL._replace(name="two small numbers, adopted", adopted=True),
+    _METHOD,
+    _METHOD._replace(name="a method, adopted", adopted=True),
+    Workload("20,000 integers", 100, "work.total(values)", "values = list(range(size))", 20_000),
+    Workload(
+        "24 MB there and back", 10, "work.negated(ones)[-1]", "ones = np.ones(size)", 3 * 10**6
+    ),
+    Workload("reading a small value, adopted", 3000, "work.WEIGHTS[i % 2]", adopted=True),
+    Workload("reading a long list, adopted", 100, "work.TABLE[i] == i", adopted=True),
+)
+
+
+def write_course(course: Path, workload: Workload) -> None:
+    tests = SUITE.format(**workload._asdict())
+    files = {
+        "assignments/work/assignment.yaml": SETTINGS,
+        "assignments/work/work.py": SOLUTION,
+        "solutions/work/work.py": SOLUTION,
+        "solutions/work/tests/test_work.py": tests,
+    }
+    if workload.adopted:
+        files["solutions/work/adopted.yaml"] = "version: 1\n"
+    for name, text in files.items():
+        (course / name).parent.mkdir(parents=True, exist_ok=True)
+        (course / name).write_text(text, encoding="utf-8")
+
+
+def seconds_for_a_call(home: Path, workload: Workload) -> float:
+    """Grade the reference with the grader in `home`, and read the time that the test printed."""
+    with tempfile.TemporaryDirectory() as scratch:
+        course, out = Path(scratch, "course"), Path(scratch, "out")
+        write_course(course, workload)
+        solution = course / "assignments/work/work.py"
+        options = ["--course", course, "--out", out, "--min-score", 1, "--require-protection"]
+        priorgrade(home, ["grade", "work", solution, *options])
+        (test,) = json.loads((out / "results.json").read_bytes())["tests"]
+    return float(test["output"].split()[-1]) / workload.calls
+
+
+def bare_round_trip(trips: int = 50_000) -> float:
+    """Return the time for one byte to go to another process and back, both on one core."""
+    ours, theirs = socket.socketpair()
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    if (child := os.fork()) == 0:
+        for _ in range(trips):
+            theirs.send(theirs.recv(1))
+        os._exit(0)
+    start = time.perf_counter()
+    for _ in range(trips):
+        ours.send(b"x")
+        ours.recv(1)
+    elapsed = time.perf_counter() - start
+    os.waitpid(child, 0)
+    os.sched_setaffinity(0, cores)
+    return elapsed / trips
+
+
+def main(arguments: Sequence[str] = ()) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--only", default="", help="workloads whose name holds this")
+    parser.add_argument("--scaling", action="store_true")
+    options = parser.parse_args(arguments)
+    print(f"{'a bare round trip':32}{1e6 * bare_round_trip():10.1f} us")
+    with tempfile.TemporaryDirectory() as scratch:
+        release = unpack_release(Path(scratch))
+        for workload in (each for each in WORKLOADS if options.only in each.name):
+            if options.scaling:
+                field = "size" if workload.size else "calls"
+                other = (ROOT, workload._replace(**{field: 10 * getattr(workload, field)}))
+            else:
+                other = (release, workload)
+            pairs = [
+                (seconds_for_a_call(ROOT, workload), seconds_for_a_call(*other))
+                for _ in range(options.rounds)
+            ]
+            ours, theirs = map(statistics.median, zip(*pairs, strict=True))
+            label = f"ten times the {field}" if options.scaling else "the release"
+            print(
+                f"{workload.name:32}{1e6 * ours:10.1f} us   {label} {1e6 * theirs:10.1f} us"
+                f"   {theirs / ours:5.1f} times",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,93 @@
+"""`batch` on the shipped assignments, and `verify --strict`, beside the first release.
+
+For `batch`, both get the release's course, so that they do the same work. Each verifies its own.
+"""
+
+import argparse
+import json
+import random
+import shutil
+import statistics
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from benchmarks.batch import JOBS
+from benchmarks.release import ROOT, Cost, priorgrade, unpack_release
+from benchmarks.same_results import split
+from grader.course.assignment import reference_submission
+from grader.course.loading import assignment_names, load_assignment
+from grader.verify.mutants import mutants_of
+
+
+def make_class(course: Path, name: str, folder: Path, size: int) -> None:
+    """Write distinct submissions. Every second one is the reference with one small change."""
+    assignment = load_assignment(course, name)
+    mutants, generator = list(mutants_of(assignment)), random.Random(name)
+    for index in range(size):
+        work = (
+            generator.choice(mutants).submission if index % 2 else reference_submission(assignment)
+        )
+        student = folder / f"s{index:03}"
+        student.mkdir(parents=True)
+        for file, contents in work.files.items():
+            (student / file).write_bytes(contents + f"\n# {index}\n".encode())
+
+
+def decisions(out: Path) -> dict[str, object]:
+    """Return each student's scores and diagnoses, without their wording."""
+    paths = out.glob(".priorgrade-batch/results/*.json")
+    return {path.stem: split(json.loads(path.read_bytes())["result"])["results"] for path in paths}
+
+
+def ratios(pairs: list[tuple[Cost, Cost]]) -> str:
+    ours, theirs = (
+        [statistics.median(c) for c in zip(*side, strict=True)] for side in zip(*pairs, strict=True)
+    )
+    return (
+        f"{ours[0]:6.2f} s, the release {theirs[0]:6.2f} s: {theirs[0] / ours[0]:.2f} times its "
+        f"rate ({theirs[1] / ours[1]:.2f} by CPU time)"
+    )
+
+
+def batch(release: Path, name: str, scratch: Path, size: int, rounds: int) -> None:
+    make_class(release, name, scratch / name, size)
+    outs = {ROOT: scratch / "ours", release: scratch / "theirs"}
+
+    def run(home: Path) -> Cost:
+        shutil.rmtree(outs[home], ignore_errors=True)
+        options = ["--course", release, "--out", outs[home], "--jobs", JOBS, "--require-protection"]
+        return priorgrade(home, ["batch", name, scratch / name, *options])
+
+    pairs = [(run(ROOT), run(release)) for _ in range(rounds)]
+    ours, theirs = map(decisions, outs.values())
+    differing = sum(ours[student] != theirs[student] for student in theirs)
+    print(f"{name:20}{ratios(pairs)}; {differing} of {size} results differ", flush=True)
+
+
+def main(arguments: Sequence[str] = ()) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="assignments, or `verify`; default: all")
+    parser.add_argument("--size", type=int, default=200)
+    parser.add_argument("--rounds", type=int, default=1)
+    options = parser.parse_args(arguments)
+    with tempfile.TemporaryDirectory() as scratch:
+        release = unpack_release(Path(scratch, "release"))
+        single = [n for n in assignment_names(release) if not load_assignment(release, n).parts]
+        for name in options.names or (*single, "verify"):
+            if name != "verify":
+                batch(release, name, Path(scratch), options.size, options.rounds)
+                continue
+            pairs = [
+                (
+                    priorgrade(ROOT, ["verify", "--strict"]),
+                    priorgrade(release, ["verify", "--strict"]),
+                )
+                for _ in range(options.rounds)
+            ]
+            print(f"{'verify --strict':20}{ratios(pairs)}", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
