@@ -35,14 +35,33 @@ class _Commands(click.Group):
         command: click.Command = getattr(module, f"{cmd_name}_command")
         return command
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        rows = [
+            (name, command.get_short_help_str(formatter.width - 13))
+            for name in _MODULES
+            if (command := self.get_command(ctx, name))
+        ]
+        for title, some in (("For students", rows[:1]), ("For staff", rows[1:])):
+            with formatter.section(title):
+                formatter.write_dl(some)
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="Exit status: 0 done, whatever the score; 1 a judgement failed; 2 the call or the "
+    "course is wrong; 3 the grader itself failed.",
+)
 @click.version_option(package_name="priorgrade")
 def priorgrade() -> None:
-    """Grade assignments, name students' mistakes and make Bayes quizzes.
+    """Students: check your work in the folder that you were handed.
 
-    Exit status: 0 done, whatever the score; 1 a judgement failed; 2 the call or the course is
-    wrong; 3 the grader itself failed.
+    \b
+      priorgrade check                   your score so far, with hints
+      priorgrade check --function NAME   one function, in full detail
+      priorgrade check --watch           again each time you save
+
+    Staff: grade assignments, name students' mistakes and make Bayes quizzes.
     """
 
 

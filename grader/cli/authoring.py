@@ -8,12 +8,35 @@ import click
 
 from grader.cli.options import PATH, course_option, force_option
 
+_ONLY_THE_EXAMPLE = (
+    "This is the small example on expected value and variance, under the name '{name}'. "
+    "The decision-theory assignments are not installed with priorgrade, since they hold solutions. "
+    "To get one, delete these two folders and run `priorgrade init . --from COURSE --only {name}` "
+    "in the course, where COURSE is a clone of priorgrade's repository or its git URL."
+)
+
 
 @click.command("init")
 @click.argument("folder", metavar="DIR", type=PATH)
+@click.option(
+    "--from",
+    "source",
+    metavar="COURSE",
+    help="Copy the assignments of this course, a folder or a git URL, in place of the example.",
+)
+@click.option("--only", multiple=True, metavar="NAME", help="Copy only this one. Repeat for more.")
 @force_option
-def init_command(folder: Path, force: bool) -> None:
-    """Start a course in DIR, with one small, complete example."""
+def init_command(folder: Path, source: str | None, only: tuple[str, ...], force: bool) -> None:
+    """Start a course in DIR, with a small example or another course's assignments.
+
+    If DIR is a course already, --from adds to it.
+    """
+    if source is not None:
+        _copy_course(source, folder, only, force)
+        return
+    if only:
+        raise click.UsageError("--only goes with --from COURSE.")
+
     from grader.authoring.starter import EXAMPLE, start_course
 
     start_course(folder, force=force)
@@ -23,6 +46,19 @@ def init_command(folder: Path, force: bool) -> None:
         f"  cd {_quoted(folder)}\n"
         f"  priorgrade grade {EXAMPLE} examples/{EXAMPLE}.py\n"
         "  priorgrade new NAME --from-solution FILE"
+    )
+
+
+def _copy_course(source: str, folder: Path, only: tuple[str, ...], force: bool) -> None:
+    from grader.authoring.copying import copy_course
+
+    names, is_new_course = copy_course(source, folder, only, force=force)
+    seed = "has a fresh seed, and no due dates yet" if is_new_course else "is unchanged"
+    click.echo(
+        f"Copied into {folder}: {', '.join(names)}.\n"
+        f"Its solutions/course.yaml {seed}.\n"
+        "Keep it private: solutions/ holds the answers and the secret seed.\n\nNext:\n"
+        f"  cd {_quoted(folder)}\n  priorgrade verify\n  priorgrade handout {(only or names)[0]}"
     )
 
 
@@ -80,6 +116,7 @@ def new_command(
         draft = draft_from_solution(name, from_solution, root)
     else:
         draft = draft_example(name, root)
+        draft.decisions.insert(0, _ONLY_THE_EXAMPLE.format(name=name))
     add_to_course(draft, root, force=force)
     click.echo(f"Wrote assignments/{name}/ (public) and solutions/{name}/ (secret) in {root}.")
     for heading, lines in (("", draft.decisions), ("\nTo change:\n", draft.warnings)):

@@ -16,6 +16,8 @@ from grader.results.model import Protections
 from grader.sandbox.launch.folders import remove_folder
 from grader.sandbox.launch.launcher import READY, LaunchSettings, clean_environment
 
+_HOME_AND_TEMPORARY = ("HOME", "TMPDIR", "USERPROFILE", "TEMP", "TMP")  # the last three: Windows
+
 
 class SpawnedWorker:
     """Threads do the reading and writing, since Windows cannot wait on a pipe with a time limit."""
@@ -26,7 +28,7 @@ class SpawnedWorker:
             "grader.sandbox.launch.spawned_worker",
             arguments,
             cwd=folder,
-            env=clean_environment() | dict.fromkeys(("HOME", "TMPDIR", "TEMP"), folder),
+            env=clean_environment() | dict.fromkeys(_HOME_AND_TEMPORARY, folder),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

@@ -1,0 +1,136 @@
+"""Copy assignments from another course, in a folder or a git repository. None of it is run."""
+
+import re
+import secrets
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from grader.course.assignment import Assignment
+from grader.course.inventory import Paths, alternative_files, grading_files
+from grader.course.loading import COURSE_FILE, assignment_names, is_course, load_assignment
+from grader.errors import InputError
+from grader.files.folders import files_in
+from grader.files.text import read_bytes
+from grader.files.writing import write_all_or_none
+from grader.templating import render
+from grader.text import clean_line
+
+_GIT_ADDRESS = re.compile(r"\w[\w+]*://|[\w.-]+@[\w.-]+:")
+
+
+class Copied(NamedTuple):
+    """What was done."""
+
+    names: list[str]  # of the assignments
+    is_new_course: bool
+
+
+def copy_course(source: str, folder: Path, only: Sequence[str], *, force: bool) -> Copied:
+    """Copy all assignments, or those in `only` with their parts, into the course `folder`.
+
+    The other course's seed, dates and students stay behind. A course that exists keeps its own.
+    """
+    with _opened(source) as (course, is_clone):
+        try:
+            names, paths = _chosen(course, only)
+            for place, path in paths.items():
+                _check_link(place, path, course, is_clone)
+            files: dict[str, str | bytes] = {n: read_bytes(path) for n, path in paths.items()}
+        except InputError as error:  # a clone's folder means nothing to the reader
+            raise InputError(str(error).replace(str(course), source.rstrip("/"))) from None
+    is_new = not is_course(folder) and not (folder / COURSE_FILE).exists()
+    if is_new:
+        files[COURSE_FILE.as_posix()] = render("starter/course.yaml.j2", seed=secrets.token_hex(16))
+        tried = next((name for name in names if f"examples/{name}.py" in files), "")
+        for name, template in (("README.md", "README.md.j2"), (".gitignore", "gitignore.j2")):
+            if not (folder / name).exists():  # a fresh repository often has its own
+                files[name] = render(f"starter/{template}", name=tried)
+    write_all_or_none(
+        {folder / place: contents for place, contents in files.items()},
+        force=force,
+        advice="Choose another folder, or other assignments with --only",
+    )
+    return Copied(names, is_new)
+
+
+@contextmanager
+def _opened(source: str) -> Iterator[tuple[Path, bool]]:
+    """Yield the course's folder, and whether it is a clone of ours."""
+    is_bare_repository = Path(source, "HEAD").is_file()
+    if _GIT_ADDRESS.match(source) or is_bare_repository:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            _clone(source, scratch)
+            yield Path(scratch).resolve(), True
+    elif Path(source).is_dir():
+        yield Path(source).resolve(), False
+    else:
+        raise InputError(
+            f"{source} is neither a folder nor a git URL. Give the folder of a course, "
+            "unpacked if it came as a zip, or an address that `git clone` takes."
+        )
+
+
+def _clone(source: str, into: str) -> None:
+    # With its line ends converted, a data file would no longer be the author's.
+    command = ["git", "clone", "--quiet", "--depth=1", "--config=core.autocrlf=false"]
+    try:
+        run = subprocess.run([*command, "--", source, into], capture_output=True)
+    except FileNotFoundError:
+        raise InputError(
+            "git is not installed. Install it, or download the course and give its folder."
+        ) from None
+    if run.returncode:
+        raise InputError(
+            f"git could not clone the course: {clean_line(run.stderr.decode(errors='replace'))}\n"
+            "Check the address, and that you may read that repository."
+        )
+
+
+def _chosen(course: Path, only: Sequence[str]) -> tuple[list[str], Paths]:
+    """Return the names of the assignments to copy, and their files by their place."""
+    if not is_course(course) or not assignment_names(course):
+        raise InputError(
+            f"{course} is not a course: it needs assignments/ and solutions/, with an assignment "
+            "in them. A handout has no solutions, so ask its author for the course's repository."
+        )
+    chosen = [load_assignment(course, name) for name in only or assignment_names(course)]
+    assignments = {part.name: part for whole in chosen for part in (whole, *whole.parts)}
+    paths: Paths = {}
+    for assignment in assignments.values():
+        paths |= _files_of(assignment, course)
+    # In priorgrade's own repository these are the built-in ones, and a copy would go out of date.
+    if not (course / "grader" / "templating.py").is_file():
+        paths |= {
+            f"templates/{n}": course / "templates" / n for n in files_in(course / "templates")
+        }
+    paths.pop(COURSE_FILE.as_posix(), None)
+    return sorted(assignments), paths
+
+
+def _files_of(assignment: Assignment, course: Path) -> Paths:
+    name, paths = assignment.name, grading_files(assignment)
+    for place, path in alternative_files(assignment).items():
+        paths[f"solutions/{name}/alternatives/{place}"] = path
+    for place in (f"assignments/{name}/README.md", f"examples/{name}.py"):
+        if (course / place).is_file():
+            paths[place] = course / place
+    return paths
+
+
+def _check_link(place: str, path: Path, course: Path, is_clone: bool) -> None:
+    """A link is copied as the file that it leads to, which must not give a secret away."""
+    target = path.resolve()
+    if is_clone and not target.is_relative_to(course):
+        where = "out of the repository, to a file of this computer"
+    elif place.startswith("assignments/") and target.is_relative_to(course / "solutions"):
+        where = "into solutions/, and students would get the file"
+    else:
+        return
+    raise InputError(
+        f"{course}/{place} is a link that leads {where}. Nothing was copied. "
+        "Remove the link there, or choose other assignments with --only."
+    )
