@@ -48,7 +48,7 @@ def _points_of(assignment: "Assignment") -> str:
 
     try:
         with Suite(assignment, once=True) as suite:
-            return f"{suite.blank().max_score:g}"
+            return f"{suite.blank().max_with_marks:g}"
     except InputError as error:  # one broken suite must not hide the others
         click.echo(f"warning: {error}", err=True)
         return "?"

@@ -1,6 +1,7 @@
 """What `assignment.yaml` may say."""
 
 import keyword
+import re
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -31,6 +32,22 @@ class FunctionConfig(Struct, frozen=True):
     axes: tuple[str, ...] = ()  # what the result's rows and columns mean
 
 
+class RubricItem(Struct, frozen=True):
+    """Something that a marker can tick. The student sees its comment."""
+
+    points: float  # negative to take points off
+    comment: str
+
+
+class ManualConfig(Struct, frozen=True):
+    """A part that staff mark by hand."""
+
+    points: Positive
+    file: str = ""  # that holds the answer; default: the student's code
+    title: str = ""  # default: the part's name
+    rubric: dict[str, RubricItem] = {}
+
+
 class AssignmentConfig(Struct, frozen=True, kw_only=True):
     """One `assignment.yaml`. With `parts` it is a homework made of other assignments."""
 
@@ -44,6 +61,7 @@ class AssignmentConfig(Struct, frozen=True, kw_only=True):
     imports: tuple[str, ...] = ("numpy",)  # beyond the standard library
     requirements: tuple[str, ...] = ()  # for pip, beyond the grader's own
     functions: dict[str, FunctionConfig] = {}
+    manual: dict[str, ManualConfig] = {}  # `points` counts these too
     limits: Limits = Limits()
     # For tests under solutions/ that carry no @visibility.
     default_visibility: Literal["visible", "after_due_date", "after_published", "hidden"] = (
@@ -59,6 +77,13 @@ class AssignmentConfig(Struct, frozen=True, kw_only=True):
                         f"'{name}' under '{key}' is not a module's name. "
                         "Write it as in an import, without '.py' or a folder, one to a list item."
                     )
+        if self.manual and self.parts:
+            raise ValueError("a homework has only its parts' points. Move 'manual' to a part.")
+        for name in (*self.manual, *(i for part in self.manual.values() for i in part.rubric)):
+            if not re.fullmatch(r"\w[\w-]*", name):  # they go into files' names and sheets' cells
+                raise ValueError(
+                    f"'{name}' under 'manual' is not one word. Use only letters, digits, _ and -."
+                )
         for pattern in (*self.files, *self.data):
             steps = pattern.replace("\\", "/").split("/")
             if not steps[0] or ".." in steps or ":" in pattern:

@@ -27,7 +27,7 @@ def join_parts(
     `blanks` are needed if the results leave out some of the parts' tests.
     """
     worth = {
-        part.name: part.config.points or whole.max_score
+        part.name: part.config.points or whole.max_with_marks
         for part, whole in zip(homework.parts, blanks or results, strict=True)
     }
     shares = [homework.config.parts[name] or points for name, points in worth.items()]
@@ -41,17 +41,19 @@ def join_parts(
             scale = points / worth[part.name]
         parts.append(_as_part(result, part.name, index + 1, repeated, scale))
     statuses = [part.status for part in parts]
+    blamed = {part.course_at_fault for part in parts if part.status == "grader_fault"}
     return Result(
         assignment=homework.name,
         title=homework.config.title,
         status=min(statuses, key=("grader_fault", "graded", "unreadable", "missing").index),
         fault="\n".join(part.fault for part in parts if part.fault),
-        course_at_fault=any(part.course_at_fault for part in parts),
+        course_at_fault=blamed == {True},
         files={name: origin for part in parts for name, origin in part.files.items()},
         passed_over={name: others for part in parts for name, others in part.passed_over.items()},
         notices=list(dict.fromkeys(notice for part in parts for notice in part.notices)),
         functions=[function for part in parts for function in part.functions],
         tests=[test for part in parts for test in part.tests],
+        manual=[marked for part in parts for marked in part.manual],
         diagnoses=sorted(
             (found for part in parts for found in part.diagnoses),
             key=lambda found: found.visibility != "visible",
@@ -83,4 +85,8 @@ def _as_part(result: Result, name: str, position: int, repeated: set[str], scale
         for found in result.diagnoses
     ]
     functions = [unique(function) for function in result.functions]
-    return replace(result, functions=functions, tests=tests, diagnoses=diagnoses)
+    manual = [
+        replace(marked, name=f"{name}.{marked.name}", max_score=marked.max_score * scale)
+        for marked in result.manual
+    ]
+    return replace(result, functions=functions, tests=tests, diagnoses=diagnoses, manual=manual)

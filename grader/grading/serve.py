@@ -4,6 +4,7 @@ import os
 import random
 
 from grader.course.importing import course_code_importable
+from grader.course.manual import manual_parts
 from grader.errors import InputError
 from grader.feedback.practice import store_tables
 from grader.grading.collect import Collected, PytestSession
@@ -13,7 +14,7 @@ from grader.grading.host_messages import GradeRequest, SuiteRequest
 from grader.grading.host_pipe import HostPipe
 from grader.grading.set_up import SuiteSetUp, protections_of, set_up_suite
 from grader.grading.submission import CollectedSuite, grade_submission
-from grader.results.model import OTHER, Result
+from grader.results.model import OTHER, ManualResult, Result
 from grader.sandbox import CAN_FORK, Launcher
 from grader.startup import keep_all_objects
 
@@ -77,6 +78,7 @@ def _describe(set_up: SuiteSetUp, collected: Collected) -> CollectedSuite:
         title=assignment.config.title,
         functions=[name for name in dict.fromkeys((*set_up.functions, OTHER)) if name in tested],
         tests=tests,
+        manual=[ManualResult(p.name, p.title, p.config.points) for p in manual_parts(assignment)],
         protections=protections_of(assignment, set_up.sandbox.launcher),
     )
     return CollectedSuite(

@@ -10,13 +10,16 @@ from grader.course.assignment import Assignment
 from grader.course.inventory import grading_files, shared_files
 from grader.course.late import ADJUSTMENTS_FILE, Adjustments, read_adjustments
 from grader.course.loading import COURSE_FILE, load_course_config
+from grader.course.manual import manual_parts
 from grader.files.folders import read_folder
 from grader.files.text import read_bytes
 from grader.grading.adjusted_tests import check_test_names
+from grader.grading.suite import Suite
 from grader.publish import on_gradescope, on_prairielearn
 from grader.publish.bundle import Bundle, Files, under, zipped
 from grader.publish.handout import handout
 from grader.publish.wheel import extra_requirements, installable, own_requirements, wheel
+from grader.reports.score import points
 from grader.templating import render
 from grader.text import some_of
 
@@ -50,6 +53,14 @@ def gradescope(assignment: Assignment) -> Bundle:
         notes.append(
             f"Gradescope may not pass on student ids. In {ADJUSTMENTS_FILE}, name these by email: "
             f"{some_of(by_id)}."
+        )
+    if manual_parts(assignment):
+        by_tests, _, listed = _points_by_hand(assignment)
+        notes.append(
+            "The autograder leaves the parts under 'manual' to Gradescope. In the assignment's "
+            f"settings there, set the autograder's points to {by_tests} and enable manual grading. "
+            f"Then add a question for each to the outline: {listed}. The late policy and "
+            f"{ADJUSTMENTS_FILE} change only the autograder's points."
         )
     if (seconds := _longest_run(assignment)) > _GRADESCOPE_SECONDS:
         notes.append(
@@ -88,6 +99,13 @@ def prairielearn(assignment: Assignment, image: str | None) -> Bundle:
         f"tests/{wheel()[0]}": wheel()[1],
     }
     notes = public.notes + _about_shared_files(assignment)
+    if manual_parts(assignment):
+        by_tests, by_hand, listed = _points_by_hand(assignment)
+        notes.append(
+            f"The grader leaves the parts under 'manual' to PrairieLearn: {listed}. In "
+            f'infoAssessment.json, give this question "autoPoints": {by_tests} and '
+            f'"manualPoints": {by_hand}. Then mark them under Manual Grading.'
+        )
     if image is None:
         notes.append(
             f"info.json names the image {values['image']}, which no registry has. Push yours, "
@@ -129,6 +147,14 @@ def _course(assignment: Assignment) -> Files:
         if (lesson := part.folder / "README.md").is_file():
             files[f"assignments/{part.name}/README.md"] = read_bytes(lesson)
     return files | {place: read_bytes(path) for place, path in grading_files(assignment).items()}
+
+
+def _points_by_hand(assignment: Assignment) -> tuple[str, str, str]:
+    """Return the tests' points, the points that are marked by hand, and a list of those parts."""
+    with Suite(assignment, once=True) as suite:
+        blank = suite.blank()
+    listed = ", ".join(f"{part.title} (out of {points(part.max_score)})" for part in blank.manual)
+    return points(blank.max_score), points(blank.max_with_marks - blank.max_score), listed
 
 
 def _about_shared_files(assignment: Assignment) -> list[str]:

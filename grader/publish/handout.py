@@ -1,6 +1,7 @@
 """What students get: the stubs, the public tests and the grader to run them."""
 
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,7 +27,7 @@ from grader.publish.allow_list import files_to_hand_out
 from grader.publish.bundle import Bundle, Files, under
 from grader.publish.wheel import installable
 from grader.reports.outline import points, tests_by_function
-from grader.results.model import OTHER, Result, TestResult, total
+from grader.results.model import OTHER, ManualResult, Result, TestResult, total
 from grader.templating import render
 from grader.text import markdown_prose, some_of
 
@@ -38,6 +39,7 @@ class Row(NamedTuple):
     public: str
     hidden: str
     total: str
+    by_hand: str
 
 
 def handout(assignment: Assignment) -> Bundle:
@@ -69,10 +71,13 @@ def _one(part: Assignment, whole: Assignment) -> tuple[Bundle, Result]:
         _row("other tests" if name == OTHER else f"`{name}`", tests, "public/")
         for name, tests in tests_by_function(blank).items()
     ]
-    rows.append(_row("**Total**", blank.tests, "public/"))
+    rows += [_row(markdown_prose(marked.title), [], "", [marked]) for marked in blank.manual]
+    rows.append(_row("**Total**", blank.tests, "public/", blank.manual))
     # `check` has only the public tests, so it could not add up the points of a homework's part.
-    worth = part.config.points or blank.max_score
-    config = msgspec.structs.replace(part.config, modules=part.modules, points=worth)
+    worth = part.config.points or blank.max_with_marks
+    # A rubric may give the answer away.
+    manual = {name: msgspec.structs.replace(m, rubric={}) for name, m in part.config.manual.items()}
+    config = msgspec.structs.replace(part.config, modules=part.modules, points=worth, manual=manual)
     files |= under(HANDOUT_STUBS.as_posix(), {f"{m}.py": files[f"{m}.py"] for m in part.modules})
     files |= {
         HANDOUT_PRACTICE.as_posix(): practice,
@@ -122,24 +127,32 @@ def _left_out(assignment: Assignment, names: list[str]) -> list[str]:
     return [note] if names else []
 
 
-def _row(name: str, tests: list[TestResult], public: str | tuple[str, ...]) -> Row:
+def _row(
+    name: str,
+    tests: list[TestResult],
+    public: str | tuple[str, ...],
+    manual: Sequence[ManualResult] = (),
+) -> Row:
     whole = total([test.max_score for test in tests])
     shown = total([test.max_score for test in tests if test.id.startswith(public)])
-    return Row(name, points(shown), points(whole - shown), points(whole))
+    by_hand = total([marked.max_score for marked in manual])
+    return Row(name, points(shown), points(whole - shown), points(whole + by_hand), points(by_hand))
 
 
 def _rows_of_parts(homework: Assignment, blanks: list[Result]) -> list[Row]:
-    tests = join_parts(homework, blanks).tests
+    joined = join_parts(homework, blanks)
+    tests = joined.tests
     public = tuple(f"{part.name}/public/" for part in homework.parts)
     rows = [
         _row(
             f"[{markdown_prose(part.config.title)}](<{part.name}/README.md>)",
             [test for test in tests if test.id.startswith(f"{part.name}/")],
             public,
+            [marked for marked in joined.manual if marked.name.startswith(f"{part.name}.")],
         )
         for part in homework.parts
     ]
-    return [*rows, _row("**Total**", tests, public)]
+    return [*rows, _row("**Total**", tests, public, joined.manual)]
 
 
 def _readme(assignment: Assignment, whole: Assignment, rows: list[Row]) -> bytes:

@@ -18,6 +18,7 @@ from grader.verify.assignment_code import solution_file
 from grader.verify.flaws import Flaw, in_course
 from grader.verify.hints import check_misconceptions, passes_public_tests
 from grader.verify.leaks import check_files, check_stub_and_tests
+from grader.verify.points import check_total
 from grader.verify.signatures import check_listed_functions, check_signatures
 from grader.verify.solution_info import SolutionInfo
 from grader.verify.trials import JOBS, SEED_SUFFIXES, Trial, run_trials
@@ -106,8 +107,7 @@ def _check_suite(assignment: Assignment, seed: str, quick: bool, flaws: list[Fla
         info = SolutionInfo() if quick else _check_examples(assignment, flaws)
         blanks: list[Result] = list(pool.results())
         blank = blanks[0]
-        if assignment.config.points:
-            flaws += scores.check_points(assignment, blank)
+        flaws += check_total(assignment, blank)
         reference = Trial("The reference", work, repeats=_REFERENCE_REPEATS)
         stub = Trial("The stub", submissions.stub_submission(assignment), repeats=1)
         others = [

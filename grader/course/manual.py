@@ -1,0 +1,39 @@
+"""The parts of an assignment that staff mark by hand."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from grader.course.assignment import Assignment
+from grader.course.config import ManualConfig
+from grader.errors import InputError
+
+
+class ManualPart(Struct, frozen=True):
+    """One entry under `manual`."""
+
+    name: str  # `why`, or `risk.why` in a homework
+    title: str
+    config: ManualConfig
+    owner: Assignment  # in a homework, the assignment that has the entry
+
+    def points_by_rubric(self, items: Iterable[str]) -> float:
+        """Add up rubric items: from 0, or from full marks if the rubric only takes points off."""
+        rubric, most = self.config.rubric, self.config.points
+        start = 0 if any(item.points > 0 for item in rubric.values()) else most
+        return round(min(max(start + sum(rubric[name].points for name in items), 0), most), 6)
+
+
+def manual_parts(assignment: Assignment) -> list[ManualPart]:
+    """Return the parts, also those of a homework's assignments."""
+    parts = []
+    for owner in assignment.parts or (assignment,):
+        for name, config in owner.config.manual.items():
+            if config.file and config.file not in owner.expected_files:
+                raise InputError(
+                    f"{owner.folder / 'assignment.yaml'}: '{name}' under 'manual' marks "
+                    f"{config.file}, which students do not hand in. Add it under 'files'."
+                )
+            full_name = f"{owner.name}.{name}" if assignment.parts else name
+            parts.append(ManualPart(full_name, config.title or full_name, config, owner))
+    return parts
