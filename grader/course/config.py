@@ -17,7 +17,7 @@ class Limits(Struct, frozen=True):
     wall_seconds: Positive = 10  # for one call; a backstop for code that waits
     submission_seconds: Positive = 300  # shared equally among the functions
     memory_mb: Count = 512
-    reply_mb: Count = 32  # one returned value, and one written file
+    reply_mb: Count = 64  # one returned value, and one written file
     output_characters: Count = 4000  # of prints kept for one test
 
     @property

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from grader.sandbox.confinement.processes import die_with_parent, guard_this_process
     from grader.sandbox.launch.folders import remove_folder
     from grader.sandbox.launch.launcher import CAN_FORK, Launcher, LaunchSettings, start_launcher
-    from grader.sandbox.wire.changes import CONTAINERS, has_changed, plain_copy, refill, snapshot
+    from grader.sandbox.wire.changes import CONTAINERS, DeepSnapshot, plain_copy, refill, snapshot
     from grader.sandbox.wire.exceptions import text_of
     from grader.sandbox.wire.frames import ProtocolError, Unsendable
     from grader.sandbox.wire.messages import CallFunction, LoadProblem, Reload, Request
@@ -51,7 +51,7 @@ _EXPORTS = {
     "confinement.processes": ("die_with_parent", "guard_this_process"),
     "launch.folders": ("remove_folder",),
     "launch.launcher": ("CAN_FORK", "Launcher", "LaunchSettings", "start_launcher"),
-    "wire.changes": ("CONTAINERS", "has_changed", "plain_copy", "refill", "snapshot"),
+    "wire.changes": ("CONTAINERS", "DeepSnapshot", "plain_copy", "refill", "snapshot"),
     "wire.exceptions": ("text_of",),
     "wire.frames": ("ProtocolError", "Unsendable"),
     "wire.messages": ("CallFunction", "LoadProblem", "Reload", "Request"),

@@ -5,8 +5,8 @@ import socket
 import threading
 
 from grader.sandbox.client.permissions import ClientReferences, perform_if_allowed
-from grader.sandbox.wire.frames import FrameReader, ProtocolError
-from grader.sandbox.wire.messages import FromClient, FromWorker, GetPlainValue
+from grader.sandbox.wire.frames import FROM_CLIENT, FROM_WORKER, FrameReader, ProtocolError
+from grader.sandbox.wire.messages import GetPlainValue
 from grader.sandbox.wire.peer import Peer, Response
 from grader.sandbox.wire.proxies import Origin, Proxy, new_proxy
 from grader.sandbox.worker.objects import WorkerReferences, plain_value
@@ -15,11 +15,10 @@ from grader.sandbox.worker.objects import WorkerReferences, plain_value
 class End(Peer):
     def __init__(self, channel, expected, wrapper):
         self.channel, self.wrapper = channel, wrapper
-        self.frames, self.bytes_sent = FrameReader(expected, None), 0
+        self.frames = FrameReader(expected, None)
 
     def send(self, frame):
-        self.bytes_sent += len(frame)
-        self.channel.sendall(frame)
+        self.channel.sendall(b"".join(frame))
 
     def receive(self):
         return self.frames.next(self.read)
@@ -69,7 +68,10 @@ def connected(module, *, classes=None, support=(), wrappers=(None, None)):
     """Yield a proxy for `module`, which must be in `sys.modules`, and the two ends."""
     ours, theirs = socket.socketpair()
     ours.settimeout(10)
-    client, worker = End(ours, FromWorker, wrappers[0]), WorkerEnd(theirs, FromClient, wrappers[1])
+    client, worker = (
+        End(ours, FROM_WORKER, wrappers[0]),
+        WorkerEnd(theirs, FROM_CLIENT, wrappers[1]),
+    )
     client.most_received = worker.most_sent = 1 << 20
     client.references = ClientReferences(client.ask, support, ("numpy",), classes or {})
     worker.references = WorkerReferences(worker.ask, support, classes or {})

@@ -12,7 +12,6 @@ are capped.
 """
 
 import itertools
-import operator
 import sys
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -22,11 +21,11 @@ import numpy as np
 
 from grader.sandbox import (
     CONTAINERS,
+    DeepSnapshot,
     ProtocolError,
     Request,
     Response,
     Send,
-    has_changed,
     refill,
     snapshot,
 )
@@ -35,39 +34,9 @@ _NOTE = "containers"
 _MOST_CONTAINERS = 32
 _MOST_ITEMS = 5000  # in one container, with each nested one counting as 25
 _KINDS = CONTAINERS | {np.ndarray}
-_NESTING_KINDS = _KINDS | {tuple}
 
-# Each container inside a value, with what it held. None stands for the value itself.
-_Snapshots = list[tuple[Any, Any]]
 # The key of each operand and of the result; the changed containers; the keys that were let go.
 _WorkerNote = tuple[list[int | None], dict[int, Any], list[int]]
-
-
-def _snapshots(root: Any) -> _Snapshots | None:
-    """Return what `_differs` needs, or None if the value is too large."""
-    snapshots, waiting, room = [], [root], _MOST_ITEMS
-    while waiting:
-        value = waiting.pop()
-        room -= 25 + (value.size if type(value) is np.ndarray else len(value))
-        if room < 0:
-            return None
-        items = value if type(value) is tuple else snapshot(value)
-        if type(value) is not tuple:
-            snapshots.append((None if value is root else value, items))
-        if type(value) is not np.ndarray:
-            waiting += [item for item in items if type(item) in _NESTING_KINDS]
-    return snapshots
-
-
-def _differs(root: Any, snapshots: _Snapshots) -> bool:
-    for inner, before in snapshots:
-        value = root if inner is None else inner
-        if type(value) is np.ndarray:
-            if has_changed(value, before):
-                return True
-        elif len(now := snapshot(value)) != len(before) or not all(map(operator.is_, now, before)):
-            return True
-    return False
 
 
 class ContainerTable:
@@ -75,7 +44,7 @@ class ContainerTable:
 
     def __init__(self) -> None:
         self.values: dict[int, Any] = {}  # the oldest first
-        self._snapshots: dict[int, _Snapshots] = {}
+        self._snapshots: dict[int, DeepSnapshot] = {}
 
     def key_of(self, value: Any) -> int | None:
         """Return the key of this very object, if it has one."""
@@ -83,8 +52,8 @@ class ContainerTable:
 
     def store(self, key: int, value: Any) -> bool:
         """Note what a container holds now. Return False, and forget it, if it is too large."""
-        snapshots = _snapshots(value)
-        if snapshots is None:
+        snapshots = DeepSnapshot(value, _MOST_ITEMS)
+        if not snapshots.is_whole:
             self.drop([key])
             return False
         self.values[key], self._snapshots[key] = value, snapshots
@@ -107,7 +76,7 @@ class ContainerTable:
 
     def take_changes(self) -> tuple[dict[int, Any], list[int]]:
         """Return the containers that have changed, and the keys of those that grew too large."""
-        changed = {k: v for k, v in self.values.items() if _differs(v, self._snapshots[k])}
+        changed = {k: v for k, v in self.values.items() if self._snapshots[k].differs_from(v)}
         return changed, [key for key, value in changed.items() if not self.store(key, value)]
 
     def apply_changes(self, changed: Mapping[int, Any]) -> list[int]:
@@ -140,22 +109,23 @@ class SharedContainers:
 
     def around(self, request: Request, send: Send) -> Response:
         table = self._table
-        changed, too_large = table.take_changes()
-        self._changed |= (
-            changed  # which holds them, so a last change is sent before they are let go
-        )
-        # The worker keeps to the cap, but it also counts the latest call's containers for a while.
-        self._dropped += too_large + table.drop_unused(2 * _MOST_CONTAINERS)
-        keys = [table.key_of(value) for value in request.values]
-        request.notes[_NOTE] = (keys, self._changed, self._dropped)
+        if table.values:
+            changed, too_large = table.take_changes()
+            self._changed |= changed  # this holds them, so a last change is sent before they go
+            # The worker keeps to the cap, but for a while it also counts the latest call's.
+            self._dropped += too_large + table.drop_unused(2 * _MOST_CONTAINERS)
+        keys = [table.key_of(value) for value in request.values] if table.values else []
+        if self._changed or self._dropped or any(key is not None for key in keys):
+            request.notes[_NOTE] = (keys, self._changed, self._dropped)
         response = send(request)
         self._changed, self._dropped = {}, []
         # A support copy must live until the next request, which carries `node.next = ...` over.
         self._last_result = None if type(response.value) in _KINDS else response.value
-        try:
-            self._take_note(response, [*request.values, response.value])
-        except (KeyError, ValueError, msgspec.ValidationError) as error:
-            raise ProtocolError from error
+        if _NOTE in response.notes:
+            try:
+                self._take_note(response, [*request.values, response.value])
+            except (ValueError, msgspec.ValidationError) as error:
+                raise ProtocolError from error
         return response
 
     def _take_note(self, response: Response, values: list[Any]) -> None:
@@ -177,23 +147,31 @@ class SharedContainersInWorker:
     def __init__(self) -> None:
         self._table = ContainerTable()
         self._new_keys = itertools.count()
+        self._is_serving = False
 
     def around(self, request: Request, perform: Send) -> Response:
         """Carry out a request on the shared containers themselves, not on new copies."""
-        if _NOTE not in request.notes:
+        if self._is_serving:  # a callback has called again, and the tests' half is not asked then
             return perform(request)
-        table = self._table
-        keys, changed, dropped_by_tests = request.notes[_NOTE]
-        dropped = table.apply_changes(changed)
-        table.drop(dropped_by_tests)
-        # Only now that the last call is over does it show which of its containers were kept.
-        dropped += table.drop_unused(_MOST_CONTAINERS)
-        pairs = zip(keys, request.values, strict=True)
-        request.values = [table.values.get(key, copy) for key, copy in pairs]
+        table, dropped = self._table, []
+        keys, changed, dropped_by_tests = request.notes.get(_NOTE, ((), {}, ()))
+        if table.values:
+            dropped += table.apply_changes(changed)
+            table.drop(dropped_by_tests)
+            # Only now that the last call is over does it show which of its containers were kept.
+            dropped += table.drop_unused(_MOST_CONTAINERS)
+        if keys:
+            pairs = zip(keys, request.values, strict=True)
+            request.values = [table.values.get(key, copy) for key, copy in pairs]
+        self._is_serving = True
         response = perform(request)
-        changed, too_large = table.take_changes()
-        keys = [self._share(value) for value in (*request.values, response.value)]
-        response.notes[_NOTE] = (keys, changed, dropped + too_large)
+        self._is_serving = False
+        values = (*request.values, response.value)
+        if table.values or dropped or not _KINDS.isdisjoint(map(type, values)):
+            changed, too_large = table.take_changes()
+            keys = list(map(self._share, values))
+            if changed or dropped or any(key is not None for key in keys):
+                response.notes[_NOTE] = (keys, changed, dropped + too_large)
         return response
 
     def _share(self, value: Any) -> int | None:

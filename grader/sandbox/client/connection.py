@@ -9,14 +9,13 @@ from grader.course.config import Limits
 from grader.errors import GraderError
 from grader.sandbox.client.calls import WorkerEnded
 from grader.sandbox.client.permissions import ClientReferences, perform_if_allowed
-from grader.sandbox.client.time_budget import LOOK_SECONDS, CallClock
+from grader.sandbox.client.time_budget import CallClock
 from grader.sandbox.launch.launcher import WorkerProcess
 from grader.sandbox.wire.exit_statuses import LOST_CONNECTION, OUT_OF_MEMORY, TOO_MANY_FILES
-from grader.sandbox.wire.frames import Blob, FrameReader, ProtocolError
+from grader.sandbox.wire.frames import FROM_WORKER, Blob, FrameReader, ProtocolError
 from grader.sandbox.wire.messages import (
     CallOutput,
     CannotSend,
-    FromWorker,
     Reply,
     Request,
     Running,
@@ -24,7 +23,7 @@ from grader.sandbox.wire.messages import (
 )
 from grader.sandbox.wire.peer import Peer, Response
 
-_LAST_MESSAGE_SECONDS = 0.5
+_LOOKS_FOR_LAST_MESSAGE = 10
 _KILLED = -9
 
 
@@ -42,28 +41,29 @@ class Connection(Peer):
         self.on_running: Callable[[Running], None] | None = None  # only while it loads
         self.ending: WorkerEnded | None = None
         self._process = process
-        self._frames = FrameReader(FromWorker, self.most_received)
+        self._frames = FrameReader(FROM_WORKER, self.most_received)
 
-    def send(self, frame: bytes) -> None:
+    def send(self, frame: list[Blob]) -> None:
         if self.ending:
             raise self.ending
-        rest = memoryview(frame)
-        while True:
-            started = time.monotonic()
-            try:
-                rest = rest[self._process.write(rest, LOOK_SECONDS) :]
-            except OSError:
-                raise self._crashed() from None
-            if not rest:
-                return
-            self._count_wait(started)
+        for piece in frame:
+            while True:
+                started = time.monotonic()
+                try:
+                    written = self._process.write(piece)
+                except OSError:
+                    raise self._crashed() from None
+                if written == len(piece):
+                    break
+                piece = memoryview(piece)[written:]
+                self._count_wait(started)
 
     def receive(self) -> tuple[Request | Reply | CannotSend, Blob]:
         while True:
             message, blob = self._frames.next(self._read)
-            if isinstance(message, Stuck):  # a spawned worker watches its own CPU time
+            if type(message) is Stuck:  # a spawned worker watches its own CPU time
                 raise self.end(self.clock.too_slow(), timed_out=True, output=message.output)
-            if not isinstance(message, Running):
+            if type(message) is not Running:
                 return message, blob
             if self.on_running is None:
                 raise ProtocolError
@@ -89,7 +89,7 @@ class Connection(Peer):
     def _read(self) -> bytes:
         while True:
             started = time.monotonic()
-            data = self._process.read(LOOK_SECONDS)
+            data = self._process.read()
             if data == b"":
                 raise self._crashed()
             self._count_wait(started)
@@ -102,7 +102,8 @@ class Connection(Peer):
 
     def _ask_where_it_is_stuck(self) -> CallOutput | None:
         self._process.interrupt()
-        parts = [self._process.read(_LAST_MESSAGE_SECONDS) or b""]
+        looks = (self._process.read() for _ in range(_LOOKS_FOR_LAST_MESSAGE))
+        parts = [next((data for data in looks if data is not None), b"")]
         with suppress(ProtocolError, IndexError):  # IndexError: the message is not all there
             message, _ = self._frames.next(parts.pop)
             if isinstance(message, Stuck):

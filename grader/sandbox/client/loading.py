@@ -47,7 +47,7 @@ class _Progress:
     def note(self, statement: Running) -> None:
         """Start the clock for the next statement."""
         connection = self._connection
-        self._seconds += connection.clock.seconds_used()
+        self._seconds += connection.clock.stop()
         if self._seconds > 2 * connection.limits.wall_seconds:
             self.took_too_long = True
             raise connection.end("took too long to load.")

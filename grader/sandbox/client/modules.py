@@ -7,6 +7,7 @@ running worker; a stand-in submission answers for it, and the caller can see tha
 
 import ast
 import contextlib
+import functools
 import types
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -15,7 +16,7 @@ from grader.course.stubs import FunctionName, Stub
 from grader.sandbox.client.calls import NotDefined
 from grader.sandbox.client.student_code import StudentCode
 from grader.sandbox.wire.callers import pytest_is_looking
-from grader.sandbox.wire.messages import GetAttribute, Request
+from grader.sandbox.wire.messages import Request
 from grader.sandbox.wire.proxies import FunctionProxy, Origin, new_proxy
 
 
@@ -50,6 +51,7 @@ class _Names:
 
     def __init__(self, module: str, stub: Stub, modules: StudentModules) -> None:
         self.module, self._stub, self._modules = module, stub, modules
+        self.functions = stub.functions
         self._declared = {
             name: new_proxy(FunctionProxy, Origin(f"{module}:{name}", modules.request))
             for name in (*stub.graded, *stub.values)
@@ -63,24 +65,25 @@ class _Names:
     def defined(self) -> list[str]:
         return self._modules.student.loaded.names.get(self.module, [])
 
-    def get(self, name: str) -> Any:
-        stub, student = self._stub, self._modules.student
-        is_importing = not self._modules.tests_are_running
+    def function(self, name: str, _module: object = None) -> Any:
         if name in self._patched:
             return self._patched[name]
-        if name in stub.imports and name not in self._declared:
+        if self._modules.tests_are_running and name not in self.defined():
+            raise NotDefined(FunctionName(self.module, name))
+        return self._declared[name]
+
+    def get(self, name: str) -> Any:
+        if name in self.functions:
+            return self.function(name)
+        if name in self._stub.imports and name not in self._declared:
             namespace: dict[str, Any] = {}  # the tests get their own NumPy, not the student's
-            exec(compile(ast.Module([stub.imports[name]], []), "stub", "exec"), namespace)
+            exec(compile(ast.Module([self._stub.imports[name]], []), "stub", "exec"), namespace)
             return namespace[name]
-        if name in stub.functions:
-            if is_importing or name in self.defined():
-                return self._declared[name]
-        else:
-            with contextlib.suppress(AttributeError):
-                request = GetAttribute(f"{self.module}:", name)
-                return student.request(student.module(self.module), request)
-        if is_importing and name in self._declared:
-            return self._declared[name]  # only the tests that use it will fail
+        try:
+            return self._modules.student.module_value(self.module, name)
+        except AttributeError:
+            if not self._modules.tests_are_running and name in self._declared:
+                return self._declared[name]  # only the tests that use it will fail
         raise NotDefined(FunctionName(self.module, name))
 
     def set(self, name: str, value: object) -> None:
@@ -117,6 +120,8 @@ def _module(names: _Names) -> types.ModuleType:
         def __dir__(self) -> list[str]:
             return names.defined()
 
+    for name in names.functions:  # found sooner than through `__getattr__`
+        setattr(ModuleProxy, name, property(functools.partial(names.function, name)))
     module = ModuleProxy(names.module)
     vars(module)["__all__"] = names.public()
     return module

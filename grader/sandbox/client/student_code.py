@@ -36,10 +36,12 @@ from grader.sandbox.client.settings import Sandbox
 from grader.sandbox.client.time_budget import TimeBudget
 from grader.sandbox.client.work_folder import make_work_folder, own_modules
 from grader.sandbox.wire.frames import ProtocolError, Unsendable
+from grader.sandbox.wire.kept_values import KeptValues
 from grader.sandbox.wire.messages import (
     CallFunction,
     CallOutput,
     GetAttribute,
+    GetModuleValue,
     Load,
     Reload,
     Request,
@@ -59,6 +61,8 @@ class StudentCode:
         self.sandbox, self.submission, self.budget = sandbox, submission, budget
         self._own = own_modules(sandbox, submission)
         self._loaded: Loaded | None = None
+        self._defined: set[str] = set()  # the keys of all that `_loaded` defines
+        self._kept = KeptValues()
         self._connection: Connection | None = None
         self._depth = 0  # above 0 while student code is calling back into a test
         self._log = CallLog()
@@ -96,6 +100,7 @@ class StudentCode:
         outer = self.budget.function, self._log, self._own_output
         self.budget.function, self._log = function, CallLog()
         self._own_output = printed = self._log.printed
+        self._kept = KeptValues()  # what one test does to its copy must not reach the next
         try:
             with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(printed):
                 yield self._log
@@ -117,6 +122,19 @@ class StudentCode:
     def request(self, proxy: object, request: Request) -> Any:
         """Do what a proxy asks. Return the value, or raise the error."""
         call = self._attempt(proxy, request)
+        if call.error is not None:
+            raise call.error
+        return call.value
+
+    def module_value(self, module: str, name: str) -> Any:
+        """Return `module.name`."""
+        key = f"{module}:{name}"
+        copy = self._kept.unchanged(key)
+        request = GetModuleValue(f"{module}:", name, has_copy=copy is not None)
+        call = self._attempt(self.module(module), request)
+        if call.value is NotImplemented and copy is not None:
+            return copy
+        self._kept.keep(key, call.value)  # after an error too, which forgets the old copy
         if call.error is not None:
             raise call.error
         return call.value
@@ -161,14 +179,18 @@ class StudentCode:
             connection.end("was stopped.")
 
     def _attempt(self, proxy: object, request: Request) -> Call:
-        call = Call(self._name_in_reports(proxy))
-        if isinstance(request, CallFunction):
-            call.args, call.kwargs = request.arguments()
-        send: Send = functools.partial(self._send, proxy, call)
-        for wrapper in reversed(self._wrappers) if self._depth == 0 else ():
-            send = functools.partial(wrapper.around, send=send)
+        origin = origin_of(proxy)
+        assert origin
+        call = Call(self._name_in_reports(proxy, origin))
         try:
-            call.value = send(request).result()
+            if self._wrappers and self._depth == 0:
+                send: Send = functools.partial(self._send, proxy, origin, call)
+                for wrapper in reversed(self._wrappers):
+                    send = functools.partial(wrapper.around, send=send)
+                response = send(request)
+            else:
+                response = self._send(proxy, origin, call, request)
+            call.value = response.result()
         except ProtocolError as error:  # in a wrapper's notes
             call.error = self._lose_worker(self._connect(), call, error)
         except BaseException as error:
@@ -177,37 +199,34 @@ class StudentCode:
             self._failed.append(call)
             if isinstance(call.error, GraderError):
                 self._fault = self._fault or call.error
-        if call.error is not None or isinstance(request, CallFunction):
+        if call.error is not None or type(request) is CallFunction:
             self._log.add(call)
-        elif isinstance(request, GetAttribute) and (origin := origin_of(call.value)):
-            self._last_attribute = (origin, f"{call.name}.{request.name}")
+        elif isinstance(request, GetAttribute) and (found := origin_of(call.value)):
+            self._last_attribute = (found, f"{call.name}.{request.name}")
         return call
 
-    def _name_in_reports(self, proxy: object) -> str:
-        origin = origin_of(proxy)
-        if origin and isinstance(origin.key, str):
+    def _name_in_reports(self, proxy: object, origin: Origin) -> str:
+        if isinstance(origin.key, str):
             module, _, name = origin.key.partition(":")
             return name or module
         attribute, name = self._last_attribute
         return name if origin is attribute else type(proxy).__name__
 
-    def _send(self, proxy: object, call: Call, request: Request) -> Response:
+    def _send(self, proxy: object, origin: Origin, call: Call, request: Request) -> Response:
         """Send a request within the limits, and add what the worker reports to `call`."""
-        if isinstance(request, CallFunction):  # a wrapper may have changed them
+        if type(request) is CallFunction:
             call.args, call.kwargs = request.arguments()
         if self._fault:
             raise self._fault
         self.budget.check()
-        connection = self._connect()
-        if type(proxy) is FunctionProxy:
-            function = FunctionName.parse(str(request.target))
-            if not self.loaded.defines(function):
-                raise NotDefined(function)
+        connection = self._connection or self._connect()
+        if type(proxy) is FunctionProxy and origin.key not in self._defined:
+            raise NotDefined(FunctionName.parse(str(origin.key)))
         if self._depth == 0:
             connection.clock.start()
         self._depth += 1
         try:
-            connection.references.check_alive(proxy)
+            connection.references.check_alive(origin)
             response = connection.exchange(request)
         except Unsendable as error:
             connection.references.describe_classes_again()
@@ -219,12 +238,13 @@ class StudentCode:
             raise self._lose_worker(connection, call, error) from None
         finally:
             self._depth -= 1
-            if self._depth == 0 and connection.ending is None:
-                self.budget.charge(connection.clock.seconds_used())
-        if response.values_before is not None and isinstance(request, CallFunction):
+            if self._depth == 0 and not connection.ending and (seconds := connection.clock.stop()):
+                self.budget.charge(seconds)
+        if response.values_before is not None and type(request) is CallFunction:
             call.args_after = call.args
             call.args, call.kwargs = replace(request, values=response.values_before).arguments()
-        self._take_output(call, response.output)
+        if response.output:
+            self._take_output(call, response.output)
         return response
 
     def _lose_worker(
@@ -240,13 +260,11 @@ class StudentCode:
             self._log.lost_the_worker = True
             if isinstance(error, WorkerEnded) and error.timed_out:
                 self.budget.add_time_out()
-        if isinstance(error, WorkerEnded):
+        if isinstance(error, WorkerEnded) and error.output:
             self._take_output(call, error.output)
         return error
 
-    def _take_output(self, call: Call, output: CallOutput | None) -> None:
-        if output is None:
-            return
+    def _take_output(self, call: Call, output: CallOutput) -> None:
         call.printed = output.printed
         call.lines = [
             (file, line, function[:100])
@@ -262,7 +280,11 @@ class StudentCode:
                 self._connection, loaded = load(self._start_worker, self._load(), self._loaded)
             except OSError as error:
                 raise machine_fault(error) from None
-            self._loaded = self._loaded or loaded
+            if self._loaded is None:
+                self._loaded = loaded
+                self._defined = {
+                    f"{m}:{name}" for m, names in loaded.names.items() for name in names
+                }
             if self._connection is None:
                 raise WorkerEnded(loaded.failure)
         return self._connection

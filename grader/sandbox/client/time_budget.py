@@ -3,41 +3,56 @@
 import contextlib
 import functools
 import signal
+import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from grader.course.config import Limits
 from grader.sandbox.client.calls import CallRefused
-from grader.sandbox.launch.launcher import CAN_FORK, WorkerProcess
+from grader.sandbox.launch.launcher import CAN_FORK, LOOK_SECONDS, WorkerProcess
 
 MOST_TIME_OUTS = 3
-LOOK_SECONDS = 0.05  # between looks at a slow worker's clocks
+_STALE_SECONDS = 0.005
 
 
 class CallClock:
-    """Times one call at a time. The worker's clocks are read from outside, so it cannot lie."""
+    """Times one call at a time. The worker's clocks are read from outside, so it cannot lie.
+
+    Reading the worker's CPU clock takes as long as a small call, so it is read only when the last
+    reading is older than `_STALE_SECONDS`. Quick calls are thus charged in groups.
+    """
 
     def __init__(self, process: WorkerProcess, limits: Limits) -> None:
         self._process, self._limits = process, limits
+        self._cpu, self._read_at = process.cpu_seconds(), time.monotonic()
+        self._uncharged = 0.0
         self.start()
 
     def start(self, cpu_limit: float | None = None) -> None:
         """Begin timing, with the assignment's limit unless another is given."""
+        if time.monotonic() - self._read_at > _STALE_SECONDS:
+            self._uncharged += self._cpu_since_last_reading()
         self._cpu_limit = cpu_limit or self._limits.cpu_seconds
-        self._cpu_start = self._process.cpu_seconds()
         self._waited = 0.0
         self._queued_start: float | None = None
 
-    def seconds_used(self) -> float:
-        """Return what the call has cost so far."""
-        return max(self._process.cpu_seconds() - self._cpu_start, self._wall_seconds())
+    def stop(self) -> float:
+        """Return the seconds to charge now."""
+        if time.monotonic() - self._read_at <= _STALE_SECONDS:
+            return 0.0
+        earlier, self._uncharged = self._uncharged, 0.0
+        return earlier + max(self._cpu_since_last_reading(), self._wall_seconds())
+
+    def _cpu_since_last_reading(self) -> float:
+        before, self._cpu, self._read_at = self._cpu, self._process.cpu_seconds(), time.monotonic()
+        return self._cpu - before
 
     def add_wait(self, seconds: float) -> str:
         """Count time spent waiting for the worker. Return which limit is passed now, if any."""
         self._waited += seconds
-        if self._waited < min(LOOK_SECONDS, self._cpu_limit):
+        if self._waited < LOOK_SECONDS and self._waited < self._cpu_limit:
             return ""
-        if self._process.cpu_seconds() - self._cpu_start > self._cpu_limit:
+        if self._process.cpu_seconds() - self._cpu > self._cpu_limit + _STALE_SECONDS:
             return self.too_slow()
         if self._wall_seconds() > self._limits.wall_seconds:
             return (
@@ -91,11 +106,11 @@ class TimeBudget:
 
     def check(self) -> None:
         """Raise CallRefused if no more calls may be made."""
-        if self._time_outs[self.function] >= MOST_TIME_OUTS:
+        if self._time_outs and self._time_outs[self.function] >= MOST_TIME_OUTS:
             raise CallRefused(
                 f"Not run: this code went over the time limit {MOST_TIME_OUTS} times."
             )
-        if not self.has_time(self.function):
+        if self._spent[self.function] > self._share:
             raise CallRefused(
                 f"Not run: this code has used up the {self._share:.3g} s that all its tests "
                 "may take together. Make it faster."

@@ -2,9 +2,9 @@
 
 import contextlib
 import os
-import select
 import signal
 import socket
+import struct
 import subprocess
 import time
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from grader.errors import GraderError
 from grader.processes import start_python
 from grader.results.model import Protections
 from grader.sandbox.confinement import guard_this_process
-from grader.sandbox.launch.launcher import READY, LaunchSettings, clean_environment
+from grader.sandbox.launch.launcher import LOOK_SECONDS, READY, LaunchSettings, clean_environment
 from grader.sandbox.launch.server_messages import MOST_BYTES, Greeting, Start, Stop
 
 _SERVER_STOPPED = (
@@ -68,9 +68,11 @@ class ForkServer:
         ours, theirs = socket.socketpair()
         with theirs:
             self.send(Start(folder, modules), [theirs.fileno()])
-        worker = ForkedWorker(self.receive(int), ours, self)
-        if ours.recv(1) != READY:
-            reason = ours.recv(MOST_BYTES).decode(errors="replace")
+        ours.setblocking(True)  # a test may have set a default time-out
+        pid, first_bytes = self.receive(int), ours.recv(MOST_BYTES)
+        worker = ForkedWorker(pid, ours, self)
+        if first_bytes != READY:
+            reason = first_bytes[1:].decode(errors="replace")
             worker.stop()
             raise GraderError(_CANNOT_START.format(reason or "it was killed"))
         return worker
@@ -100,22 +102,23 @@ class ForkedWorker:
     def __init__(self, pid: int, channel: socket.socket, server: ForkServer) -> None:
         self._pid, self._channel, self._server = pid, channel, server
         self._cpu_clock = cpu_clock_of(pid)
-        self._readable = select.poll()
-        self._readable.register(channel, select.POLLIN)
+        # Unlike `settimeout`, this needs no second system call for each read.
+        wait = struct.pack("ll", 0, int(LOOK_SECONDS * 1e6))
+        for option in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
+            channel.setsockopt(socket.SOL_SOCKET, option, wait)
 
-    def read(self, seconds: float) -> bytes | None:
-        if not self._readable.poll(seconds * 1000):
-            return None
+    def read(self) -> bytes | None:
         try:
             return self._channel.recv(1 << 16)
+        except BlockingIOError:
+            return None
         except ConnectionError:
             return b""
 
-    def write(self, data: memoryview, seconds: float) -> int:
+    def write(self, data: bytes | bytearray | memoryview) -> int:
         try:
-            return self._channel.send(data, socket.MSG_DONTWAIT)
+            return self._channel.send(data)
         except BlockingIOError:
-            select.select([], [self._channel], [], seconds)
             return 0
 
     def cpu_seconds(self) -> float:

@@ -14,6 +14,7 @@ from grader.results.model import Protections
 # The one switch between the confined Linux path and the one that macOS and Windows take.
 CAN_FORK = sys.platform == "linux" and "fork" not in os.environ.get("PRIORGRADE_DISABLE", "")
 
+LOOK_SECONDS = 0.05  # the longest that a read or a write waits, so that clocks are looked at
 READY = b"+"  # a worker's first byte, sent before any student code runs
 
 _KEPT_VARIABLES = ("SYSTEMROOT", "LD_LIBRARY_PATH", "PYTHONHOME", "PRIORGRADE_DISABLE")
@@ -31,10 +32,10 @@ class LaunchSettings(Struct, frozen=True):
 class WorkerProcess(Protocol):
     """A running worker, as the client sees it."""
 
-    def read(self, seconds: float) -> bytes | None:
+    def read(self) -> bytes | None:
         """Return some bytes, none at the end, or None if nothing came in time."""
 
-    def write(self, data: memoryview, seconds: float) -> int:
+    def write(self, data: bytes | bytearray | memoryview) -> int:
         """Return how much was written in time. Raise OSError if the worker is gone."""
 
     def cpu_seconds(self) -> float:

@@ -14,7 +14,7 @@ from grader.errors import GraderError
 from grader.processes import start_python
 from grader.results.model import Protections
 from grader.sandbox.launch.folders import remove_folder
-from grader.sandbox.launch.launcher import READY, LaunchSettings, clean_environment
+from grader.sandbox.launch.launcher import LOOK_SECONDS, READY, LaunchSettings, clean_environment
 
 _HOME_AND_TEMPORARY = ("HOME", "TMPDIR", "USERPROFILE", "TEMP", "TMP")  # the last three: Windows
 
@@ -55,13 +55,13 @@ class SpawnedWorker:
                 pipe.write(data)
                 pipe.flush()
 
-    def read(self, seconds: float) -> bytes | None:
+    def read(self) -> bytes | None:
         try:
-            return self._received.get(timeout=seconds)
+            return self._received.get(timeout=LOOK_SECONDS)
         except queue.Empty:
             return None
 
-    def write(self, data: memoryview, seconds: float) -> int:
+    def write(self, data: bytes | bytearray | memoryview) -> int:
         self._to_send.put(bytes(data))
         return len(data)
 

@@ -4,6 +4,7 @@ Here a container is anything that crosses as a copy and can be changed in place:
 array, or a support copy.
 """
 
+import operator
 from collections import Counter, OrderedDict, defaultdict, deque
 from typing import Any
 
@@ -13,6 +14,11 @@ from grader.sandbox.wire.frames import MOST_NESTING, MOST_VALUES, Unsendable
 
 # The built-in containers that can be changed in place, and cross the pipe as copies.
 CONTAINERS = frozenset({list, set, dict, deque, defaultdict, Counter, OrderedDict})
+_NESTING = CONTAINERS | {np.ndarray, tuple}
+_NEVER_CHANGING = frozenset(
+    {type(None), bool, int, float, complex, str, bytes, np.float64, np.int64}
+)
+_LARGE_ARRAY_BYTES = 1 << 16
 
 
 def items_of(value: Any) -> Any:
@@ -54,12 +60,14 @@ def _refill_mapping(mapping: Any, contents: Any, owner: type | None) -> None:
 
 def refill(value: Any, contents: Any) -> None:
     """Make a container hold `contents`: an array, bytes, or what `items_of` gives."""
-    if isinstance(value, np.ndarray):
+    if type(value) is list:
+        value[:] = contents
+    elif isinstance(value, np.ndarray):
         if value.flags.writeable and value.size == contents.size:
             value[...] = contents.reshape(value.shape)
     elif _is_support_container(value):
         _refill_support_container(value, contents)
-    elif isinstance(value, list | deque | bytearray):
+    elif isinstance(value, deque | bytearray):
         value.clear()
         value.extend(contents)
     elif isinstance(value, set):
@@ -72,6 +80,13 @@ def refill(value: Any, contents: Any) -> None:
         _refill_mapping(vars(value), contents, type(value))
 
 
+def raw_bytes(array: Any) -> Any:
+    """Return an array's cells as bytes. A large array lends its own memory, where it can."""
+    if array.nbytes < _LARGE_ARRAY_BYTES or not array.flags.c_contiguous:
+        return array.tobytes()
+    return array.reshape(-1).view(np.uint8).data
+
+
 def snapshot(value: Any) -> Any:
     """Return what `has_changed` needs to know of a container."""
     if isinstance(value, np.ndarray):
@@ -81,13 +96,56 @@ def snapshot(value: Any) -> Any:
 
 def has_changed(value: Any, before: Any) -> bool:
     """Say whether `value` itself, rather than something inside it, differs from its snapshot."""
-    now = snapshot(value)
-    if not isinstance(now, list):
-        return bool(now != before)
-    return len(now) != len(before) or not all(
-        new is old or (type(new) is type(old) and type(new) in (int, float, str) and new == old)
-        for new, old in zip(now, before, strict=True)
-    )
+    if isinstance(value, np.ndarray):
+        shape, dtype, cells = before
+        # `startswith` compares with any buffer, where `==` would need a copy of it.
+        return not (
+            value.shape == shape and value.dtype == dtype and cells.startswith(raw_bytes(value))
+        )
+    if isinstance(value, bytearray):
+        return bool(value != before)
+    now = items_of(value)
+    if len(now) != len(before):
+        return True
+    return not all(map(operator.is_, now, before)) and not all(map(_is_same, now, before))
+
+
+def _is_same(new: Any, old: Any) -> bool:
+    return new is old or (type(new) is type(old) and type(new) in (int, float, str) and new == old)
+
+
+class DeepSnapshot:
+    """What a container and all those inside it hold now. It does not keep the outer one alive."""
+
+    def __init__(self, root: Any, most_items: float) -> None:
+        self.is_whole = False  # False if there are too many items, each container counting as 25
+        self.is_plain = True  # whether the rest are values that never change, such as numbers
+        self._parts: list[tuple[Any, Any]] = []
+        waiting, seen = [root], set()
+        while waiting:
+            value = waiting.pop()
+            most_items -= 25 + (value.size if type(value) is np.ndarray else len(value))
+            if most_items < 0:
+                return
+            if id(value) in seen:
+                continue
+            seen.add(id(value))
+            items = value if type(value) is tuple else snapshot(value)
+            if type(value) is not tuple:
+                self._parts.append((None if value is root else value, items))
+            if type(value) is np.ndarray:
+                self.is_plain &= not value.dtype.hasobject
+            elif not _NEVER_CHANGING.issuperset(kinds := set(map(type, items))):
+                self.is_plain &= kinds <= _NEVER_CHANGING | _NESTING
+                waiting += [item for item in items if type(item) in _NESTING]
+        self.is_whole = True
+
+    def differs_from(self, root: Any) -> bool:
+        """Say whether the container, or any inside it, has changed since."""
+        for inner, before in self._parts:
+            if has_changed(root if inner is None else inner, before):
+                return True
+        return False
 
 
 def check_unfolded_size(root: Any) -> None:
@@ -117,7 +175,7 @@ def check_unfolded_size(root: Any) -> None:
 
 def plain_copy(value: Any, depth: int = 0) -> Any:
     """Copy arrays and built-in containers with all that they hold, leaving other objects shared."""
-    if depth >= MOST_NESTING:
+    if type(value) in _NEVER_CHANGING or depth >= MOST_NESTING:
         return value
     if isinstance(value, np.ndarray) and value.dtype.kind == "O":
         cells = (plain_copy(cell, depth + 1) for cell in value.flat)

@@ -26,7 +26,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from grader.sandbox.wire.changes import items_of, refill
+from grader.sandbox.wire.changes import items_of, raw_bytes, refill
 from grader.sandbox.wire.frames import (
     MOST_NESTING,
     MOST_VALUES,
@@ -92,20 +92,25 @@ class OtherValues(Protocol):
 class Codec:
     """Encodes or decodes one request, and then does the opposite to its reply."""
 
+    __slots__ = (
+        *("_count", "_depth", "_most_bytes", "_numbers", "_others"),
+        *("blob", "containers", "has_shared_parts"),
+    )
+
     def __init__(
         self,
         others: OtherValues | None = None,
         most_bytes: int | None = None,
-        blob: Blob | None = None,
+        blob: Blob = b"",
     ) -> None:
         self._others = others
         self.containers: list[Any] = []
         self._numbers: dict[int, int] = {}  # by the container's id
         self.restart(most_bytes, blob)
 
-    def restart(self, most_bytes: int | None, blob: Blob | None = None) -> None:
+    def restart(self, most_bytes: int | None, blob: Blob = b"") -> None:
         """Begin to encode a message, or to decode the one that came with `blob`."""
-        self.blob: Any = bytearray() if blob is None else blob
+        self.blob: Any = blob
         self.has_shared_parts = False  # whether a decoded value was one met before
         self._most_bytes = most_bytes
         self._depth = self._count = 0
@@ -159,7 +164,7 @@ class Codec:
     def encode_each(self, values: Any) -> list[Any]:
         """Encode the items of a collection."""
         self._enter(len(values))
-        trees = [self.encode(value) for value in values]
+        trees = list(values) if _are_numbers(values) else list(map(self.encode, values))
         self._depth -= 1
         return trees
 
@@ -167,7 +172,10 @@ class Codec:
         """Add to the blob and return where the data starts and ends."""
         start = len(self.blob)
         self._make_room(len(data))
-        self.blob += data
+        if start:
+            self.blob += data
+        else:
+            self.blob = bytearray(data)
         return [start, len(self.blob)]
 
     def encode_contents(self, value: Any) -> Any:
@@ -180,7 +188,7 @@ class Codec:
 
     def _encode_array(self, array: Any) -> list[Any]:
         self._make_room(array.nbytes)
-        return [array.dtype.str, array.shape, *self.encode_bytes(array.tobytes())]
+        return [_dtype_name(array.dtype), array.shape, *self.encode_bytes(raw_bytes(array))]
 
     def _make_room(self, size: int) -> None:
         if self._most_bytes is not None and len(self.blob) + size > self._most_bytes:
@@ -203,6 +211,8 @@ class Codec:
         tag = tree[0]
         if tag == "array":
             return self.remember(self._decode_array(*tree[1:]))
+        if tag == "scalar":
+            return self._decode_array(*tree[1:])[()]
         if tag in _BUILDERS:
             return _BUILDERS[tag](*self.decode_each(tree[1:]))
         if tag in _CONTAINERS:
@@ -210,8 +220,6 @@ class Codec:
             refill(value, self.decode_contents(value, tree[1]))
             return value
         match tree:
-            case ["scalar", *layout]:
-                return self._decode_array(*layout)[()]
             case ["again", int(number)]:
                 self.has_shared_parts = True
                 return self.containers[number]
@@ -242,8 +250,10 @@ class Codec:
 
     def decode_each(self, trees: Any) -> list[Any]:
         """Decode the items of a collection."""
+        if type(trees) is not list:
+            raise ProtocolError
         self._enter(len(trees))
-        values = [tree if type(tree) in _JSON_ATOMS else self.decode(tree) for tree in trees]
+        values = trees if _JSON_ATOMS.issuperset(map(type, trees)) else [*map(self.decode, trees)]
         self._depth -= 1
         return values
 
@@ -256,18 +266,35 @@ class Codec:
         return self.decode_each(tree)
 
     def _decode_array(self, name: str, shape: Any, start: int, end: int) -> Any:
-        dtype = np.dtype(str(name))
-        if dtype.kind not in _ARRAY_KINDS:
-            raise ProtocolError
         data = memoryview(self.blob)[start:end]
-        self._make_room_for_copy(len(data))
-        return np.frombuffer(data, dtype).reshape(_checked(shape)).copy()
-
-    def _make_room_for_copy(self, size: int) -> None:
         if self._most_bytes is not None:  # many arrays could all point at one stretch of the blob
-            self._most_bytes -= size
+            self._most_bytes -= len(data)
             if self._most_bytes < 0:
                 raise ProtocolError
+        return np.frombuffer(data, _dtype(name)).reshape(_checked(shape)).copy()
+
+
+def _are_numbers(values: Any) -> bool:
+    """Say whether a long collection is JSON as it stands. This is far quicker than a loop."""
+    if len(values) < 16:
+        return False
+    kinds = set(map(type, values))
+    if kinds == {int}:
+        return bool(min(values) > -(2**63) and max(values) < 2**63)
+    return kinds == {float} and math.isfinite(sum(values))
+
+
+@functools.lru_cache(maxsize=64)
+def _dtype(name: str) -> np.dtype[Any]:
+    dtype = np.dtype(str(name))
+    if dtype.kind not in _ARRAY_KINDS:
+        raise ProtocolError
+    return dtype
+
+
+@functools.lru_cache(maxsize=64)
+def _dtype_name(dtype: np.dtype[Any]) -> str:
+    return dtype.str
 
 
 def _checked(shape: Any) -> Any:

@@ -10,14 +10,21 @@ from typing import Any
 
 import msgspec
 
-from grader.sandbox.wire.messages import Message
+from grader.sandbox.wire.messages import FromClient, FromWorker, Message
 
 MOST_VALUES = 1_000_000  # in one reply, beside the cells of NumPy arrays
 MOST_NESTING = 100
 
+READ_BYTES = 1 << 16  # asked of the pipe at a time
+
+# Made once, before any fork, since each takes milliseconds.
+FROM_WORKER = msgspec.json.Decoder(FromWorker)
+FROM_CLIENT = msgspec.json.Decoder(FromClient)
+
 Blob = bytes | bytearray | memoryview
 
 _SIZES = struct.Struct("<QQ")
+_HEAD = _SIZES.size
 _to_json = msgspec.json.Encoder().encode
 
 
@@ -34,42 +41,43 @@ def too_big(most_bytes: int) -> Unsendable:
     return Unsendable(f"is larger than the limit of {most_bytes >> 20} MB")
 
 
-def pack(message: Message, blob: Blob = b"") -> bytes:
-    """Return one frame."""
+def pack(message: Message, blob: Blob = b"", most_bytes: int | None = None) -> list[Blob]:
+    """Return one frame, in pieces. A large blob is a piece by itself, so that it is not copied."""
     text = _to_json(message)
-    return b"".join((_SIZES.pack(len(text), len(blob)), text, blob))
+    if most_bytes is not None and _HEAD + len(text) + len(blob) > most_bytes:
+        raise too_big(most_bytes)
+    head = _SIZES.pack(len(text), len(blob)) + text
+    return [head + blob] if len(blob) < READ_BYTES else [head, blob]
 
 
 class FrameReader:
     """Cuts the bytes that arrive into messages."""
 
-    def __init__(self, expected: Any, most_bytes: int | None) -> None:
-        """`expected` is a union of message types. Only a trusted sender has no `most_bytes`."""
-        self._from_json = msgspec.json.Decoder(expected).decode
-        self._most_bytes = most_bytes
+    def __init__(self, decoder: msgspec.json.Decoder[Any], most_bytes: int | None) -> None:
+        """Only a trusted sender has no `most_bytes`."""
+        self._from_json, self._most_bytes = decoder.decode, most_bytes
         self._unread = b""
 
     def next(self, read: Callable[[], bytes]) -> tuple[Any, Blob]:
         """Return a message and its blob. `read` returns at least one more byte, or raises."""
-        data = self._unread
-        while len(data) < _SIZES.size:
+        data: Any = self._unread or read()
+        while len(data) < _HEAD:
             data = self._unread = data + read()
         text_size, blob_size = _SIZES.unpack_from(data)
         if self._most_bytes is not None and text_size + blob_size > self._most_bytes:
             raise ProtocolError
-        text_end = _SIZES.size + text_size
+        text_end = _HEAD + text_size
         end = text_end + blob_size
         if len(data) < end:
-            parts, size = [data], len(data)
-            while size < end:
-                parts.append(read())
-                size += len(parts[-1])
-            data = b"".join(parts)
-        text, self._unread = data[_SIZES.size : text_end], data[end:]
-        if self._most_bytes is not None and text_size > MOST_VALUES and _too_many_parts(text):
+            data = bytearray(data)
+            while len(data) < end:
+                data += read()
+        text = data[_HEAD:text_end]
+        self._unread = bytes(data[end:]) if len(data) > end else b""
+        if text_size > MOST_VALUES and self._most_bytes is not None and _too_many_parts(text):
             raise ProtocolError
         try:
-            return self._from_json(text), memoryview(data)[text_end:end]
+            return self._from_json(text), memoryview(data)[text_end:end] if blob_size else b""
         except (msgspec.MsgspecError, ValueError, RecursionError) as error:
             raise ProtocolError from error
 

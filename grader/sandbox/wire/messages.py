@@ -130,6 +130,12 @@ class GetPlainValue(Request):
 # Requests that only the client may make. `worker/main.py` carries them out.
 
 
+class GetModuleValue(GetAttribute):
+    """Read a module's value. With `has_copy`, NotImplemented says that it is as last time."""
+
+    has_copy: bool
+
+
 class GetParameters(Request):
     """Return the name, kind and default of each of a function's parameters."""
 
@@ -237,4 +243,4 @@ SharedRequest = (
     | GetPlainValue
 )
 FromWorker = SharedRequest | Reply | CannotSend | Running | Stuck
-FromClient = SharedRequest | GetParameters | Reload | Load | Reply | CannotSend
+FromClient = SharedRequest | GetModuleValue | GetParameters | Reload | Load | Reply | CannotSend

@@ -57,7 +57,7 @@ class Peer:
     most_sent: int | None = None  # bytes in one frame; only the worker's are limited
     most_received: int | None = None
 
-    def send(self, frame: bytes) -> None:
+    def send(self, frame: list[Blob]) -> None:
         """Write one frame."""
         raise NotImplementedError
 
@@ -72,68 +72,78 @@ class Peer:
     def exchange(self, request: Request) -> Response:
         """Send a request, answer the other side's meanwhile, and return what came of it."""
         codec = Codec(self.references, self.most_sent)
-        self.send(self._request_frame(request, codec))
-        message, blob = self.receive()
-        while isinstance(message, Request):
-            self.answer(message, blob)
-            message, blob = self.receive()
-        if isinstance(message, CannotSend):
-            raise Unsendable(message.problem[:200])
-        codec.restart(self.most_received, blob)
-        return self._read_reply(message, codec, request)
+        self.send(self.request_frame(request, codec))
+        return self.await_response(request, codec)
 
-    def answer(self, request: Request, blob: Blob) -> None:
-        """Carry out one of the other side's requests, and reply to it."""
-        codec = Codec(self.references, self.most_received, blob)
-        try:
-            request.values = codec.decode_each(request.values)
-            request.notes = {name: codec.decode(note) for name, note in request.notes.items()}
-            request.support_copies = codec.decode_each(request.support_copies)
-            self.references.release(request.released)
-            if codec.has_shared_parts and self.most_received:
-                check_unfolded_size(request.values)
-        except Exception as error:
-            raise ProtocolError from error
-        snapshots = [snapshot(container) for container in codec.containers]
-        response = self.respond(request)
-        codec.restart(self.most_sent)
-        self.send(self._reply_frame(response, codec, snapshots))
-
-    def _request_frame(self, request: Request, codec: Codec) -> bytes:
+    def request_frame(self, request: Request, codec: Codec) -> list[Blob]:
+        """Encode a request."""
         references = self.references
         references.is_encoding_a_request = True
         try:
-            encoded = replace(
-                request,
-                values=codec.encode_each(request.values),
-                notes={name: codec.encode(note) for name, note in request.notes.items()},
-                support_copies=codec.encode_each(references.support_copies.all_alive()),
-                released=references.take_released(),
-            )
-            return self._pack(encoded, codec)
+            encoded = replace(request, values=codec.encode_each(request.values))
+            if request.notes:
+                encoded.notes = {name: codec.encode(note) for name, note in request.notes.items()}
+            if copies := references.support_copies.all_alive():
+                encoded.support_copies = codec.encode_each(copies)
+            encoded.released = references.take_released()
+            return frames.pack(encoded, codec.blob, self.most_sent)
         except BaseException:
             references.describe_classes_again()
             raise
         finally:
             references.is_encoding_a_request = False
 
-    def _reply_frame(self, response: Response, codec: Codec, snapshots: list[Any]) -> bytes:
+    def await_response(self, request: Request, codec: Codec) -> Response:
+        """Answer the other side's requests until the reply comes. `codec` has encoded `request`."""
+        message, blob = self.receive()
+        while type(message) is not Reply:
+            if isinstance(message, CannotSend):
+                raise Unsendable(message.problem[:200])
+            assert isinstance(message, Request)
+            self.answer(message, blob)
+            message, blob = self.receive()
+        codec.restart(self.most_received, blob)
+        response, changes = self._decode_reply(message, codec)
+        if changes:
+            response.values_before = plain_copy(tuple(request.values))
+            for container, contents in changes:
+                refill(container, contents)
+        if codec.has_shared_parts:
+            check_unfolded_size([response.value, *(container for container, _ in changes)])
+        return response
+
+    def answer(self, request: Request, blob: Blob) -> None:
+        """Carry out one of the other side's requests, and reply to it."""
+        codec = Codec(self.references, self.most_received, blob)
+        try:
+            request.values = codec.decode_each(request.values or [])
+            if request.notes:
+                request.notes = {name: codec.decode(note) for name, note in request.notes.items()}
+            if request.support_copies:
+                request.support_copies = codec.decode_each(request.support_copies)
+            if request.released:
+                self.references.release(request.released)
+            if codec.has_shared_parts and self.most_received:
+                check_unfolded_size(request.values)
+        except Exception as error:
+            raise ProtocolError from error
+        snapshots = list(map(snapshot, codec.containers))
+        response = self.respond(request)
+        codec.restart(self.most_sent)
+        self.send(self._reply_frame(response, codec, snapshots))
+
+    def _reply_frame(self, response: Response, codec: Codec, snapshots: list[Any]) -> list[Blob]:
         try:
             # The other side decodes in this order too, so that both number containers alike.
-            changes = [
-                (number, codec.encode_contents(codec.containers[number]))
-                for number, before in enumerate(snapshots)
-                if has_changed(codec.containers[number], before)
-            ]
-            reply = Reply(
-                value=codec.encode(response.value),
-                raised=response.raised,
-                changes=changes,
-                output=response.output,
-                notes={name: codec.encode(note) for name, note in response.notes.items()},
-                released=self.references.take_released(),
-            )
-            return self._pack(reply, codec)
+            changes = []
+            for number, before in enumerate(snapshots):
+                if has_changed(codec.containers[number], before):
+                    changes.append((number, codec.encode_contents(codec.containers[number])))
+            reply = Reply(codec.encode(response.value), response.raised, changes, response.output)
+            if response.notes:
+                reply.notes = {name: codec.encode(note) for name, note in response.notes.items()}
+            reply.released = self.references.take_released()
+            return frames.pack(reply, codec.blob, self.most_sent)
         except Unsendable as error:
             problem = str(error)
         except MemoryError:
@@ -143,31 +153,22 @@ class Peer:
         self.references.describe_classes_again()
         return frames.pack(CannotSend(problem.encode(errors="backslashreplace").decode()))
 
-    def _read_reply(self, reply: Reply, codec: Codec, request: Request) -> Response:
+    def _decode_reply(self, reply: Reply, codec: Codec) -> tuple[Response, list[tuple[Any, Any]]]:
+        """Return the response, and each changed container with its new contents."""
         try:
             changes = []
             for number, contents in reply.changes:
                 container = codec.containers[number]
                 changes.append((container, codec.decode_contents(container, contents)))
             response = Response(codec.decode(reply.value), reply.raised, reply.output)
-            response.notes = {name: codec.decode(note) for name, note in reply.notes.items()}
-            self.references.release(reply.released)
+            if reply.notes:
+                response.notes = {name: codec.decode(note) for name, note in reply.notes.items()}
+            if reply.released:
+                self.references.release(reply.released)
         except Unsendable:
             raise
         except Exception as error:
             raise ProtocolError from error
-        if response.raised and not isinstance(response.value, BaseException):
+        if reply.raised and not isinstance(response.value, BaseException):
             raise ProtocolError
-        if changes:
-            response.values_before = plain_copy(tuple(request.values))
-            for container, contents in changes:
-                refill(container, contents)
-        if codec.has_shared_parts:
-            check_unfolded_size([response.value, *(container for container, _ in changes)])
-        return response
-
-    def _pack(self, message: Request | Reply, codec: Codec) -> bytes:
-        frame = frames.pack(message, codec.blob)
-        if self.most_sent is not None and len(frame) > self.most_sent:
-            raise frames.too_big(self.most_sent)
-        return frame
+        return response, changes

@@ -12,7 +12,7 @@ import abc
 import inspect
 import types
 from collections.abc import Callable, Container
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -56,14 +56,19 @@ def origin_of(value: object) -> Origin | None:
 
 
 def _ask(proxy: object, request: type[Request], *fields: Any, values: Any = ()) -> Any:
-    origin = origin_of(proxy)
-    if origin is None:
-        raise TypeError("A class cannot inherit from one that lives in another process.")
-    return origin.ask(proxy, request(origin.key, *fields, values=values))
+    key, ask, _ = origin_of(proxy) or _no_origin()
+    return ask(proxy, request(key, *fields, values=values))
+
+
+def _no_origin() -> NoReturn:
+    raise TypeError("A class cannot inherit from one that lives in another process.")
 
 
 def _call(proxy: object, /, *args: object, **kwargs: object) -> Any:
-    return _ask(proxy, CallFunction, tuple(kwargs), values=(*args, *kwargs.values()))
+    key, ask, _ = origin_of(proxy) or _no_origin()
+    if kwargs:
+        return ask(proxy, CallFunction(key, tuple(kwargs), values=(*args, *kwargs.values())))
+    return ask(proxy, CallFunction(key, values=args))
 
 
 class Proxy:

@@ -96,10 +96,9 @@ class References:
         """Say whether a class itself was an argument, rather than only one of its instances."""
         return kind in self._passed_classes
 
-    def check_alive(self, proxy: object) -> None:
+    def check_alive(self, origin: Origin) -> None:
         """Raise LostObject for a proxy that an earlier worker's tables made."""
-        origin = origin_of(proxy)
-        if origin and isinstance(origin.key, int) and origin.dropped is not self._dropped:
+        if isinstance(origin.key, int) and origin.dropped is not self._dropped:
             raise LostObject
 
     def take_released(self) -> list[Key]:
@@ -125,7 +124,7 @@ class References:
     def encode(self, value: Any, codec: Codec) -> Any:
         """Encode a value that is not plain data."""
         if origin := origin_of(value):
-            self.check_alive(value)
+            self.check_alive(origin)
             return ["yours", origin.key]
         kind = type(value)
         if issubclass(kind, type):

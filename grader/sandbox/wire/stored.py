@@ -13,6 +13,8 @@ from grader.sandbox.wire.codec import Codec
 class _StoredCodec(Codec):
     """For Python's `json`, which can write any text and any float, unlike the wire's JSON."""
 
+    __slots__ = ()
+
     def encode(self, value: Any) -> Any:
         if type(value) in (float, str):
             return value

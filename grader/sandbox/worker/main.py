@@ -18,12 +18,13 @@ import msgspec
 
 from grader.sandbox.wire import frames
 from grader.sandbox.wire.exit_statuses import LOST_CONNECTION, OUT_OF_MEMORY
-from grader.sandbox.wire.frames import Blob, FrameReader
+from grader.sandbox.wire.frames import FROM_CLIENT, READ_BYTES, Blob, FrameReader
+from grader.sandbox.wire.kept_values import KeptValues
 from grader.sandbox.wire.messages import (
     CallOutput,
     CannotSend,
     DeleteAttribute,
-    FromClient,
+    GetModuleValue,
     GetParameters,
     GetPlainValue,
     Load,
@@ -62,7 +63,7 @@ class Worker(Peer):
         incoming: int,
         outgoing: int,
         installed: Collection[str],
-        on_busy: Callable[[bool], None] = lambda is_busy: None,
+        on_busy: Callable[[bool], None] | None = None,
     ) -> None:
         """`installed` names the allowed packages and all that they need.
 
@@ -72,18 +73,20 @@ class Worker(Peer):
         self.references = WorkerReferences(self._ask, support=(), classes=())
         self._incoming, self._outgoing = incoming, outgoing
         self._installed, self._on_busy = installed, on_busy
-        self._frames = FrameReader(FromClient, most_bytes=None)
+        self._frames = FrameReader(FROM_CLIENT, most_bytes=None)
         self._turn = threading.RLock()  # the student's threads share one pipe
         self._files: set[str] = set()
         self._names: dict[str, list[str]] = {}
         self._replaced: dict[tuple[type, str], list[Any]] = {}
         self._perform_wrapped: Send = self._perform
         self._is_loading = False
+        self._kept = KeptValues()
         self._own_ways: dict[type, Callable[[Any, Any], Any]] = {
             GetParameters: lambda _, function: _parameters(function),
             GetPlainValue: lambda _, value: plain_value(value),
             SetAttribute: self._set_attribute,
             DeleteAttribute: self._delete_attribute,
+            GetModuleValue: self._get_module_value,
             Load: self._load,
             Reload: self._reload,
         }
@@ -110,12 +113,14 @@ class Worker(Peer):
         finally:
             _exit(LOST_CONNECTION)
 
-    def send(self, frame: bytes) -> None:
-        rest = memoryview(frame)
-        while rest:
-            rest = rest[_write(self._outgoing, rest) :]
+    def send(self, frame: list[Blob]) -> None:
+        for piece in frame:
+            while (written := _write(self._outgoing, piece)) < len(piece):
+                piece = memoryview(piece)[written:]
 
     def receive(self) -> tuple[Request | Reply | CannotSend, Blob]:
+        if self._on_busy is None:
+            return self._frames.next(self._read)
         self._on_busy(False)
         received = self._frames.next(self._read)
         self._on_busy(True)
@@ -123,8 +128,10 @@ class Worker(Peer):
 
     def respond(self, request: Request) -> Response:
         response = self._perform_wrapped(request)
-        trace = response.value.__traceback__ if response.raised else None
-        response.output = self._output(traceback.walk_tb(trace))
+        if response.raised:
+            response.output = self._output(traceback.walk_tb(response.value.__traceback__))
+        elif printed := self.prints.take():
+            response.output = CallOutput(printed, [])
         return response
 
     def _answer_next(self) -> None:
@@ -133,7 +140,7 @@ class Worker(Peer):
         self.answer(request, blob)
 
     def _read(self) -> bytes:
-        return _read(self._incoming, 1 << 16) or _exit(LOST_CONNECTION)
+        return _read(self._incoming, READ_BYTES) or _exit(LOST_CONNECTION)
 
     def _ask(self, proxy: object, request: Request) -> Any:
         with self._turn:
@@ -175,11 +182,19 @@ class Worker(Peer):
     def _announce(self, statement: Running) -> None:
         if self._is_loading:  # a helper may also be imported later, by a call
             self.send(frames.pack(statement))
-            self._on_busy(not statement.is_import)
+            if self._on_busy:
+                self._on_busy(not statement.is_import)
 
     def _reload(self, _: Reload, module: types.ModuleType) -> None:
         importlib.reload(module)
         self.references.remember_names(self._names)
+
+    def _get_module_value(self, request: GetModuleValue, module: types.ModuleType) -> Any:
+        value, key = request.perform(module), f"{request.target}{request.name}"
+        if request.has_copy and value is not None and self._kept.unchanged(key) is value:
+            return NotImplemented
+        self._kept.keep(key, value)
+        return value
 
     def _set_attribute(self, request: SetAttribute, target: Any) -> None:
         if isinstance(target, type) and request.name in vars(target):

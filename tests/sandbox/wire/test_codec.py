@@ -16,7 +16,7 @@ import pytest
 from grader.sandbox.wire import frames
 from grader.sandbox.wire.changes import has_changed, plain_copy, refill, snapshot
 from grader.sandbox.wire.codec import Codec
-from grader.sandbox.wire.messages import FromWorker, Reply
+from grader.sandbox.wire.messages import Reply
 from grader.sandbox.wire.stored import from_stored, to_stored
 
 Point = collections.namedtuple("Point", "x y")
@@ -25,6 +25,7 @@ HASHABLE = [
     *(Fraction(1, 3), Decimal("1.50"), range(3), datetime.date(2026, 1, 2), float("nan")),
     *(np.float32(0.1), np.int8(-3), np.bool_(True), np.str_("a"), frozenset([1])),
 ]
+LONG = [range(20), [0.5] * 20, [1e308] * 20]
 DTYPES = ["f8", ">f4", "i2", "u8", "?", "c16", "U3", "S2", "M8[D]", "O"]
 
 
@@ -43,17 +44,20 @@ def any_value(rng, depth=0):
     pairs = {rng.choice(HASHABLE[:12]): value for value in some()}
     makers = (dict, collections.OrderedDict, lambda d: set(list(d)[:1]), lambda _: bytearray(b"a"))
     makers += (lambda d: collections.Counter(list(d)), lambda d: collections.defaultdict(None, d))
-    makers += (lambda d: collections.deque(d, maxlen=2), lambda d: [len(d), 0.5, "a"] * 9)
+    makers += (
+        lambda d: collections.deque(d, maxlen=2),
+        lambda _: [*rng.choice(LONG), rng.choice(HASHABLE)],
+    )
     return makers[kind - 5](pairs)
 
 
 def frame_of(value):
     codec = Codec()
-    return frames.pack(Reply(codec.encode(value)), codec.blob)
+    return b"".join(frames.pack(Reply(codec.encode(value)), codec.blob))
 
 
 def value_of(frame, most_bytes=1 << 20):
-    reply, blob = frames.FrameReader(FromWorker, most_bytes).next([frame].pop)
+    reply, blob = frames.FrameReader(frames.FROM_WORKER, most_bytes).next([frame].pop)
     return Codec(most_bytes=most_bytes, blob=blob).decode(reply.value)
 
 
@@ -90,7 +94,7 @@ def test_frames_may_arrive_in_any_pieces():
     for _ in range(100):
         values = [any_value(rng) for _ in range(3)]
         stream = io.BytesIO(b"".join(map(frame_of, values)))
-        reader = frames.FrameReader(FromWorker, 1 << 20)
+        reader = frames.FrameReader(frames.FROM_WORKER, 1 << 20)
         for value in values:
             reply, blob = reader.next(lambda stream=stream: stream.read(rng.randint(1, 200)))
             assert repr(Codec(blob=blob).decode(reply.value)) == repr(value)
@@ -110,7 +114,7 @@ def test_frames_may_arrive_in_any_pieces():
 def test_messages_outside_the_protocol_are_refused(text):
     frame = struct.pack("<QQ", len(text), 0) + text
     with pytest.raises(frames.ProtocolError):
-        frames.FrameReader(FromWorker, 32 << 20).next([frame].pop)
+        frames.FrameReader(frames.FROM_WORKER, 32 << 20).next([frame].pop)
 
 
 def test_shared_parts_stay_shared_and_arrays_are_writable():
@@ -147,7 +151,7 @@ def test_damaged_frames_give_plain_data_or_an_ordinary_exception():
 )
 def test_dangerous_replies_are_refused(tree):
     with pytest.raises((frames.ProtocolError, frames.Unsendable)):
-        value_of(frames.pack(Reply(tree), bytes(8000)))
+        value_of(b"".join(frames.pack(Reply(tree), bytes(8000))))
 
 
 def test_changes_in_place_are_noticed_and_can_be_replayed():
