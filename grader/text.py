@@ -28,6 +28,11 @@ def counted(count: float, noun: str) -> str:
     return f"{count:.12g} {noun}{'' if count == 1 else 's'}"
 
 
+def all_of(names: Sequence[str]) -> str:
+    """Return `a`, `a and b`, or `a, b and c`."""
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
 def some_of(names: Sequence[str], most: int = 5) -> str:
     """Name the first few, and count the rest."""
     more = f" and {len(names) - most:,} more" if len(names) > most else ""

@@ -1,5 +1,6 @@
 """What `assignment.yaml` may say."""
 
+import graphlib
 import keyword
 import re
 from typing import Annotated, Literal
@@ -15,7 +16,7 @@ class Limits(Struct, frozen=True):
 
     cpu_seconds: Positive = 2  # for one call
     wall_seconds: Positive = 10  # for one call; a backstop for code that waits
-    submission_seconds: Positive = 300  # shared equally among the functions
+    submission_seconds: Positive = 300  # shared equally among functions and second gradings
     memory_mb: Count = 512
     reply_mb: Count = 64  # one returned value, and one written file
     output_characters: Count = 4000  # of prints kept for one test
@@ -27,9 +28,10 @@ class Limits(Struct, frozen=True):
 
 
 class FunctionConfig(Struct, frozen=True):
-    """How a report presents one function."""
+    """How one function is graded and presented."""
 
     axes: tuple[str, ...] = ()  # what the result's rows and columns mean
+    uses: tuple[str, ...] = ()  # the functions that it may build on; see `second_grading.py`
 
 
 class RubricItem(Struct, frozen=True):
@@ -69,7 +71,21 @@ class AssignmentConfig(Struct, frozen=True, kw_only=True):
     )
     parts: dict[str, Positive | None] = {}  # name: share; a blank share is the part's own points
 
+    @property
+    def uses(self) -> dict[str, tuple[str, ...]]:
+        """The functions that may build on others, each with those others."""
+        return {name: function.uses for name, function in self.functions.items() if function.uses}
+
     def __post_init__(self) -> None:
+        try:
+            graphlib.TopologicalSorter(self.uses).prepare()
+        except graphlib.CycleError as error:
+            raise ValueError(
+                f"'uses' goes round in a circle: {' uses '.join(reversed(error.args[1]))}. "
+                "Functions that only call each other would then earn points. Remove one step."
+            ) from None
+        if self.uses and self.parts:
+            raise ValueError("a homework has only its parts' functions. Move 'uses' to a part.")
         for key in ("modules", "support", "imports"):
             for name in getattr(self, key):
                 if not name.isidentifier() or keyword.iskeyword(name):

@@ -17,12 +17,20 @@ class SuiteRequest(Struct, frozen=True):
     public_only: bool
 
 
+class SecondGrading(Struct, frozen=True):
+    """Which tests to run again, and which functions are the reference's then."""
+
+    callees: tuple[str, ...]
+    tests: tuple[str, ...]  # ids
+
+
 class GradeRequest(Struct, frozen=True):
     """Run the suite on a submission. The answer is its result."""
 
     submission: Submission
     only: tuple[str, ...]  # functions; none means all
     diagnose: bool
+    second: SecondGrading | None = None
 
 
 class PracticeRequest(Struct, frozen=True):

@@ -14,6 +14,7 @@ from grader.course.importing import import_with_reference, seed_for
 from grader.course.inventory import provided_files, suite_files
 from grader.course.stubs import FunctionName, function_names, read_stubs
 from grader.course.submission import Submission
+from grader.course.uses import check_uses
 from grader.errors import InputError
 from grader.feedback.practice import PracticeTable, load_tables
 from grader.files.text import decode, read_bytes
@@ -50,6 +51,7 @@ def set_up_suite(request: SuiteRequest, launcher: Launcher) -> SuiteSetUp:
     assignment, config = request.assignment, request.assignment.config
     stubs = read_stubs(assignment)
     functions = function_names(stubs)
+    check_uses(assignment, functions, stubs)
     provided = {name: read_bytes(path) for name, path in provided_files(assignment).items()}
     reference = reference_submission(assignment) if assignment.solutions else None
     kind = kind_of(assignment, launcher.scratch)

@@ -18,6 +18,7 @@ from grader.feedback.notices import load_notices
 from grader.grading.collect import Collected, PytestSession
 from grader.grading.decorators import forget_scores, id_of
 from grader.grading.host_messages import GradeRequest
+from grader.grading.reference_callees import callees_in_use, run_with_reference
 from grader.grading.run import TestRun
 from grader.grading.scoring import leaderboard_entry, score_test
 from grader.grading.set_up import SuiteSetUp
@@ -51,12 +52,16 @@ def grade_submission(suite: CollectedSuite, request: GradeRequest) -> Result:
         )
     random.setstate(suite.random_state)
     set_up.kind.enter_folder(submission)
-    limits = set_up.assignment.config.limits
-    share = max(limits.submission_seconds / len(suite.blank.functions), limits.cpu_seconds)
+    config = set_up.assignment.config
+    gradings = len(suite.blank.functions) + len(config.uses)  # a caller may be graded twice
+    share = max(config.limits.submission_seconds / gradings, config.limits.cpu_seconds)
     with StudentCode(set_up.sandbox, submission, TimeBudget(share)) as student:
         set_up.modules.switch_to(student)
         run = _SubmissionRun(suite, student)
-        run.run_tests(blank.tests)
+        if request.second:
+            run.run_again(blank.tests, request.second.callees)
+        else:
+            run.run_tests(blank.tests)
         diagnoses = run.diagnose(blank.functions) if request.diagnose else []
     set_up.kind.leave_folder()
     return replace(
@@ -65,6 +70,7 @@ def grade_submission(suite: CollectedSuite, request: GradeRequest) -> Result:
         tests=[run.results[test.id] for test in blank.tests],
         diagnoses=diagnoses,
         leaderboard=run.leaderboard,
+        builds_on=callees_in_use(set_up, student.loaded),
     )
 
 
@@ -72,10 +78,11 @@ def _blank_for(suite: CollectedSuite, request: GradeRequest) -> Result:
     blank, submission = suite.blank, request.submission
     functions = [name for name in blank.functions if not request.only or name in request.only]
     files = [name for name in suite.set_up.assignment.expected_files if name in submission.files]
+    tests = [test for test in blank.tests if test.function in functions]
     return replace(
         blank,
         functions=functions,
-        tests=[test for test in blank.tests if test.function in functions],
+        tests=[test for test in tests if not request.second or test.id in request.second.tests],
         files={name: submission.origins.get(name, name) for name in files},
         passed_over={
             name: others for name in files if (others := submission.passed_over.get(name))
@@ -120,6 +127,17 @@ class _SubmissionRun:
                 self.student.stop_worker()
         if any(test.visibility != "visible" for test in tests):
             self.student.stop_worker()  # or it could print hidden inputs during practice
+
+    def run_again(self, tests: Sequence[TestResult], callees: Sequence[str]) -> None:
+        """Run the tests of a second grading, in which `callees` are the reference's."""
+
+        def run_one(test: TestResult) -> TestResult:
+            self.run_tests([test])
+            return self.results[test.id]
+
+        tests = sorted(tests, key=_secrecy)
+        for result in run_with_reference(self.suite.set_up, self.student, callees, tests, run_one):
+            self.results[result.id] = result
 
     def run_until_a_crash(
         self, tests: Sequence[TestResult], items: dict[str, pytest.Function]

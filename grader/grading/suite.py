@@ -11,6 +11,7 @@ from grader.errors import GraderError, InputError, did_you_mean
 from grader.grading.homework import join_parts, submission_for
 from grader.grading.host_client import HostClient
 from grader.grading.host_messages import GradeRequest, SuiteRequest
+from grader.grading.second_grading import with_credit_to_follow, with_second_grading
 from grader.results.model import Result, TestResult
 from grader.text import counted
 
@@ -114,14 +115,22 @@ class Suite:
             elif assign_blame:
                 results.append(self._grade_and_assign_blame(host, request))
             else:
-                results.append(host.grade(request))
+                results.append(self._grade(host, request))
         if unknown := sorted(set(only) - set(known)):
             raise InputError(f"No test is about '{unknown[0]}'. {did_you_mean(unknown[0], known)}")
         return self._joined(results, blanks)
 
+    def _grade(self, host: HostClient, request: GradeRequest) -> Result:
+        first = host.grade(request)
+        if not first.builds_on:
+            return first
+        if self._public_only or not host.assignment.solutions:
+            return with_credit_to_follow(first)
+        return with_second_grading(first, request, host.grade)
+
     def _grade_and_assign_blame(self, host: HostClient, request: GradeRequest) -> Result:
         try:
-            result = host.grade(request)
+            result = self._grade(host, request)
             failed = {test.id for test in result.tests if test.status == "failed"}
             if result.status != "graded" or not failed or not host.assignment.solutions:
                 return result

@@ -65,6 +65,8 @@ def _test(check: Check, graded: bool, diagnosis: Diagnosis | None) -> dict[str, 
     }
     if not graded or test.status == "broken":
         del entry["score"]
+    if test.graded_with:
+        entry["extra_data"]["graded_with"] = list(test.graded_with)
     if test.number:
         entry["number"] = test.number
     if test.tags:

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from grader.reports.credit import credit_note, credit_of_test, references_used
 from grader.reports.failures import evidence, reason
 from grader.reports.score import out_of, score_line
 from grader.reports.score import points as points
@@ -48,7 +49,8 @@ class Check(Struct, frozen=True):
     @property
     def account(self) -> str:
         """All that there is to say of the test."""
-        return f"{self.reason}\n{self.evidence}".strip("\n")
+        said = f"{self.reason}\n{self.evidence}".strip("\n")
+        return f"{said}\n{credit_of_test(self.test)}".strip("\n") if self.test.graded_with else said
 
 
 class Section(Struct, frozen=True):
@@ -155,7 +157,7 @@ def outline(view: Result, *, staff: bool = False) -> Outline:
     ]
     to_fix = [section for section in queue if section.state != "not_started"]
     line = score_line(view)
-    remarks = [line.explanation, *passed_over_notes(view)]
+    remarks = [line.explanation, credit_note(view), *passed_over_notes(view)]
     notices = [Notice("note", remark) for remark in remarks if remark]
     if not view.undecided:  # its notices would claim that nothing was handed in
         notices += view.notices
@@ -270,6 +272,8 @@ def _state(tests: list[Check], failing: list[Check], found: Diagnosis | None) ->
         if len(tests) == 1:
             return "failed", verb
         return "failed", f"{len(failing)} of {len(tests)} tests {verb}"
+    if used := references_used(check.test for check in tests):
+        return "doubtful" if found else "passed", f"passed with {used}"
     if found:
         return "doubtful", "passed, but see the hint" if tests else "see the hint"
     return ("passed", "passed") if tests else ("hidden", "hidden tests only")

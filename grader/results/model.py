@@ -59,6 +59,7 @@ class TestResult(Struct, frozen=True, omit_defaults=True):
     output: str = ""  # what the test itself printed
     pictures: list[Picture] = []
     hidden_error: str = ""  # from @hide_errors: all that students may read of a failure
+    graded_with: tuple[str, ...] = ()  # the reference's callees, if a second grading gave the score
 
 
 class ManualResult(Struct, frozen=True, omit_defaults=True):
@@ -157,6 +158,7 @@ class Result(Struct, frozen=True, kw_only=True):
     hidden_points: dict[str, float] = {}  # by function: what a student's view leaves out
     score_rule: ScoreRule | None = None  # where lateness or an adjustment applies
     undecided: bool = False  # no work was found, but there may be some, so there is no grade
+    builds_on: dict[str, tuple[str, ...]] = {}  # the callees under `uses` that this work calls
     manual: list[ManualResult] = []
     student: str = ""  # whose it is, where a class is graded
 
