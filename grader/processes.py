@@ -38,8 +38,11 @@ def start_python(
     It imports from our packages and never from the working folder, which may hold a `random.py`.
     """
     home = str(Path(__file__).resolve().parents[1])
-    # Python puts the working or the script's folder first, unless it is told not to.
-    first = 0 if sys.flags.isolated or getattr(sys.flags, "safe_path", False) else 1
+    # Python puts the working or the script's folder first, unless it is told not to. Jupyter and
+    # our own helpers have removed it, and then PYTHONPATH or the standard library's zip is first.
+    given = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    is_safe = sys.path[0] in given or sys.path[0].endswith(".zip")
+    first = 0 if is_safe or sys.flags.isolated or getattr(sys.flags, "safe_path", False) else 1
     ours = [path for path in sys.path[first:] if os.path.isabs(path)]
     program = (
         "import gc, sys; gc.set_threshold(200_000); "  # `startup.py` says why

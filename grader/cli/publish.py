@@ -32,19 +32,30 @@ _NEXT = {
 @click.option(
     "--out", type=PATH, metavar="DIR", help="A folder or a .zip. Default: build/handouts/NAME."
 )
+@click.option("--notebook", is_flag=True, help="Add a notebook, for Jupyter and Colab.")
 @course_option
 @force_option
-def handout_command(name: str, out: Path | None, course: Path | None, force: bool) -> None:
+def handout_command(
+    name: str, out: Path | None, notebook: bool, course: Path | None, force: bool
+) -> None:
     """Verify the assignment NAME, then write what students get."""
     from grader.files.folders import files_in
+    from grader.publish.bundle import Bundle, under
     from grader.publish.handout import handout
+    from grader.publish.notebooks import with_notebooks
     from grader.text import some_of
 
     assignment = _verified(name, course)
     bundle, out = handout(assignment), out or Path("build/handouts", name)
+    if notebook:
+        bundle = with_notebooks(bundle, assignment, out.name if _is_zip(out) else f"{name}.zip")
+    if _is_zip(out):
+        bundle = Bundle(under(name, bundle.files), bundle.notes)
     _write(bundle, out, assignment, force, as_zip=_is_zip(out))
     click.echo(f"Wrote {out} for students. It holds no solution and no hidden test.")
     notes = list(bundle.notes)
+    if notebook and not _is_zip(out):
+        notes.append(f"Students on Colab need it as a zip: add --out {name}.zip.")
     if others := [found for found in files_in(out) if found not in bundle.files]:
         notes.append(
             f"{out} also holds files that are not the handout's: {some_of(others)}. "
@@ -88,11 +99,15 @@ def export_command(
 
 def _verified(name: str, course: Path | None) -> "Assignment":
     from grader.course.loading import find_course, load_assignment, load_course_config
+    from grader.publish.seeds import seed_warning
     from grader.verify.checks import require_sound
 
     root = find_course(course)
     assignment = load_assignment(root, name)
-    require_sound(assignment, load_course_config(root).seed)
+    seed = load_course_config(root).seed
+    require_sound(assignment, seed)
+    if warning := seed_warning(seed, root):
+        click.echo(f"Warning: {warning}", err=True)
     return assignment
 
 

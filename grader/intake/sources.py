@@ -5,6 +5,7 @@ import re
 from msgspec import Struct
 
 from grader.files.text import decode
+from grader.intake.check_cells import without_checks
 from grader.intake.entries import MB, Entry, Unreadable
 from grader.intake.notebooks import Cell, joined, python_cells
 
@@ -43,7 +44,7 @@ def read_python(entry: Entry) -> Source:
         notebook = python_cells(text, entry.path, MOST_PYTHON)
         source = from_cells(entry.path, [cell for cell in notebook if not cell.file], notebook)
     else:
-        source = Source(entry.path, _as_utf_8(text))
+        source = Source(entry.path, _as_utf_8(without_checks(text)))
     if len(source.data) > MOST_PYTHON:
         raise Unreadable(
             f"{entry.path} holds over {MOST_PYTHON // MB} MB of code, which is the limit. "
@@ -55,7 +56,7 @@ def read_python(entry: Entry) -> Source:
 def from_cells(origin: str, cells: list[Cell], notebook: list[Cell]) -> Source:
     """Return the module that some of a notebook's cells make."""
     text, starts = joined(cells)
-    return Source(origin, _as_utf_8(text), starts, notebook)
+    return Source(origin, _as_utf_8(without_checks(text)), starts, notebook)
 
 
 def _as_utf_8(text: str) -> bytes:
