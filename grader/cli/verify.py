@@ -11,7 +11,8 @@ from grader.errors import InputError
 from grader.text import counted, spell_out_controls
 
 if TYPE_CHECKING:
-    from grader.course.assignment import Assignment
+    from grader.verify.checks import Verdict
+    from grader.verify.survivors import Mutation
 
 
 @click.command("verify")
@@ -20,10 +21,16 @@ if TYPE_CHECKING:
 @click.option(
     "--mutate", is_flag=True, help="List small changes to the reference that keep full marks."
 )
+@click.option("--costs", is_flag=True, help="Show the points that each misconception loses.")
 @course_option
 @seed_option
 def verify_command(
-    names: tuple[str, ...], strict: bool, mutate: bool, course: Path | None, seed: str | None
+    names: tuple[str, ...],
+    strict: bool,
+    mutate: bool,
+    costs: bool,
+    course: Path | None,
+    seed: str | None,
 ) -> None:
     """Check that suites are fair, strong and stable, and that no secret is public.
 
@@ -44,34 +51,51 @@ def verify_command(
         raise InputError(f"{root} has no assignment yet. Make one with `priorgrade new NAME`.")
     severities = []
     for verdict in verify_each(assignments, seed=seed):
-        found = ["error" if strict else flaw.severity for flaw in verdict.flaws]
-        state = "passed"
-        if found:
-            state = "FAILED" if "error" in found else "passed with warnings"
-        tried = f" ({verdict.tried})" if verdict.tried else ""
-        _say(f"{verdict.assignment.name}: {state}{tried}")
-        for severity, flaw in zip(found, verdict.flaws, strict=True):
-            first, *rest = flaw.message.splitlines()
-            _say("\n      ".join([f"  {severity} [{flaw.check}] {first}", *rest]))
-        severities += found
-        if mutate and not verdict.assignment.parts:
-            if any(flaw.severity == "error" for flaw in verdict.flaws):
-                _say("  No mutants were tried: fix the errors first.")
-            else:
-                _list_survivors(verdict.assignment, seed)
+        severities += _report(verdict, seed, strict=strict, mutate=mutate, costs=costs)
     errors, warnings = severities.count("error"), severities.count("warning")
     _say(f"\n{counted(errors, 'error')}, {counted(warnings, 'warning')}.")
     if errors:
         sys.exit(1)
 
 
-def _list_survivors(assignment: "Assignment", seed: str) -> None:
-    from grader.verify.mutants import mutants_of
-    from grader.verify.survivors import survivors_among
+def _report(verdict: "Verdict", seed: str, *, strict: bool, mutate: bool, costs: bool) -> list[str]:
+    """Print all about one assignment, and return the severity of each of its flaws."""
+    assignment, flaws, mutation = verdict.assignment, verdict.flaws, None
+    is_sound = not any(flaw.severity == "error" for flaw in flaws)
+    if mutate and is_sound and not assignment.parts:
+        from grader.verify.mutants import mutants_of
+        from grader.verify.survivors import try_mutants
 
-    mutants = mutants_of(assignment)
-    survivors = survivors_among(mutants, assignment, seed)
-    _say(f"  {counted(len(mutants), 'mutant')}, {len(survivors)} with full marks.")
+        mutation = try_mutants(mutants_of(assignment), assignment, seed)
+        flaws = [*flaws, *mutation.flaws]
+    found: list[str] = ["error" if strict else flaw.severity for flaw in flaws]
+    state = "passed"
+    if found:
+        state = "FAILED" if "error" in found else "passed with warnings"
+    tried = f" ({verdict.tried})" if verdict.tried else ""
+    _say(f"{assignment.name}: {state}{tried}")
+    for severity, flaw in zip(found, flaws, strict=True):
+        first, *rest = flaw.message.splitlines()
+        _say("\n      ".join([f"  {severity} [{flaw.check}] {first}", *rest]))
+    if assignment.parts:
+        return found
+    if mutation:
+        _list_survivors(mutation)
+    elif mutate:
+        _say("  No mutants were tried: fix the errors first.")
+    if costs and is_sound:
+        from grader.verify.costs import cost_lines, costs_of
+
+        for line in cost_lines(costs_of(assignment, seed)):
+            _say(f"  {line}")
+    elif costs:
+        _say("  No costs were worked out: fix the errors first.")
+    return found
+
+
+def _list_survivors(mutation: "Mutation") -> None:
+    survivors = mutation.survivors
+    _say(f"  {counted(mutation.tried, 'mutant')}, {len(survivors)} with full marks.")
     if survivors:
         _say("  For each, add a case that tells it from the reference, unless no input can.")
     for mutant in survivors:

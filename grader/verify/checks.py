@@ -16,12 +16,13 @@ from grader.text import counted
 from grader.verify import scores, submissions
 from grader.verify.assignment_code import solution_file
 from grader.verify.flaws import Flaw, in_course
-from grader.verify.hints import check_misconceptions, passes_public_tests
+from grader.verify.hints import check_misconceptions
 from grader.verify.leaks import check_files, check_stub_and_tests
 from grader.verify.points import check_total
 from grader.verify.signatures import check_listed_functions, check_signatures
 from grader.verify.solution_info import SolutionInfo
 from grader.verify.trials import JOBS, SEED_SUFFIXES, Trial, run_trials
+from grader.verify.unseen import check_misconceptions_show, passes_public_tests
 
 __all__ = ["Flaw", "Verdict", "require_sound", "verify", "verify_each"]
 
@@ -137,6 +138,7 @@ def _check_suite(assignment: Assignment, seed: str, quick: bool, flaws: list[Fla
             flaws += scores.check_alternatives(assignment, others)
             if info:
                 flaws += check_misconceptions(assignment, info, wrong, graded)
+                flaws += check_misconceptions_show(assignment, wrong)
     counts = {
         "test": len(blank.tests),
         "example": info.examples if info else 0,

@@ -45,11 +45,6 @@ def check_misconceptions(
             yield Flaw("warning", "misconceptions", f"{file}: {name} {problem}")
 
 
-def passes_public_tests(result: Result) -> bool:
-    """Say whether any loss rests on hidden tests, whose inputs change with the seed."""
-    return all(t.score >= t.max_score for t in result.tests if t.id.startswith("public/"))
-
-
 def _problems(label: Misconception, trial: Trial, info: SolutionInfo) -> Iterator[str]:
     if not label.hint and not label.by_property:
         yield "has no hint. Give it a docstring that prompts thought."

@@ -1,7 +1,8 @@
-"""Find the mutants that a suite lets through."""
+"""Find the mutants that a suite, or a student's `check`, lets through."""
 
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -11,29 +12,56 @@ from grader.grading.pool import SuitePool, SuiteTask
 from grader.grading.suite import Suite
 from grader.processes import usable_cores
 from grader.results.model import Result
+from grader.verify.flaws import Flaw
 from grader.verify.mutants import Mutant
+from grader.verify.unseen import describe_hidden_loss, loses_only_hidden_points, unseen_in_check
 
 _CPU_SECONDS, _WALL_SECONDS = 0.25, 3.0
 
 
-def survivors_among(mutants: Sequence[Mutant], assignment: Assignment, seed: str) -> list[Mutant]:
-    """Return the mutants that get full marks under `seed`."""
+class Mutation(NamedTuple):
+    """What became of an assignment's mutants."""
+
+    tried: int
+    survivors: list[Mutant]  # with full marks
+    flaws: list[Flaw]  # one for each that loses points and that `check` lets pass
+
+
+def try_mutants(mutants: Sequence[Mutant], assignment: Assignment, seed: str) -> Mutation:
+    """Grade every mutant under `seed`."""
+    limited = with_tight_limits(assignment, seed)
+    losses = _losses(mutants, limited, seed)
+    survivors = [mutant for mutant, loss in losses if loss is None]
+    suspects = [(m, loss) for m, loss in losses if loss and loses_only_hidden_points(loss)]
+    unseen = unseen_in_check(limited, [mutant.submission for mutant, _ in suspects])
+    flaws = [
+        Flaw("warning", "unseen", f"A mutant {describe_hidden_loss(loss)}\n{mutant.diff}")
+        for (mutant, loss), is_unseen in zip(suspects, unseen, strict=True)
+        if is_unseen
+    ]
+    return Mutation(len(mutants), survivors, flaws)
+
+
+def _losses(
+    mutants: Sequence[Mutant], assignment: Assignment, seed: str
+) -> list[tuple[Mutant, Result | None]]:
+    """Return each mutant, with a result in which it loses points if there is one."""
     functions = {
         function: name for name, function in function_names(read_stubs(assignment)).items()
     }
 
-    def survives(index: int, suite: Suite) -> tuple[int, bool]:
+    def loss(index: int, suite: Suite) -> tuple[int, Result | None]:
         mutant = mutants[index]
         own = functions.get(mutant.function)
         # Most mutants fall to their own function's tests, which are quicker than all.
         scopes = [(own,), ()] if own and own in suite.blank().functions else [()]
         runs = (suite.run(mutant.submission, only, diagnose=False) for only in scopes)
-        return index, all(map(_loses_nothing, runs))
+        return index, next((run for run in runs if not _loses_nothing(run)), None)
 
-    limited = with_tight_limits(assignment, seed)
-    tasks = (SuiteTask(limited, seed, partial(survives, index)) for index in range(len(mutants)))
+    tasks = (SuiteTask(assignment, seed, partial(loss, index)) for index in range(len(mutants)))
     with SuitePool(min(usable_cores(), 1 + len(mutants) // 20)) as pool:
-        return [mutants[index] for index, is_alive in sorted(pool.results(tasks)) if is_alive]
+        found = dict(pool.results(tasks))
+    return [(mutant, found[index]) for index, mutant in enumerate(mutants)]
 
 
 def with_tight_limits(assignment: Assignment, seed: str) -> Assignment:

@@ -4,7 +4,7 @@ import pytest
 
 from grader.course.loading import load_assignment
 from grader.verify.mutants import mutants_of
-from grader.verify.survivors import survivors_among, with_tight_limits
+from grader.verify.survivors import try_mutants, with_tight_limits
 from tests.commands import ROOT
 from tests.verify.courses import REFERENCE, course_with
 
@@ -45,7 +45,7 @@ def test_a_mutant_that_hangs_is_stopped_under_tight_limits(tmp_path):
     assignment = with_reference(tmp_path, looping)
     (endless,) = [mutant for mutant in mutants_of(assignment) if "+    while True" in mutant.diff]
     assert with_tight_limits(assignment, "0").config.limits.cpu_seconds == 0.25
-    assert survivors_among([endless], assignment, "0") == []
+    assert try_mutants([endless], assignment, "0").survivors == []
 
 
 def test_a_slow_reference_keeps_its_limits(tmp_path):
