@@ -17,6 +17,7 @@ class PassRate(Struct):
     title: str
     function: str
     visibility: str
+    id: str
     passed: int = 0
     ran: int = 0
 
@@ -60,14 +61,23 @@ def add_result(counts: ClassStatistics, position: int, result: Result) -> None:
     failed: defaultdict[str, list[TestResult]] = defaultdict(list)
     for test in result.tests:
         if test.id not in counts.tests:
-            counts.tests[test.id] = PassRate(test.title, test.function, test.visibility)
+            counts.tests[test.id] = PassRate(test.title, test.function, test.visibility, test.id)
         if test.status != "skipped":
             counts.tests[test.id].ran += 1
         if test.status == "passed":
             counts.tests[test.id].passed += 1
         elif test.status == "failed":
             failed[test.function].append(test)
+    # A function that could not be loaded gave no answer to compare with other students'.
+    unloaded = [name for name, tests in failed.items() if all(map(_met_a_syntax_error, tests))]
+    for function in unloaded:
+        _add_known_mistake(
+            counts, Diagnosis(function, "finding", "", name="syntax_error"), position
+        )
+        del failed[function]
     for found in result.diagnoses:
+        if found.function in unloaded:
+            continue
         if found.kind in ("misconception", "finding"):
             _add_known_mistake(counts, found, position)
         elif found.kind == "unrecognised" and found.fingerprint:
@@ -79,6 +89,10 @@ def add_result(counts: ClassStatistics, position: int, result: Result) -> None:
     for function, tests in failed.items():
         answers = [(test.id, _answer(test.failure)) for test in tests]
         _add_wrong_answer(counts, function, digest(answers), tests[0].failure, position)
+
+
+def _met_a_syntax_error(test: TestResult) -> bool:
+    return test.failure is not None and " has SyntaxError" in test.failure.message
 
 
 def _add_known_mistake(counts: ClassStatistics, found: Diagnosis, position: int) -> None:

@@ -1,6 +1,7 @@
 """Fill in the Canvas gradebook or Moodle worksheet that served as the roster."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime, tzinfo
 
@@ -11,13 +12,14 @@ from grader.batch.class_list import ClassList
 from grader.batch.downloads import Site
 from grader.batch.grades import StudentGrade, maximum_of, number
 from grader.batch.matching import GradeRow
-from grader.course.assignment import Assignment
 from grader.errors import InputError, did_you_mean
 from grader.files.roster import Student, moodle_grade_column
 from grader.files.tables import Table, header_key, with_cells
+from grader.text import some_of
 
 FILE_NAMES = {"Canvas": "canvas-gradebook.csv", "Moodle": "moodle-worksheet.csv"}
 
+_PENDING = "the score is pending"
 _CANVAS_ID = re.compile(r"\s*[(（]\d+[)）]$")
 _MOODLE_TIMES = ("%A, %d %B %Y, %I:%M %p", "%A, %d %B %Y, %H:%M", "%A, %B %d, %Y, %I:%M %p")
 
@@ -32,15 +34,16 @@ class Gradebook(Struct, frozen=True):
     maxima: dict[int, float | None]  # by row: what the site marks out of
 
 
-def find_gradebook(
-    roster: ClassList, assignment: Assignment, title: str | None
-) -> Gradebook | None:
-    """Return the gradebook that a roster is, if it is one. `title` names Canvas's column."""
+def find_gradebook(roster: ClassList, names: Sequence[str], title: str | None) -> Gradebook | None:
+    """Return the gradebook that a roster is, if it is one.
+
+    Canvas's column is the one called `title`, or else one that fits the assignment's `names`.
+    """
     table, students = roster.table, roster.by_row
     if table is None:
         return None
     if roster.site == "Canvas":
-        column, row = _canvas_column(table, assignment, title), _points_row(table)
+        column, row = _canvas_column(table, names, title), _points_row(table)
         is_new = column == len(table.header)
         maximum = None if row is None or is_new else _maximum(table, row, column)
         return Gradebook(
@@ -81,15 +84,13 @@ def _maximum(table: Table, row: int, column: int) -> float | None:
     return float(digits.replace(",", ".")) if cell else None
 
 
-def _canvas_column(table: Table, assignment: Assignment, title: str | None) -> int:
+def _canvas_column(table: Table, names: Sequence[str], title: str | None) -> int:
     titles = {
         column: _CANVAS_ID.sub("", text)
         for column, text in enumerate(table.header)
         if _CANVAS_ID.search(text)
     }
-    wanted = [
-        _words(name) for name in ([title] if title else (assignment.name, assignment.config.title))
-    ]
+    wanted = [_words(name) for name in ([title] if title else names)]
     fitting = [c for c, text in enumerate(table.header) if _words(text) in wanted]
     fitting = fitting or [c for c, text in titles.items() if _words(text) in wanted]
     if not fitting and not title:
@@ -187,7 +188,9 @@ def filled_in(book: Gradebook, grades: list[StudentGrade], title: str) -> tuple[
             notes.append("Moodle takes no score above the maximum, so such scores were capped.")
         cells[row] = _cell(score, comma)
     for reason, students in kept.items():
-        notes.append(f"The gradebook's cell was left as it was ({reason}): {'; '.join(students)}.")
+        # Before marking starts, that is the whole class.
+        listed = some_of(list(students)) if reason == _PENDING else "; ".join(students)
+        notes.append(f"The gradebook's cell was left as it was ({reason}): {listed}.")
     if book.site == "Canvas" and (adjusted := _adjusted_group_members(grades)):
         notes.append(
             "Canvas gives a whole group the same score, unless it grades students individually. "
@@ -211,6 +214,8 @@ def _reason_to_keep(cell: str, grade: StudentGrade, site: Site) -> str:
         return "excused"
     if grade.row.may_be_a_partner:
         return "a score for one member of a group would replace the whole group's"
+    if grade.pending:
+        return _PENDING
     if grade.score is None:
         return "a grader fault" if grade.status == "grader_fault" else "their work may be elsewhere"
     if grade.status == "graded" or grade.score or grade.rule.set_score is not None:

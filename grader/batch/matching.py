@@ -136,6 +136,15 @@ def match_class(
     return rows
 
 
+def groups_of(rows: list[GradeRow]) -> dict[str, list[GradeRow]]:
+    """Return, for each student who handed in with others, the rows of the whole group."""
+    sharing: dict[int, list[GradeRow]] = {}
+    for row in rows:
+        if row.handin and row.has_work:  # a group's members hold the very same list of files
+            sharing.setdefault(id(row.handin.items), []).append(row)
+    return {row.student: group for group in sharing.values() if len(group) > 1 for row in group}
+
+
 def _group_work(
     handins: list[Handin], roster: ClassList, owners: dict[int, Student]
 ) -> dict[int, list[Student]]:

@@ -13,14 +13,15 @@ from grader.batch import gradebooks, store
 from grader.batch.class_list import ClassList, read_class_list
 from grader.batch.class_report import CLASS_REPORT, class_report
 from grader.batch.class_statistics import ClassStatistics
-from grader.batch.class_warnings import class_warnings
+from grader.batch.class_warnings import class_warnings, marking_notes
 from grader.batch.cluster import grade_on_cluster
 from grader.batch.downloads import Download, Site, read_download
 from grader.batch.feedback_zip import REPORTS_ZIP, write_reports_zip
 from grader.batch.gradebooks import Gradebook
+from grader.batch.graded_files import GRADED_FILES
 from grader.batch.grades import (
     Change,
-    LateRules,
+    GradeRules,
     StudentGrade,
     changes_since,
     check_adjustments,
@@ -29,16 +30,21 @@ from grader.batch.grades import (
 )
 from grader.batch.jobs import Grading, grade_here
 from grader.batch.listing import opened
+from grader.batch.marking_pages import page_name
+from grader.batch.marks import MARKS_SHEET, Marks
 from grader.batch.matching import GradeRow, match_class
 from grader.batch.results import Grader, collect
+from grader.batch.spelling import folded
 from grader.course.assignment import Assignment
 from grader.course.digests import digest
 from grader.course.late import ADJUSTMENTS_FILE, read_adjustments, time_zone
 from grader.course.loading import CourseConfig
+from grader.course.manual import manual_parts
 from grader.errors import InputError
 from grader.files.tables import csv_text
 from grader.files.text import read_bytes
 from grader.files.writing import write_atomically
+from grader.grading.adjusted_tests import check_test_names
 from grader.processes import usable_cores
 from grader.results.model import Visibility
 from grader.results.visibility import ORDER
@@ -54,6 +60,7 @@ class BatchOptions(Struct, frozen=True, kw_only=True):
     out: Path
     roster: Path | None
     column: str | None
+    marks: tuple[Path, ...]
     released: Visibility
     jobs: int | None
     dask: str | None
@@ -68,6 +75,7 @@ class BatchSummary(Struct, frozen=True):
     reused: int
     changes: list[Change]
     warnings: list[str]
+    refused_marks: list[str]
     written: list[Path] = []
 
 
@@ -80,18 +88,25 @@ def run_batch(
     """Grade the class. Whatever is wrong with the inputs is raised before any grading."""
     assignment, out = grading.assignment, request.out
     assert assignment.solutions
-    adjustments = read_adjustments(assignment.solutions / ADJUSTMENTS_FILE).students
-    rules = LateRules(
-        policy=config.late, due=config.due_time(assignment.name), adjustments=adjustments
+    adjustments = read_adjustments(assignment.solutions / ADJUSTMENTS_FILE)
+    rules = GradeRules(
+        policy=config.late,
+        due=config.due_time(assignment.name),
+        adjustments=adjustments.students,
+        everyone=adjustments.everyone,
+        tests=adjustments.tests,
     )
+    check_test_names(assignment, rules.tests)
     with opened(request.source) as top:
         roster = read_class_list(request.roster)
         on_canvas = roster.students if roster.site == "Canvas" else []
         download = read_download(top, assignment, _out_within_source(request), on_canvas)
         rows, book = _rows_and_gradebook(request, download, roster, assignment, config)
-        check_adjustments(rows, adjustments)
+        check_adjustments(rows, rules.adjustments)
         last = _last_run(request, assignment)
+        marks = Marks(assignment, rows, request.marks, out)
         with store.locked(out):
+            marks.remember()
             # Even a run that is interrupted leaves reports that show what it released.
             widest = max(last.released, request.released, key=ORDER.index)
             store.write_stored(out / store.LAST_RUN, replace(last, released=widest))
@@ -100,11 +115,14 @@ def run_batch(
                 grading,
                 _grader(request, grading),
                 rules=rules,
+                marks=marks,
                 out=out,
                 released=request.released,
                 progress=progress,
             )
+            marks.remember()
             warnings = class_warnings(roster, download, collected.grades, rules, assignment)
+            warnings += marking_notes(marks, collected.grades, request.released)
             if widest != request.released:
                 warnings.append(
                     f"The reports no longer show the {widest} tests, which an earlier run "
@@ -117,8 +135,30 @@ def run_batch(
                 reused=collected.reused,
                 changes=changes_since(last.scores, collected.grades),
                 warnings=warnings,
+                refused_marks=marks.refused,
+                written=[out / page_name(part) for part in marks.parts],
             )
+            if marks.parts:
+                outcome, last = _write_empty_sheet(outcome, collected.empty_sheet, marks, out, last)
             return _write_summaries(outcome, collected.counts, book, assignment, out, last)
+
+
+def _write_empty_sheet(
+    outcome: BatchSummary, sheet: bytes, marks: Marks, out: Path, last: store.LastRun
+) -> tuple[BatchSummary, store.LastRun]:
+    """Write the sheet of marks, unless somebody has typed into the one that is there."""
+    path = out / MARKS_SHEET
+    if not path.exists() or digest(read_bytes(path)) in (
+        last.sheets.get(MARKS_SHEET),
+        digest(sheet),
+    ):
+        write_atomically(path, sheet)
+        last = replace(last, sheets=last.sheets | {MARKS_SHEET: digest(sheet)})
+        return replace(outcome, written=[*outcome.written, path]), last
+    if marks.has_read(path):
+        return outcome, last
+    unread = f"{MARKS_SHEET} has been edited, but was not read. To use it, pass --marks {path}."
+    return replace(outcome, warnings=[*outcome.warnings, unread]), last
 
 
 def _write_summaries(
@@ -142,7 +182,8 @@ def _write_summaries(
             warnings.append(f"For group work, {REPORTS_ZIP} reaches the right students only then.")
     sheets = {name: digest(contents) for name, contents in files.items()}
     warnings += _keep_edited_sheets(out, last, sheets)
-    files[CLASS_REPORT] = class_report(assignment, grades, counts, warnings).encode()
+    refused = [f"A mark was not used. {reason}" for reason in outcome.refused_marks]
+    files[CLASS_REPORT] = class_report(assignment, grades, counts, [*refused, *warnings]).encode()
     if outcome.changes:
         rows = [(c.student, number(c.before), number(c.after)) for c in outcome.changes]
         files[CHANGES] = csv_text([("student", "before", "after"), *rows]).encode()
@@ -157,7 +198,9 @@ def _write_summaries(
     store.write_stored(
         out / store.LAST_RUN, replace(last, scores=scores, sheets=last.sheets | sheets)
     )
-    return replace(outcome, warnings=warnings, written=[out / name for name in written])
+    return replace(
+        outcome, warnings=warnings, written=[*(out / name for name in written), *outcome.written]
+    )
 
 
 def _grader(request: BatchOptions, grading: Grading) -> Grader:
@@ -189,8 +232,12 @@ def _rows_and_gradebook(
             "for each student, or a download from Canvas, Moodle or Gradescope. For one student, "
             "use `priorgrade grade`."
         )
-    book = gradebooks.find_gradebook(roster, assignment, request.column)
-    rows = match_class(download, roster, assignment.name, _OUR_FILES)
+    book = gradebooks.find_gradebook(
+        roster, (assignment.name, assignment.config.title), request.column
+    )
+    for_markers = (folded(page_name(part)) for part in manual_parts(assignment))
+    taken = (*_OUR_FILES, GRADED_FILES, MARKS_SHEET, *for_markers)
+    rows = match_class(download, roster, assignment.name, taken)
     if book:
         rows = gradebooks.with_moodle_lateness(rows, book, time_zone(config.timezone))
     return rows, book

@@ -20,7 +20,7 @@ _T = TypeVar("_T")
 
 STORE = ".priorgrade-batch"
 LAST_RUN = Path(STORE, "run.json")
-_REPORTS = ("results.json", "report.html", "report.md", "junit.xml")
+_REPORTS = ("results.json", "report.html", "report.md", "junit.xml", "staff.html")
 
 
 class Stored(msgspec.Struct, frozen=True, kw_only=True):
@@ -43,9 +43,9 @@ class LastRun(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def templates_digest(course: Path | None) -> str:
-    """Return the digest of the reports' templates, ours and the course's."""
+    """Return the digest of the pages' templates, ours and the course's."""
     folders = [TEMPLATES, course / "templates"] if course else [TEMPLATES]
-    return digest([read_folder(folder / "reports") for folder in folders])
+    return digest([read_folder(top / name) for top in folders for name in ("reports", "batch")])
 
 
 def reports_stamp(folder: Path, *settings: object) -> str:

@@ -40,7 +40,7 @@ def progress_bar() -> Iterator[Callable[[int, int], None]]:
 def summary(outcome: BatchSummary) -> str:
     """Return what is printed at the end, with control characters in names spelt out."""
     grades = outcome.grades
-    counts = Counter(grade.status.replace("_", " ") for grade in grades)
+    counts = Counter(grade.state.replace("_", " ") for grade in grades)
     source = "" if outcome.site == "folders" else f" ({outcome.site} download)"
     lines = [
         f"{counted(len(grades), 'student')}{source}: "
@@ -57,6 +57,7 @@ def summary(outcome: BatchSummary) -> str:
         if grade.status == "grader_fault" or (grade.problem and grade.row.has_work)
     ]
     lines += _listed("Look at these:", problems, GRADES)
+    lines += _listed("These marks were not used:", outcome.refused_marks, CLASS_REPORT)
     moved = [
         f"{change.student}: {number(change.before) or 'none'} -> {number(change.after) or 'none'}"
         for change in outcome.changes

@@ -24,9 +24,16 @@ from grader.errors import GraderError, InputError
     "--roster",
     type=PATH,
     metavar="FILE",
-    help="The class as CSV. A Canvas gradebook or Moodle worksheet comes back filled in.",
+    help="The class, as CSV or .xlsx. A Canvas gradebook or Moodle worksheet comes back filled in.",
 )
 @click.option("--column", metavar="TITLE", help="The Canvas gradebook's column to fill in.")
+@click.option(
+    "--marks",
+    type=PATH,
+    multiple=True,
+    metavar="FILE",
+    help="A sheet of marks given by hand, as CSV or .xlsx. May be repeated, and is remembered.",
+)
 @release_option
 @click.option(
     "--jobs",
@@ -49,6 +56,7 @@ def batch_command(
     out: Path | None,
     roster: Path | None,
     column: str | None,
+    marks: tuple[Path, ...],
     release: Literal["after_due_date", "after_published"] | None,
     jobs: int | None,
     dask: str | None,
@@ -76,6 +84,7 @@ def batch_command(
         out=out or Path("build", "batch", name),
         roster=roster,
         column=column,
+        marks=marks,
         released=release or "visible",
         jobs=jobs,
         dask=dask,
@@ -90,4 +99,9 @@ def batch_command(
         raise error(
             f"{len(faults)} of {len(outcome.grades)} submissions have no grade, for the reasons "
             "above. Fix the cause and run the command again."
+        )
+    if outcome.refused_marks:
+        raise InputError(
+            "Some marks were not used, for the reasons above. All else was written. Fix the sheets "
+            "and run the command again."
         )

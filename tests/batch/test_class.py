@@ -95,10 +95,10 @@ def test_the_terminal_lists_what_needs_a_person(course):
     assert "\x1b" not in said
 
 
-def test_each_student_gets_the_four_files_and_no_secret(course):
+def test_each_student_gets_five_files_and_no_secret_in_a_report(course):
     for row in rows(course / "out").values():
         folder = course / "out" / row["folder"]
-        assert len(list(folder.iterdir())) == 4
+        assert len(list(folder.iterdir())) == 5
         raw_score = float(row["raw_score"]) if row["raw_score"] else None
         assert json.loads((folder / "results.json").read_bytes()).get("score") == raw_score
         for name in ("report.html", "report.md", "junit.xml"):

@@ -5,7 +5,7 @@ import pytest
 from grader.batch.class_list import ClassList, read_class_list
 from grader.batch.downloads import Download, Handin, read_download, read_handin
 from grader.batch.gradebooks import filled_in, find_gradebook
-from grader.batch.grades import LateRules, grade_of
+from grader.batch.grades import GradeRules, grade_of
 from grader.batch.listing import children, entries_in, opened
 from grader.batch.matching import match_class
 from grader.course.loading import load_assignment
@@ -172,11 +172,11 @@ def fill(tmp_path, sums):
 
     def filled(text, column=None):
         roster = read_class_list(write_files(tmp_path, {"sheet.csv": text}) / "sheet.csv")
-        book = find_gradebook(roster, sums, column)
+        book = find_gradebook(roster, (sums.name, sums.config.title), column)
         test = model.TestResult("t", "t", "double", "visible", 10, 7.5)
         result = model.Result(assignment="sums", title="Sums", tests=[test])
         rows = rows_for([], roster)
-        grades = [grade_of(row, result, "", LateRules(None, None, {}), 10) for row in rows]
+        grades = [grade_of(row, result, [], GradeRules(None, None, {}), 10) for row in rows]
         sheet, filled.notes = filled_in(book, grades, "Sums")
         return sheet.decode()
 

@@ -12,8 +12,9 @@ import pytest
 
 from grader.batch import store
 from grader.batch.downloads import Handin
-from grader.batch.grades import LateRules, sheet_rows
+from grader.batch.grades import GradeRules, sheet_rows
 from grader.batch.jobs import Grading, fault
+from grader.batch.marks import Marks
 from grader.batch.matching import GradeRow
 from grader.batch.results import collect
 from grader.course.digests import suite_digest
@@ -108,7 +109,7 @@ def test_two_runs_never_share_a_folder(tmp_path):
         assert "another batch is writing here" in classes.refused(tmp_path)
 
 
-def test_our_fault_is_no_zero_and_is_not_kept(tmp_path):
+def test_our_fault_is_no_zero_and_a_broken_test_can_be_forgiven(tmp_path):
     broken = classes.COURSE["solutions/sums/test_hidden.py"].replace("== 6", "== 7")
     gradebook = "Student,ID,Section,Sums (1)\nPoints Possible,,,10\nAda,ada,A,\n"
     files = {"solutions/sums/test_hidden.py": broken, "class/ada/sums.py": RIGHT}
@@ -118,7 +119,11 @@ def test_our_fault_is_no_zero_and_is_not_kept(tmp_path):
     row = rows(tmp_path / "out")["ada"]
     assert (row["score"], row["raw_score"], row["status"]) == ("", "", "grader_fault")
     assert (tmp_path / "out/canvas-gradebook.csv").read_text(encoding="utf-8") == gradebook
-    assert not list(tmp_path.glob(f"out/{store.STORE}/results/*"))
+
+    forgiven = "tests: {test_mean_hidden: {full_credit: true, reason: A typo}}"
+    write_files(tmp_path, {"solutions/sums/adjustments.yaml": forgiven})
+    assert "Graded 0 anew" in batch(tmp_path, "--roster", tmp_path / "canvas.csv")
+    assert "Ada,ada,A,10.00" in (tmp_path / "out/canvas-gradebook.csv").read_text(encoding="utf-8")
 
 
 @pytest.fixture
@@ -145,7 +150,8 @@ def collected(tmp_path, monkeypatch):
             [ada],
             Grading(assignment, "0", False),
             grader,
-            rules=LateRules(None, None, {}),
+            rules=GradeRules(None, None, {}),
+            marks=Marks(assignment, [ada], (), tmp_path / "out"),
             out=tmp_path / "out",
             released="visible",
             progress=lambda done, total: None,
