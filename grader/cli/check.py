@@ -35,29 +35,40 @@ def check_command(
     assignment = assignment_at(place, course)
     with Suite(assignment, public_only=True, once=not watch) as suite:
         if not watch:
-            sys.exit(0 if _check(suite, place, only, out) else 1)
+            sys.exit(0 if _check(suite, place, only, out, score_first=False) else 1)
         try:
             for _ in _saves(place, assignment):
                 if sys.stdout.isatty():
                     click.clear()
-                _check(suite, place, only, out)
+                _check(suite, place, only, out, score_first=True)
                 click.echo("\nWatching for changes. Press Ctrl-C to stop.")
                 suite.warm_up()
         except KeyboardInterrupt:
             click.echo()
 
 
-def _check(suite: "Suite", place: Path, only: tuple[str, ...], out: Path | None) -> bool:
+def _check(
+    suite: "Suite", place: Path, only: tuple[str, ...], out: Path | None, score_first: bool
+) -> bool:
+    from msgspec.structs import replace
+
     from grader.intake.submission import read_submission
     from grader.reports import files, github, pictures, terminal
     from grader.results.visibility import student_view
 
     course = suite.assignment.course
-    result = suite.grade(read_submission(place, suite.assignment), only)
+    work = read_submission(place, suite.assignment)
+    result = suite.grade(work, only, locate=not score_first)
     if result.status == "grader_fault":
         raise (InputError if result.course_at_fault else GraderError)(result.fault)
     view = student_view(result)
     terminal.print_report(view, course=course)
+    if score_first and any(found.can_be_located for found in result.diagnoses):
+        # The search for lines can take a second, so it has a run of its own.
+        located = {d.function: d for d in suite.grade(work, only, locate=True).diagnoses if d.lines}
+        result = replace(result, diagnoses=[located.get(d.function, d) for d in result.diagnoses])
+        view = student_view(result)
+        terminal.print_lines(view)
     github.publish(view, course=course, folder=place if place.is_dir() else place.parent)
     if out:
         files.write_reports(result, out, course=course)

@@ -96,7 +96,7 @@ def grade_command(
         work = read_submission(submission, assignment)
         files.warm_up(root)
         try:
-            result = suite.grade(work)
+            result = suite.grade(work, locate=True)
         except Unprotected:
             raise
         except (InputError, GraderError) as error:

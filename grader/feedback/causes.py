@@ -7,7 +7,14 @@ from msgspec.structs import replace
 
 from grader.course.stubs import FunctionName
 from grader.course.submission import Submission
-from grader.feedback.diagnosis import agrees_throughout, outcomes_of, practise, recognise
+from grader.feedback.diagnosis import (
+    agrees_throughout,
+    example_of_mistake,
+    outcomes_of,
+    practise,
+    recognise,
+)
+from grader.feedback.failures import Explainer
 from grader.feedback.practice import PracticeTable
 from grader.results.model import Diagnosis
 from grader.sandbox import Call, Loaded, NoAnswer, StudentCode
@@ -15,7 +22,7 @@ from grader.sandbox import Call, Loaded, NoAnswer, StudentCode
 
 def trace_causes(
     diagnoses: Sequence[Diagnosis],
-    functions: Mapping[str, FunctionName],
+    explainer: Explainer,
     tables: Mapping[str, PracticeTable],
     student: StudentCode,
     reference: Submission | None,
@@ -25,6 +32,7 @@ def trace_causes(
     With a `reference`, a caller is tried again with right callees. Student code could then ask the
     reference anything, so nothing that it returns or prints from here on is shown.
     """
+    functions = explainer.functions
     callees = _wrong_callees({d.function: functions[d.function] for d in diagnoses}, student.loaded)
     traced = []
     with StudentCode(student.sandbox, reference or Submission({}), student.budget) as right:
@@ -38,7 +46,7 @@ def trace_causes(
                 names = [functions[callee] for callee in wrong]
                 calls = _practise_with(right, names, student, found.function, functions, table)
                 if student.budget.has_time(found.function):
-                    traced.append(_after_second_try(found, cause, calls, table))
+                    traced.append(_after_second_try(found, cause, calls, table, explainer))
                     continue
             hint = f"It calls {cause}, which is not right yet. Fix that first, then check again."
             traced.append(_caused(found, cause, hint))
@@ -94,19 +102,28 @@ def _callback(reference: StudentCode, callee: FunctionName) -> Any:
 
 
 def _after_second_try(
-    found: Diagnosis, cause: str, calls: list[Call], table: PracticeTable
+    found: Diagnosis, cause: str, calls: list[Call], table: PracticeTable, explainer: Explainer
 ) -> Diagnosis:
     if agrees_throughout(outcomes_of(calls), table.right, table.tolerance):
         hint = f"It fails only because it calls {cause}, which is not right yet. Fix that first."
         return _caused(found, cause, hint)
     also = f"It also calls {cause}, which is not right yet: fix that first."
     if mistake := recognise(calls, table):
-        hint = f"{mistake.hint} {also}"
-        return replace(found, kind="misconception", name=mistake.name, hint=hint, cause=cause)
+        if mistake.name == found.name:  # so the student can see it already
+            return replace(found, hint=f"{mistake.hint} {also}", cause=cause)
+        return Diagnosis(
+            found.function,
+            "misconception",
+            hint=f"Fix {cause} first. Once {cause} is fixed, a mistake of its own will show: "
+            f"{mistake.hint}",
+            name=mistake.name,
+            cause=cause,
+            example=example_of_mistake(found.function, mistake, table, explainer, cause),
+        )
     if found.kind == "finding":
         return replace(found, hint=f"{found.hint} {also}", cause=cause)
     hint = f"It has a mistake of its own. {also}"
-    return replace(found, kind="unrecognised", name="", hint=hint, cause=cause)
+    return replace(found, kind="unrecognised", name="", hint=hint, cause=cause, condition="")
 
 
 def _caused(found: Diagnosis, cause: str, hint: str) -> Diagnosis:

@@ -1,17 +1,23 @@
 """Decide what to tell the student about each function. A wrong label is worse than none."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
 
 from grader.course.stubs import FunctionName
+from grader.feedback.cases import Case, Seen, distinct, practice_cases
+from grader.feedback.describing import NO_NAME, with_condition
 from grader.feedback.failures import Evidence, Explainer
-from grader.feedback.findings import Answer, generic_finding
-from grader.feedback.formatting import format_value
+from grader.feedback.findings import Answer, Finding, generic_finding
+from grader.feedback.formatting import format_call, format_value, shown
+from grader.feedback.notices import DEFINE_IT
 from grader.feedback.practice import KnownMistake, Outcome, PracticeTable, agree
-from grader.results.model import Diagnosis, TestResult
+from grader.feedback.resemblance import like_another_function, like_known_mistakes, likenesses
+from grader.feedback.source import Returns
+from grader.results.model import Diagnosis, Failure, TestResult
 from grader.sandbox import Call, NoAnswer, NotDefined, StudentCode, WorkerEnded, plain_copy
 from grader.testing.assertions import ChangedArguments, Mismatch, Mistake
 from grader.testing.comparison import Difference, changed_argument, difference
@@ -19,6 +25,19 @@ from grader.testing.numbers import Tolerance, as_reals
 
 # These are slips of the pen, and say nothing about what the student believes.
 _SLIPS = (NoAnswer, NameError, ImportError, NotImplementedError, SystemExit)
+# What is left of 0 after sums of ordinary floats, or after a tiny guard against dividing by it.
+_AS_GOOD_AS_ZERO = 1e-9
+_SHORT_CALL = 200  # characters
+
+# Given one function, returns the right answers of all the others, by `Case.key`.
+Others = Callable[[str], Mapping[str, Mapping[str, Outcome]]]
+
+
+class Examined(NamedTuple):
+    """A diagnosis, and the cases that it rests on."""
+
+    diagnosis: Diagnosis | None
+    cases: Sequence[Case] = ()
 
 
 class FailedTest(NamedTuple):
@@ -34,22 +53,33 @@ def diagnose(
     explainer: Explainer,
     table: PracticeTable | None,
     failed: Sequence[FailedTest],
-) -> Diagnosis | None:
-    """Diagnose one function from practice inputs and from `failed`, its failed visible tests."""
+    seen: Seen,
+    others: Others,
+) -> Examined:
+    """Diagnose one function from practice inputs, or else from its visible tests.
+
+    `failed` are those of them that failed, and `seen` is what they all called.
+    """
     name = explainer.functions[function]
     if explainer.is_untouched(function):
-        return Diagnosis(function, "not_started", "Not started. Its docstring says what to do.")
+        hint = "Not started. Its docstring says what to do."
+        return Examined(Diagnosis(function, "not_started", hint))
     if not explainer.loaded.defines(name):
-        return Diagnosis(function, "finding", explainer.why_missing(name), name="not_defined")
+        hint = explainer.why_missing(name)
+        is_absent = hint.endswith(DEFINE_IT)
+        return Examined(Diagnosis(function, "finding", hint, "not_defined", is_absent=is_absent))
     if found := broken_property(function, failed):
-        return found
+        return Examined(found)
     errors = [each.evidence.error for each in failed]
     too_slow = any(isinstance(error, WorkerEnded) and error.timed_out for error in errors)
     if table and not too_slow:
         calls = practise(student, function, name, table)
-        if found := _from_practice(function, calls, table, explainer):
-            return found
-    return _from_tests(function, [each.evidence for each in failed]) if failed else None
+        examined = _from_practice(function, calls, table, explainer, others, bool(failed))
+        if examined.diagnosis:
+            return examined
+    if not failed:
+        return Examined(None)
+    return _from_tests(function, [each.evidence for each in failed], seen, explainer, others)
 
 
 def broken_property(function: str, failed: Sequence[FailedTest]) -> Diagnosis | None:
@@ -120,26 +150,99 @@ def recognise(calls: Sequence[Call], table: PracticeTable) -> KnownMistake | Non
 
 
 def _from_practice(
-    function: str, calls: list[Call], table: PracticeTable, explainer: Explainer
-) -> Diagnosis | None:
+    function: str,
+    calls: list[Call],
+    table: PracticeTable,
+    explainer: Explainer,
+    others: Others,
+    has_failed: bool,
+) -> Examined:
     outcomes = outcomes_of(calls)
-    wrong = (i for i, o in enumerate(outcomes) if not agree(o, table.right[i], table.tolerance))
-    first = next(wrong, None)
-    if first is None:
-        return None
-    error = _error_in(calls[first], table.right[first], table.tolerance)
-    evidence = explainer.explain(error, calls[first])
-    example = evidence.failure
+    wrong = [i for i, o in enumerate(outcomes) if not agree(o, table.right[i], table.tolerance)]
+    if not wrong:
+        return Examined(None)
+
+    def evidence_of(positions: Sequence[int]) -> Evidence:
+        """Explain the first of these cases that is short."""
+        short = (i for i in positions if len(format_call("", calls[i].args, {})) <= _SHORT_CALL)
+        i = next(short, positions[0])
+        return explainer.explain(_error_in(calls[i], table.right[i], table.tolerance), calls[i])
+
     if mistake := recognise(calls, table):
-        return Diagnosis(function, "misconception", mistake.hint, mistake.name, example=example)
-    if not any(outcome.raised for outcome in outcomes):
-        answers = [
-            Answer(outcome.value, right.value, outcome.changed_arguments, bool(call.printed))
-            for call, outcome, right in zip(calls, outcomes, table.right, strict=True)
-        ]
-        if finding := generic_finding(answers, table.tolerance):
-            return Diagnosis(function, "finding", finding.hint, finding.name, example=example)
-    return replace(_unrecognised(function, evidence), fingerprint=_fingerprint(calls))
+        telling = _unlike_other_mistakes(mistake, wrong, table)
+        example = evidence_of([next(telling, wrong[0]), *wrong]).failure
+        return Examined(
+            Diagnosis(function, "misconception", mistake.hint, mistake.name, example=example)
+        )
+    if not has_failed and all(_is_as_good(outcomes[i], table.right[i], table) for i in wrong):
+        return Examined(None)
+    cases = practice_cases(calls, wrong, table)
+    if finding := _finding(function, cases, explainer):
+        example = evidence_of(wrong).failure
+        found = Diagnosis(function, "finding", finding.hint, finding.name, example=example)
+        return Examined(with_condition(found, cases, explainer))
+    alike = likenesses(outcomes, wrong, table)
+    like = like_another_function(cases, others(function)) or like_known_mistakes(
+        alike, wrong, table
+    )
+    # An example must not suggest a known mistake that the student has not made.
+    misleading = {i for likeness in alike for i in likeness.same}
+    telling_cases = like.cases if like else set(wrong) - misleading
+    evidence = evidence_of(sorted(wrong, key=lambda i: i not in telling_cases))
+    found = replace(_unrecognised(function, evidence), fingerprint=_fingerprint(calls))
+    found = replace(found, hint=like.hint) if like else found
+    return Examined(with_condition(found, cases, explainer), cases)
+
+
+def _unlike_other_mistakes(
+    mistake: KnownMistake, wrong: Sequence[int], table: PracticeTable
+) -> Iterator[int]:
+    """Yield the cases in which no mistake of another name gives the same answer."""
+    rivals = [other for other in table.wrong if other.name != mistake.name]
+    for i in wrong:
+        answer = mistake.outcomes[i]
+        if answer.raised or not any(agree(answer, r.outcomes[i], table.tolerance) for r in rivals):
+            yield i
+
+
+def example_of_mistake(
+    function: str, mistake: KnownMistake, table: PracticeTable, explainer: Explainer, cause: str
+) -> Failure | None:
+    """Show what a known mistake does, from its record, where the student's own run is secret."""
+    pairs = enumerate(zip(mistake.outcomes, table.right, strict=True))
+    wrong = [i for i, pair in pairs if not agree(*pair, table.tolerance)]
+    if not wrong:
+        return None
+    i, name = wrong[0], explainer.functions[function].name
+    outcome, right = mistake.outcomes[i], table.right[i]
+    call = Call(name, table.cases[i], value=outcome.value)
+    if outcome.raised:
+        message = f"{name} raised an exception."
+        failure = Failure(message, format_call(name, call.args, {}), shown(right.value))
+    else:
+        failure = explainer.explain(_error_in(call, right, table.tolerance), call).failure
+    return replace(failure, message=f"With a right {cause}, {failure.message}")
+
+
+def _is_as_good(outcome: Outcome, right: Outcome, table: PracticeTable) -> bool:
+    """Say whether an answer is wrong only by a trace where there should be a 0."""
+    actual, expected = as_reals(outcome.value), as_reals(right.value)
+    if actual is None or expected is None or actual.shape != expected.shape:
+        return False
+    is_trace = (expected == 0) & (np.abs(actual) <= _AS_GOOD_AS_ZERO)
+    return agree(outcome._replace(value=np.where(is_trace, 0, actual)), right, table.tolerance)
+
+
+def _finding(function: str, cases: Sequence[Case], explainer: Explainer) -> Finding | None:
+    answers = [
+        Answer(call.value, right.value, _changed_argument(call) is not None, call.printed)
+        for call, _, right, _ in cases
+        if right and not (call.error or right.raised)
+    ]
+    if not answers or any(case.call.error or not case.right for case in cases):
+        return None
+    tolerance = next(case.tolerance for case in cases if not case.is_right)
+    return generic_finding(answers, tolerance, explainer.returns(function))
 
 
 def _error_in(call: Call, right: Outcome, tolerance: Tolerance) -> BaseException:
@@ -155,22 +258,38 @@ def _error_in(call: Call, right: Outcome, tolerance: Tolerance) -> BaseException
     return AssertionError(f"{call.name} does not treat its arguments as the docstring says.")
 
 
-def _from_tests(function: str, evidence: list[Evidence]) -> Diagnosis:
+def _from_tests(
+    function: str, evidence: list[Evidence], seen: Seen, explainer: Explainer, others: Others
+) -> Examined:
+    cases = distinct(seen.cases)
+    first = next((e for e in evidence if len(e.failure.call) <= _SHORT_CALL), evidence[0])
+    found = _unrecognised(function, first)
+    is_judged = seen.is_complete and not all(case.is_right for case in cases)
+    if is_judged:
+        # Whether the arguments may change is for the tests to say, and they have not.
+        unchanged = [case._replace(call=replace(case.call, args_after=None)) for case in cases]
+        finding = _finding(function, unchanged, explainer)
+    else:
+        finding = _finding_in_failures(evidence, explainer.returns(function))
+    if finding:
+        found = Diagnosis(function, "finding", finding.hint, finding.name, example=first.failure)
+    elif is_judged and (like := like_another_function(cases, others(function))):
+        found = replace(found, hint=like.hint)
+    return Examined(with_condition(found, cases, explainer) if is_judged else found, cases)
+
+
+def _finding_in_failures(evidence: list[Evidence], returns: Returns) -> Finding | None:
     answers, tolerance = [], Tolerance()
-    for _, error, call in evidence:
-        if isinstance(error, Mismatch):
-            answers.append(
-                Answer(error.actual, error.expected, printed=bool(call and call.printed))
-            )
-            tolerance = error.tolerance
-    if len(answers) == len(evidence) and (finding := generic_finding(answers, tolerance)):
-        example = evidence[0].failure
-        return Diagnosis(function, "finding", finding.hint, finding.name, example=example)
-    return _unrecognised(function, evidence[0])
+    for _, error, call, _ in evidence:
+        if not isinstance(error, Mismatch):
+            return None
+        answers.append(Answer(error.actual, error.expected, printed=call.printed if call else ""))
+        tolerance = error.tolerance
+    return generic_finding(answers, tolerance, returns)
 
 
 def _unrecognised(function: str, evidence: Evidence) -> Diagnosis:
-    example, error, call = evidence
+    example, error, call, _ = evidence
     if isinstance(error, NoAnswer):
         hint = "It gives no answer. Run it yourself on this case."
     elif isinstance(error, NotDefined):
@@ -178,7 +297,7 @@ def _unrecognised(function: str, evidence: Evidence) -> Diagnosis:
     elif call and call.error is error:
         hint = f"It raises {type(error).__name__[:100]}. Start from the last of your lines shown."
     else:
-        hint = "This matches no mistake that we know. Work through the failing case by hand."
+        hint = NO_NAME
     return Diagnosis(function, "unrecognised", hint, example=example)
 
 

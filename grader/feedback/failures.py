@@ -1,5 +1,6 @@
 """Describe one failure from the student's side: their call, their lines, their prints."""
 
+import ast
 import errno
 import re
 from collections.abc import Callable, Mapping
@@ -8,11 +9,14 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from grader.course.assignment import Assignment, stub_path
 from grader.course.config import AssignmentConfig, FunctionConfig
 from grader.course.stubs import FunctionName
 from grader.course.submission import Submission
 from grader.feedback.formatting import format_call, shown, side_by_side, tidy_picture
-from grader.feedback.notices import failed_star_import, frame_at, why_missing
+from grader.feedback.notices import failed_star_import, frame_of, why_missing
+from grader.feedback.sides import unequal_sides
+from grader.feedback.source import Returns, definitions_in, prints_its_answer, returns_of
 from grader.results.model import Failure, Shown
 from grader.sandbox import Call, CallRefused, Loaded, NotDefined, OutOfTime, WorkerEnded, text_of
 from grader.testing.assertions import ChangedArguments, Mismatch, Mistake
@@ -42,6 +46,7 @@ class Evidence(NamedTuple):
     failure: Failure
     error: BaseException
     call: Call | None
+    sides: tuple[Any, ...] = ()  # the two values that should have been equal
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +58,23 @@ class Explainer:
     config: AssignmentConfig
     functions: Mapping[str, FunctionName]  # by their names in results
     drawings: Mapping[str, Callable[..., object]]
+    assignment: Assignment | None = None
+
+    def definition(self, function: str) -> ast.FunctionDef | None:
+        """Return the student's source of a function."""
+        if (name := self.functions.get(function)) is None:
+            return None
+        return definitions_in(self.submission.files.get(f"{name.module}.py", b"")).get(name.name)
+
+    def stub_definition(self, function: str) -> ast.FunctionDef | None:
+        """Return the stub's source of a function. In a handout, that is the student's by now."""
+        name = self.functions[function]
+        path = self.assignment and stub_path(self.assignment, name.module)
+        return definitions_in(path.read_bytes()).get(name.name) if path and path.is_file() else None
+
+    def returns(self, function: str) -> Returns:
+        """Say how the student's function can end."""
+        return returns_of(self.definition(function))
 
     def is_untouched(self, function: str) -> bool:
         """Say whether a function is still the stub's."""
@@ -73,6 +95,9 @@ class Explainer:
         """
         if isinstance(error, NotDefined):
             return Evidence(Failure(self.why_missing(error.function)), error, None)
+        sides = unequal_sides(error)
+        if comparison and comparison.operator in ("==", "is") and type(error) is AssertionError:
+            sides = sides or (comparison.left, comparison.right)
         if call and call.error is error:
             failure = Failure(self._raised(call, error))
             if call.expected:
@@ -83,15 +108,19 @@ class Explainer:
             failure = _changed_arguments(error, call)
         else:
             failure = _test_failure(error, call, comparison)
+            if call and _stopped_at_none(error, call, sides):
+                expected = next((side for side in sides if side is not None), None)
+                said = f"{call.name} returned None.{self._advice_on_none(call, expected)}"
+                failure = replace(failure, message=f"{failure.message}\n{said}")
         if call:
             failure = replace(
                 failure,
                 call=format_call(call.name, call.args, call.kwargs),
-                frames=[frame_at(self.submission, *line) for line in call.lines],
+                frames=[frame_of(self.submission, line) for line in call.lines],
                 printed=clip(call.printed, self.config.limits.output_characters),
             )
         message = clip(failure.message, _MOST_MESSAGE)
-        return Evidence(replace(failure, message=message), error, call)
+        return Evidence(replace(failure, message=message), error, call, sides)
 
     def _raised(self, call: Call, error: BaseException) -> str:
         if isinstance(error, WorkerEnded):
@@ -112,14 +141,20 @@ class Explainer:
         what = f"{kind}: {text}" if text else kind
         return f"{call.name} raised {what}. {advice}".strip()
 
+    def _advice_on_none(self, call: Call, expected: object) -> str:
+        returns = self.returns(call.name)
+        if prints_its_answer(call.printed, expected, returns):
+            return " It prints, but printing is not returning: use `return`."
+        return " Is a `return` missing?" if returns.may_lack_a_return else ""
+
     def _mismatch(self, error: Mismatch, call: Call | None) -> Failure:
         found = error.found
         name = call.name if call else "Your code"
         message = f"{name} {found.problem}."
         if found.part:
             message = f"In part {found.part} of its result, {message}"
-        if error.actual is None:
-            message += _advice_on_none(call)
+        if call and error.actual is None and call.value is None:
+            message += self._advice_on_none(call, error.expected)
         actual, expected, differing = side_by_side(found.actual, found.expected, error.tolerance)
         axes = self.config.functions.get(name, FunctionConfig()).axes
         picture = None
@@ -145,10 +180,13 @@ def _dimensions(value: Any) -> int:
     return 2 if isinstance(value[0], list | tuple) else 1
 
 
-def _advice_on_none(call: Call | None) -> str:
-    if call and call.printed:
-        return " It prints, but printing is not returning: use `return`."
-    return " Is a `return` missing?"
+def _stopped_at_none(error: BaseException, call: Call, sides: tuple[Any, ...]) -> bool:
+    """Say whether a None made the test fail. A function that works in place should return one."""
+    if call.error is not None or call.value is not None or isinstance(error, Mistake):
+        return False
+    if sides:
+        return any(side is None for side in sides)
+    return bool(re.search(r"\bNone(Type)?\b", text_of(error)))
 
 
 def _changed_arguments(error: ChangedArguments, call: Call | None) -> Failure:
@@ -180,8 +218,6 @@ def _test_failure(error: BaseException, call: Call | None, sides: Comparison | N
         message = own_words.strip() or "The result is not what this test expects."
         if sides and expression:
             return _compared(message, call, sides)
-    if call and call.error is None and call.value is None:
-        message += f"\n{call.name} returned None.{_advice_on_none(call)}"
     return Failure(message, actual=returned)
 
 
@@ -192,8 +228,6 @@ def _compared(message: str, call: Call | None, sides: Comparison) -> Failure:
         operator = {"<": ">", ">": "<", "<=": ">=", ">=": "<=", "in": "holding"}.get(
             operator, operator
         )
-    if call and theirs is None:
-        message += f"\n{call.name} returned None.{_advice_on_none(call)}"
     actual, expected, differing = side_by_side(theirs, ours, DEFAULT)
     if operator not in ("==", "is"):
         expected, differing = Shown(f"a value {operator} {expected.text}"), []

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from grader.feedback.source import Returns, prints_its_answer
 from grader.testing.comparison import difference
 from grader.testing.numbers import Tolerance, agreeing, as_numbers, as_reals
 
@@ -15,7 +16,7 @@ class Answer(NamedTuple):
     actual: Any
     expected: Any
     changed_arguments: bool = False
-    printed: bool = False
+    printed: str = ""
 
 
 class Finding(NamedTuple):
@@ -25,10 +26,14 @@ class Finding(NamedTuple):
     hint: str
 
 
+RETURNS_NONE = "It returns None."
+
 Pairs = Sequence[tuple[Any, Any]]
 
 
-def generic_finding(answers: Sequence[Answer], tolerance: Tolerance) -> Finding | None:
+def generic_finding(
+    answers: Sequence[Answer], tolerance: Tolerance, returns: Returns
+) -> Finding | None:
     """Return the pattern that explains all of `answers`, right and wrong ones alike."""
     wrong = [a for a in answers if difference(a.actual, a.expected, tolerance)]
     if not wrong:
@@ -40,20 +45,31 @@ def generic_finding(answers: Sequence[Answer], tolerance: Tolerance) -> Finding 
             )
         return None
     if all(answer.actual is None for answer in wrong):
-        if all(answer.printed for answer in wrong):
-            return Finding(
-                "prints_instead_of_returning", "It prints its answer, so the caller gets None."
-            )
-        return Finding(
-            "returns_none", "It returns None. Does every path through it end in a `return`?"
-        )
+        return _none_finding(wrong, returns)
     if any(isinstance(answer.expected, tuple) for answer in answers):
         return None
     pairs = [(as_numbers(answer.actual), as_numbers(answer.expected)) for answer in answers]
     if any(actual is None or expected is None for actual, expected in pairs):
         return None
     with np.errstate(all="ignore"):
-        return _shape_finding(pairs, len(wrong), tolerance) or _value_finding(pairs, tolerance)
+        found = _shape_finding(pairs, len(wrong), tolerance) or _value_finding(pairs, tolerance)
+    # A plain list of another length has items too many or too few. Its shape is not the mistake.
+    are_lists = all(
+        type(a.expected) is list and not isinstance(a.actual, np.ndarray) for a in answers
+    )
+    return None if found and found.name == "wrong_shape" and are_lists else found
+
+
+def _none_finding(wrong: Sequence[Answer], returns: Returns) -> Finding:
+    if all(prints_its_answer(answer.printed, answer.expected, returns) for answer in wrong):
+        return Finding(
+            "prints_instead_of_returning", "It prints its answer, so the caller gets None."
+        )
+    if returns.may_lack_a_return:
+        return Finding(
+            "returns_none", f"{RETURNS_NONE} Does every path through it end in a `return`?"
+        )
+    return Finding("returns_none", f"{RETURNS_NONE} What does the docstring ask for in this case?")
 
 
 def _shape_finding(pairs: Pairs, wrong: int, tolerance: Tolerance) -> Finding | None:

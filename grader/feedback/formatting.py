@@ -3,6 +3,7 @@
 import collections
 import inspect
 import itertools
+import math
 from typing import Any
 
 import msgspec
@@ -16,9 +17,11 @@ from grader.text import clip
 
 _MOST_ITEMS = 120  # in one value; enough to paste a small case into an editor
 _MOST_CHARACTERS = 1200
+_EXACT = 17  # digits that keep any float; types are then kept too
 _MOST_ROWS = _MOST_COLUMNS = 16
 _MOST_PICTURE_BYTES = 200_000
 _BRACKETS: dict[type, str] = {list: "[]", set: "{}", frozenset: "{}", collections.deque: "[]"}
+_BY_NAME = (frozenset, collections.deque, collections.Counter, collections.OrderedDict)
 
 
 def format_value(value: object, digits: int = 9) -> str:
@@ -27,9 +30,9 @@ def format_value(value: object, digits: int = 9) -> str:
 
 
 def format_call(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
-    """Return a call as the student could type it."""
-    parts = [format_value(value) for value in args[:20]]
-    parts += [f"{key}={format_value(value)}" for key, value in kwargs.items()]
+    """Return a call as the student could type it, to get the very same result."""
+    parts = [format_value(value, _EXACT) for value in args[:20]]
+    parts += [f"{key}={format_value(value, _EXACT)}" for key, value in kwargs.items()]
     return clip(f"{name}({', '.join(parts)})", 3 * _MOST_CHARACTERS)
 
 
@@ -41,10 +44,13 @@ def _format(value: Any, digits: int, budget: list[int]) -> str:
         summary = (value.__doc__ or "").strip().partition("\n")[0]
         return f"<function: {summary}>" if summary else "<function>"
     if isinstance(value, np.generic):
-        return _format(value.item(), digits, budget)
+        text = _format(value.item(), digits, budget)
+        is_kept = digits == _EXACT and value.dtype.kind in "iuf"  # NumPy's 1 / 0 does not raise
+        return f"np.{value.dtype.name}({text})" if is_kept else text
     if isinstance(value, np.ndarray):
-        text = _format_items(value, digits, budget) if value.ndim else _format(value[()], 9, budget)
-        return f"np.array({text})" + (f" of shape {value.shape}" if "…" in text else "")
+        return _format_array(value, digits, budget)
+    if kind is float and digits == _EXACT and not math.isfinite(value):
+        return f'float("{value}")'
     if kind is float:
         return repr(float(f"{value:.{digits}g}"))
     if kind is int and value.bit_length() > 1000:
@@ -55,11 +61,30 @@ def _format(value: Any, digits: int, budget: list[int]) -> str:
         return f"({_format_items(value, digits, budget)[1:-1]}{',' * (len(value) == 1)})"
     if isinstance(value, dict) or (kind in _BRACKETS and value):
         brackets = _BRACKETS.get(kind, "{}")
-        return brackets[0] + _format_items(value, digits, budget)[1:-1] + brackets[1]
+        text = brackets[0] + _format_items(value, digits, budget)[1:-1] + brackets[1]
+        return f"{kind.__name__}({text})" if digits == _EXACT and kind in _BY_NAME else text
     try:
         return repr(value) if kind.__repr__ is not object.__repr__ else f"<{kind.__name__} object>"
     except Exception:
         return f"<{kind.__name__} object>"
+
+
+def _format_array(array: Any, digits: int, budget: list[int]) -> str:
+    text = (
+        _format_items(array, digits, budget)
+        if array.ndim
+        else _format(array.item(), digits, budget)
+    )
+    if "…" in text:
+        return f"np.array({text}) of shape {array.shape}"
+    if digits != _EXACT or array.dtype.kind not in "biufc":
+        return f"np.array({text})"
+    usual = {"int64": "int", "float64": "float", "bool": "bool"}.get(array.dtype.name)
+    is_implied = usual == "float" or (usual and array.size)
+    dtype = "" if is_implied else f", dtype={usual or f'np.{array.dtype.name}'}"
+    if not array.size and array.ndim > 1:
+        return f"np.zeros({array.shape}{dtype})"
+    return f"np.array({text}{dtype})"
 
 
 def _format_items(values: Any, digits: int, budget: list[int]) -> str:
@@ -71,6 +96,8 @@ def _format_items(values: Any, digits: int, budget: list[int]) -> str:
             break
         if isinstance(values, np.ndarray) and values.ndim > 1:
             parts.append(_format_items(value, digits, budget))
+        elif isinstance(values, np.ndarray) and isinstance(value, np.generic):
+            parts.append(_format(value.item(), digits, budget))
         elif isinstance(values, dict):
             key = _format(value, digits, budget)
             parts.append(f"{key}: {_format(values[value], digits, budget)}")

@@ -4,13 +4,17 @@ import difflib
 import re
 from collections.abc import Collection
 
+from msgspec.structs import replace
+
 from grader.course.stubs import FunctionName
 from grader.course.submission import Submission
 from grader.results.model import Frame, Notice
-from grader.sandbox import Loaded, LoadProblem
-from grader.text import clip
+from grader.sandbox import Loaded, LoadProblem, StudentLine
+from grader.text import clip, shortened
 
+DEFINE_IT = "Define it at the top level, not indented, as in the stub."
 _MOST_NOTICES = 12
+_MOST_VARIABLES = 6
 
 
 def frame_at(submission: Submission, file: str, line: int, function: str = "") -> Frame:
@@ -22,6 +26,16 @@ def frame_at(submission: Submission, file: str, line: int, function: str = "") -
         (start for start in submission.cells.get(file, ()) if start[0] <= line), default=(1, None)
     )
     return Frame(clip(file, 200), line - first + 1, clip(function, 100), source, cell)
+
+
+def frame_of(submission: Submission, place: StudentLine) -> Frame:
+    """Return a line of a traceback, with its variables. Those that it mentions come first."""
+    file, line, function, variables = place
+    frame = frame_at(submission, file, line, function)
+    words = re.findall(r"\w+", frame.source)
+    first = sorted(variables[:100], key=lambda pair: pair[0] not in words)[:_MOST_VARIABLES]
+    shown = tuple((shortened(name, 40), shortened(value, 160)) for name, value in first)
+    return replace(frame, variables=shown)
 
 
 def _place(frame: Frame) -> str:
@@ -46,7 +60,7 @@ def why_missing(
     close = difflib.get_close_matches(name.lower().replace("_", ""), simplified, n=1)
     if close:
         return f"{file} has no {name}, but it has {clip(simplified[close[0]], 100)}. Rename that."
-    return f"{file} has no {name}. Define it at the top level, not indented, as in the stub."
+    return f"{file} has no {name}. {DEFINE_IT}"
 
 
 def failed_star_import(loaded: Loaded, submission: Submission) -> str:

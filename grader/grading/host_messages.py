@@ -31,6 +31,7 @@ class GradeRequest(Struct, frozen=True):
     only: tuple[str, ...]  # functions; none means all
     diagnose: bool
     second: SecondGrading | None = None
+    locate: bool = False  # search for the line of each mistake that has no name
 
 
 class PracticeRequest(Struct, frozen=True):

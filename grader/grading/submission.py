@@ -1,5 +1,6 @@
 """Grade one submission with a collected suite: run its tests, then diagnose."""
 
+import functools
 import itertools
 import random
 from collections.abc import Sequence
@@ -11,10 +12,12 @@ import pytest
 from msgspec.structs import replace
 
 from grader.course.importing import code_folders, forget_course_modules
+from grader.feedback.cases import Case, SeenCases
 from grader.feedback.causes import trace_causes
 from grader.feedback.diagnosis import FailedTest, broken_property, diagnose
 from grader.feedback.failures import Evidence, Explainer
 from grader.feedback.notices import load_notices
+from grader.feedback.resemblance import right_answers_of_others
 from grader.grading.collect import Collected, PytestSession
 from grader.grading.decorators import forget_scores, id_of
 from grader.grading.host_messages import GradeRequest
@@ -63,6 +66,8 @@ def grade_submission(suite: CollectedSuite, request: GradeRequest) -> Result:
         else:
             run.run_tests(blank.tests)
         diagnoses = run.diagnose(blank.functions) if request.diagnose else []
+    if request.locate and any(found.can_be_located for found in diagnoses):
+        diagnoses = run.locate(diagnoses)
     set_up.kind.leave_folder()
     return replace(
         blank,
@@ -107,12 +112,16 @@ class _SubmissionRun:
         self.results: dict[str, TestResult] = {}  # by id, in the order in which they ran
         self.leaderboard: list[LeaderboardEntry] = []
         self._evidence: dict[str, Evidence] = {}
+        self._cases: dict[str, Sequence[Case]] = {}  # that each diagnosis rests on
+        functions, tables = suite.set_up.functions, suite.set_up.tables
+        self._seen = SeenCases({f: name.name for f, name in functions.items() if f not in tables})
         self.explainer = Explainer(
             submission=student.submission,
             loaded=student.loaded,
             config=suite.set_up.assignment.config,
             functions=suite.set_up.functions,
             drawings=suite.set_up.drawings,
+            assignment=suite.set_up.assignment,
         )
 
     def run_tests(self, tests: Sequence[TestResult]) -> None:
@@ -148,11 +157,13 @@ class _SubmissionRun:
         for test, next_item in zip(tests, following, strict=False):
             item = items[test.id]
             forget_scores(item)
-            with set_up.modules.running_tests(), self.student.charging(test.function) as log:
+            log = self._seen.new_log(test)
+            with set_up.modules.running_tests(), self.student.charging(test.function, log):
                 run = TestRun(self.student, self.explainer, log)
                 set_up.runner.run(item, next_item, run)
             is_untouched = self.explainer.is_untouched(test.function)
             self.results[test.id] = score_test(item, test, run, is_untouched)
+            self._seen.add(self.results[test.id], log, run.evidence)
             if run.evidence:
                 self._evidence[test.id] = run.evidence
             if entry := leaderboard_entry(item, test):
@@ -167,19 +178,38 @@ class _SubmissionRun:
             for test_id, evidence in self._evidence.items()
             if not self.results[test_id].hidden_error
         ]
+        others = functools.partial(right_answers_of_others, tables=set_up.tables, seen=self._seen)
         found, withheld = [], []
         for function in (name for name in functions if name in set_up.functions):
             own = [each for each in failed if each.test.function == function]
             visible = [each for each in own if each.test.visibility == "visible"]
             table = set_up.tables.get(function)
-            if diagnosis := diagnose(function, self.student, self.explainer, table, visible):
+            diagnosis, self._cases[function] = diagnose(
+                function,
+                self.student,
+                self.explainer,
+                table,
+                visible,
+                self._seen.of(function),
+                others,
+            )
+            if diagnosis:
                 found.append(diagnosis)
             elif diagnosis := broken_property(function, own):
                 withheld.append(diagnosis)
-        traced = trace_causes(
-            found, set_up.functions, set_up.tables, self.student, set_up.reference
-        )
+        traced = trace_causes(found, self.explainer, set_up.tables, self.student, set_up.reference)
         return traced + withheld
+
+    def locate(self, diagnoses: Sequence[Diagnosis]) -> list[Diagnosis]:
+        from grader.grading.locating import with_lines  # few submissions need it
+
+        def run_test(student: StudentCode, test: TestResult) -> tuple[TestResult, SeenCases]:
+            again = _SubmissionRun(self.suite, student)
+            again.run_tests([test])
+            return again.results[test.id], again._seen
+
+        tests = list(self.results.values())
+        return with_lines(diagnoses, self._cases, tests, self.student, self.suite.set_up, run_test)
 
 
 class _SecondImport(PytestSession):

@@ -63,12 +63,15 @@ class Suite:
         """Return every test with its points, none of them earned."""
         return self._joined([host.blank() for host in self._each_host()])
 
-    def grade(self, submission: Submission, only: Collection[str] = ()) -> Result:
+    def grade(
+        self, submission: Submission, only: Collection[str] = (), *, locate: bool = False
+    ) -> Result:
         """Grade a submission, or just the functions in `only`.
 
         A test that the reference fails too is the course's fault, and then there is no grade.
+        With `locate`, each mistake that has no name is then searched for its line.
         """
-        return self._run(submission, only, diagnose=True, assign_blame=True)
+        return self._run(submission, only, diagnose=True, assign_blame=True, locate=locate)
 
     def run(
         self, submission: Submission, only: Collection[str] = (), *, diagnose: bool = True
@@ -101,7 +104,13 @@ class Suite:
         return join_parts(self.assignment, results, blanks) if self.assignment.parts else results[0]
 
     def _run(
-        self, submission: Submission, only: Collection[str], *, diagnose: bool, assign_blame: bool
+        self,
+        submission: Submission,
+        only: Collection[str],
+        *,
+        diagnose: bool,
+        assign_blame: bool,
+        locate: bool = False,
     ) -> Result:
         results, blanks, known = [], [], []
         for host in self._each_host():
@@ -109,7 +118,9 @@ class Suite:
             blanks.append(blank)
             known += blank.functions
             names = tuple(name for name in blank.functions if name in only)
-            request = GradeRequest(submission_for(host.assignment, submission), names, diagnose)
+            request = GradeRequest(
+                submission_for(host.assignment, submission), names, diagnose, locate=locate
+            )
             if only and not names:
                 results.append(replace(blank, functions=[], tests=[]))
             elif assign_blame:
@@ -179,7 +190,8 @@ def grade_once(
     *,
     seed: str = "0",
     require_protection: bool = False,
+    locate: bool = False,
 ) -> Result:
     """Prepare a suite, grade one submission with it, and end its processes."""
     with Suite(assignment, seed=seed, require_protection=require_protection, once=True) as suite:
-        return suite.grade(submission)
+        return suite.grade(submission, locate=locate)

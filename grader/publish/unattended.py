@@ -22,7 +22,7 @@ def grade_folder(
 ) -> Result:
     """Return a grade, or raise. Student code is run only where it cannot read the solutions."""
     with Suite(assignment, seed=seed, require_protection=True, once=True) as suite:
-        result = suite.grade(read_submission(folder, assignment))
+        result = suite.grade(read_submission(folder, assignment), locate=True)
     result = with_adjusted_tests(result, adjusted or {})
     if result.status == "grader_fault":
         raise GraderError(result.fault)

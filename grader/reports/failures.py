@@ -59,7 +59,8 @@ def evidence(failure: Failure | None, test: TestResult | None = None, brief: boo
         else:
             for side in values:
                 add(f"{side.label}:", side.text)
-        add("At:", "\n".join(map(_frame_text, failure.frames)))
+        add("At:", "\n".join(map(frame_text, failure.frames)))
+        add("With:", "\n".join(variables_text(frame) for frame in failure.frames[-1:]))
         add("Printed:", failure.printed)
         pictures = [failure.picture, *pictures] if failure.picture else pictures
     if test:
@@ -71,9 +72,15 @@ def evidence(failure: Failure | None, test: TestResult | None = None, brief: boo
 
 def notice_line(notice: Notice) -> str:
     """Return the line that a notice is about, if any."""
-    return _frame_text(notice.frame) if notice.frame else ""
+    return frame_text(notice.frame) if notice.frame else ""
 
 
-def _frame_text(frame: Frame) -> str:
+def variables_text(frame: Frame) -> str:
+    """Return the variables at a line that raised an exception, one to a line."""
+    return "\n".join(one_line(f"{name} = {value}") for name, value in frame.variables)
+
+
+def frame_text(frame: Frame) -> str:
+    """Return where a line is, and what it says."""
     source = without_middle(frame.source.strip(), characters=400)
     return f"{place(frame)}\n    {source}" if source else place(frame)

@@ -112,6 +112,8 @@ def _extra_data(result: Result, graded: bool) -> dict[str, Any]:
         },
         "findings": {
             found.function: {"kind": found.kind, "name": found.name, "cause": found.cause}
+            | ({"condition": found.condition} if found.condition else {})
+            | ({"lines": [frame.line for frame in found.lines]} if found.lines else {})
             for found in result.diagnoses
             if found.kind != "misconception"
         },

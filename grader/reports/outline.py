@@ -7,12 +7,14 @@ from msgspec.structs import replace
 
 from grader.reports.credit import credit_note, credit_of_test, references_used
 from grader.reports.failures import evidence, reason
+from grader.reports.priorities import most_costly_first, told_once
 from grader.reports.score import out_of, score_line
 from grader.reports.score import points as points
 from grader.results.model import (
     OTHER,
     Diagnosis,
     Failure,
+    Frame,
     ManualResult,
     Notice,
     Result,
@@ -70,6 +72,8 @@ class Section(Struct, frozen=True):
     example: Failure | None  # the one case to work through
     source: Check | None  # the test that `example` comes from, if any
     pictured: Check | None  # the test whose pictures say most
+    lines: list[Frame]  # that the hint points at
+    same_as: str  # the function under which this one's mistake is told
 
 
 class HandMarked(Struct, frozen=True):
@@ -146,10 +150,8 @@ def student_outline(result: Result, released: Visibility = "visible") -> Outline
 
 def outline(view: Result, *, staff: bool = False) -> Outline:
     """Arrange `view`, to which visibility has been applied already."""
-    sections = _sections(view) if view.status == "graded" else {}
-    # Functions with a diagnosis come first, then those with a failed test, then the rest.
-    urgent = [found.function for found in view.diagnoses]
-    urgent += [test.function for test in view.tests if test.status == "failed"]
+    urgent = most_costly_first(view)
+    sections = _sections(view, urgent) if view.status == "graded" else {}
     queue = [
         sections[name]
         for name in dict.fromkeys([*urgent, *sections])
@@ -213,8 +215,8 @@ def passed_over_notes(result: Result) -> list[str]:
     ]
 
 
-def _sections(view: Result) -> dict[str, Section]:
-    diagnoses = {found.function: found for found in view.diagnoses}
+def _sections(view: Result, order: list[str]) -> dict[str, Section]:
+    diagnoses = told_once(view.diagnoses, order)
     return {
         name: _section(name, tests, diagnoses.get(name), view.hidden_points.get(name))
         for name, tests in tests_by_function(view).items()
@@ -232,7 +234,7 @@ def _section(
     most = total([test.max_score for test in tests])
     example = found.example if found else None
     source = None
-    if state == "not_started":
+    if state == "not_started" or (found and found.same_as):
         example = None
     elif example is None:
         explained = [check for check in failing if check.test.failure]
@@ -257,6 +259,8 @@ def _section(
         example=example,
         source=source,
         pictured=next((check for check in failing or checks if check.test.pictures), None),
+        lines=found.lines if found else [],
+        same_as=found.same_as if found else "",
     )
 
 

@@ -14,6 +14,7 @@ _HELPERS: dict[str, Callable[..., object]] = {
     "clip": without_middle,
     "evidence": failures.evidence,
     "facts": pictures.facts,
+    "frame_text": failures.frame_text,
     "headline": failures.headline,
     "html_prose": html_prose,
     "markdown_block": markdown_block,
@@ -23,6 +24,7 @@ _HELPERS: dict[str, Callable[..., object]] = {
     "sides": tables.sides,
     "small_print": failures.small_print,
     "strips": pictures.strips,
+    "variables_text": failures.variables_text,
 }
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import click
 
-from grader.reports.failures import evidence, headline, notice_line
+from grader.reports.failures import evidence, frame_text, headline, notice_line
 from grader.reports.outline import Check, Outline, Section, outline
 from grader.reports.printable import printable
 from grader.results.model import Failure, Result
@@ -56,6 +56,14 @@ def print_report(view: Result, *, course: Path | None = None, staff: bool = Fals
         token = os.urandom(16).hex()
         text = f"::stop-commands::{token}\n{text.rstrip()}\n::{token}::\n"
     click.echo(text, nl=False, color=colour)
+
+
+def print_lines(view: Result) -> None:
+    """Print the lines that were found after the report was."""
+    for found in printable(view).diagnoses:
+        for frame in found.lines:
+            click.echo(f"\nWhere to look in {found.function}:")
+            click.echo("\n".join(_indented(frame_text(frame))))
 
 
 def summary_text(report: Outline, course: Path | None) -> str:
@@ -123,9 +131,12 @@ def _advice(report: Outline, pen: _Pen, tests: bool) -> Iterator[list[str]]:
         lines = [pen.style(f"Fix next: {title}", "next") if first else pen.style(title, "strong")]
         if section.hint:
             lines.append(pen.wrap("  ", section.hint))
+        lines += _indented("\n".join(map(frame_text, section.lines)))
         if tests and len(report.sections) == 1:
             lines += _in_full(section, pen)
-        elif first or not section.cause:
+        elif section.cause and section.mistake and section.example and not section.source:
+            lines += _worked(section.example, None, pen, brief=True)
+        elif first or not (section.cause or section.same_as):
             if section.example and (first or tests or not section.source):
                 lines += _worked(section.example, section.source, pen, brief=True)
             lines += _listed(section, pen) if tests else []

@@ -19,6 +19,7 @@ class Frame(Struct, frozen=True):
     function: str = ""
     source: str = ""
     cell: int | None = None
+    variables: tuple[tuple[str, str], ...] = ()  # names and values, where it raised an exception
 
 
 class Shown(Struct, frozen=True):
@@ -90,6 +91,15 @@ class Diagnosis(Struct, frozen=True, omit_defaults=True):
     example: Failure | None = None  # the smallest failing case
     fingerprint: str = ""  # equal for submissions that gave the same practice answers
     visibility: Visibility = "visible"
+    condition: str = ""  # when it is wrong; `hint` starts with this
+    lines: list[Frame] = []  # where one small edit makes it right
+    is_absent: bool = False  # nothing in the submission looks like an attempt at it
+    same_as: str = ""  # only in a report: the function under which this mistake is told
+
+    @property
+    def can_be_located(self) -> bool:
+        """Whether it is worth searching for the line."""
+        return self.kind == "unrecognised" and not self.cause
 
 
 class Notice(Struct, frozen=True):
@@ -152,7 +162,7 @@ class Result(Struct, frozen=True, kw_only=True):
     notices: list[Notice] = []
     functions: list[str] = []  # all that have tests, in the stub's order
     tests: list[TestResult] = []
-    diagnoses: list[Diagnosis] = []  # at most one for a function; the thing to fix next is first
+    diagnoses: list[Diagnosis] = []  # at most one for a function; causes come first
     leaderboard: list[LeaderboardEntry] = []
     protections: Protections = Protections()
     hidden_points: dict[str, float] = {}  # by function: what a student's view leaves out

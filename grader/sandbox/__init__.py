@@ -35,10 +35,20 @@ if TYPE_CHECKING:
     from grader.sandbox.wire.changes import CONTAINERS, DeepSnapshot, plain_copy, refill, snapshot
     from grader.sandbox.wire.exceptions import text_of
     from grader.sandbox.wire.frames import ProtocolError, Unsendable
-    from grader.sandbox.wire.messages import CallFunction, LoadProblem, Reload, Request
+    from grader.sandbox.wire.messages import (
+        CallFunction,
+        LoadProblem,
+        Reload,
+        Request,
+        StudentLine,
+        TryVersions,
+        UseVersion,
+    )
     from grader.sandbox.wire.peer import Response, Send
     from grader.sandbox.wire.proxies import origin_of
+    from grader.sandbox.wire.small_values import cells_in
     from grader.sandbox.wire.stored import from_stored, to_stored
+    from grader.sandbox.worker.partial_parse import parse_statements
     from grader.sandbox.worker.streams import Prints
 
 _EXPORTS = {
@@ -54,10 +64,20 @@ _EXPORTS = {
     "wire.changes": ("CONTAINERS", "DeepSnapshot", "plain_copy", "refill", "snapshot"),
     "wire.exceptions": ("text_of",),
     "wire.frames": ("ProtocolError", "Unsendable"),
-    "wire.messages": ("CallFunction", "LoadProblem", "Reload", "Request"),
+    "wire.messages": (
+        "CallFunction",
+        "LoadProblem",
+        "Reload",
+        "Request",
+        "StudentLine",
+        "TryVersions",
+        "UseVersion",
+    ),
     "wire.peer": ("Response", "Send"),
     "wire.proxies": ("origin_of",),
+    "wire.small_values": ("cells_in",),
     "wire.stored": ("from_stored", "to_stored"),
+    "worker.partial_parse": ("parse_statements",),
     "worker.streams": ("Prints",),
 }
 

@@ -50,7 +50,7 @@ def test_the_cause_comes_first(diagnoses):
     ("function", "kind", "words"),
     [
         ("only_calls", "caused", "It fails only because it calls base"),
-        ("has_a_known_mistake", "misconception", "Why add one? It also calls base"),
+        ("has_a_known_mistake", "misconception", "Once base is fixed, a mistake"),
         ("has_a_finding", "finding", "one number for? It also calls base"),
         ("has_another_mistake", "unrecognised", "It has a mistake of its own. It also calls base"),
     ],

@@ -95,10 +95,10 @@ class StudentCode:
         return self._loaded
 
     @contextlib.contextmanager
-    def charging(self, function: str) -> Iterator[CallLog]:
+    def charging(self, function: str, log: CallLog | None = None) -> Iterator[CallLog]:
         """Charge the calls made within to a function's time, and collect them and all prints."""
         outer = self.budget.function, self._log, self._own_output
-        self.budget.function, self._log = function, CallLog()
+        self.budget.function, self._log = function, log or CallLog()
         self._own_output = printed = self._log.printed
         self._kept = KeptValues()  # what one test does to its copy must not reach the next
         try:
@@ -267,8 +267,8 @@ class StudentCode:
     def _take_output(self, call: Call, output: CallOutput) -> None:
         call.printed = output.printed
         call.lines = [
-            (file, line, function[:100])
-            for file, line, function in output.lines[-_MOST_LINES:]
+            (file, line, function[:100], variables)
+            for file, line, function, variables in output.lines[-_MOST_LINES:]
             if file.removesuffix(".py") in self._own
         ]
         if self.is_captured(sys.stdout):  # the test wants to see what was printed

@@ -31,7 +31,9 @@ Value = Any
 # Names an object of the receiver's. A number is valid while that worker lives. A text is
 # `module:name`, or `module:` for a whole module, and means the same in every worker.
 Key = int | str
-StudentLine = tuple[str, int, str]  # file, line number, function
+# File, line number, function and, where an exception was raised, each variable's name and value.
+TracebackLine = tuple[str, int, str, Sequence[tuple[str, str]]]
+StudentLine = tuple[Any, ...]  # the same, with or without the variables
 
 
 class Message(Struct, array_like=True, tag=True):
@@ -144,6 +146,22 @@ class Reload(Request):
     """Run a module's file again."""
 
 
+class UseVersion(Request):
+    """Give a function of the target module other code, which may run `most_lines` lines in all."""
+
+    path: str  # `function` or `Class.method`
+    source: str  # its whole definition
+    most_lines: int
+
+
+class TryVersions(Request):
+    """Call `function` once with each version in place. `values` are the args and the kwargs."""
+
+    function: str
+    versions: Sequence[tuple[str, str]]  # path and source, as above
+    most_lines: int  # in one call
+
+
 class Load(Request, kw_only=True):
     """The first request: import the submission. The reply's value is a `LoadReport`."""
 
@@ -166,7 +184,7 @@ class CallOutput(Struct, frozen=True, array_like=True):
     """What student code printed since the last reply, and where it failed."""
 
     printed: str
-    lines: list[StudentLine]  # outermost first
+    lines: list[TracebackLine]  # outermost first
 
 
 class Reply(Message):
@@ -243,4 +261,14 @@ SharedRequest = (
     | GetPlainValue
 )
 FromWorker = SharedRequest | Reply | CannotSend | Running | Stuck
-FromClient = SharedRequest | GetModuleValue | GetParameters | Reload | Load | Reply | CannotSend
+FromClient = (
+    SharedRequest
+    | GetModuleValue
+    | GetParameters
+    | Reload
+    | UseVersion
+    | TryVersions
+    | Load
+    | Reply
+    | CannotSend
+)

@@ -34,15 +34,18 @@ from grader.sandbox.wire.messages import (
     Running,
     SetAttribute,
     Stuck,
+    TryVersions,
+    UseVersion,
 )
 from grader.sandbox.wire.peer import Peer, Response, Send
 from grader.sandbox.worker.importer import SubmissionImporter
 from grader.sandbox.worker.objects import WorkerReferences, plain_value
 from grader.sandbox.worker.repeatable import make_repeatable
 from grader.sandbox.worker.streams import NoKeyboard, Prints
+from grader.sandbox.worker.variables import student_lines
+from grader.sandbox.worker.versions import Versions
 from grader.startup import collect_garbage_as_usual
 
-_MOST_LINES = 8  # of a traceback
 _read, _write, _exit = os.read, os.write, os._exit  # student code may replace the originals
 
 
@@ -81,6 +84,7 @@ class Worker(Peer):
         self._perform_wrapped: Send = self._perform
         self._is_loading = False
         self._kept = KeptValues()
+        versions = Versions()
         self._own_ways: dict[type, Callable[[Any, Any], Any]] = {
             GetParameters: lambda _, function: _parameters(function),
             GetPlainValue: lambda _, value: plain_value(value),
@@ -89,6 +93,8 @@ class Worker(Peer):
             GetModuleValue: self._get_module_value,
             Load: self._load,
             Reload: self._reload,
+            UseVersion: versions.use,
+            TryVersions: versions.try_each,
         }
 
     def serve(self) -> NoReturn:
@@ -109,7 +115,7 @@ class Worker(Peer):
         """Say where the student's code is stuck, and end."""
         try:
             stack = list(traceback.walk_stack(frame)) if frame else []
-            self.send(frames.pack(Stuck(self._output(reversed(stack)))))
+            self.send(frames.pack(Stuck(self._output(reversed(stack), has_raised=False))))
         finally:
             _exit(LOST_CONNECTION)
 
@@ -129,7 +135,9 @@ class Worker(Peer):
     def respond(self, request: Request) -> Response:
         response = self._perform_wrapped(request)
         if response.raised:
-            response.output = self._output(traceback.walk_tb(response.value.__traceback__))
+            response.output = self._output(
+                traceback.walk_tb(response.value.__traceback__), has_raised=True
+            )
         elif printed := self.prints.take():
             response.output = CallOutput(printed, [])
         return response
@@ -156,10 +164,9 @@ class Worker(Peer):
         except BaseException as error:
             return Response(error, raised=True)
 
-    def _output(self, stack: Iterable[tuple[types.FrameType, int]]) -> CallOutput:
-        places = ((f.f_code.co_filename, line or 0, f.f_code.co_name) for f, line in stack)
-        own = dict.fromkeys(place for place in places if place[0] in self._files)
-        return CallOutput(self.prints.take(), list(own)[-_MOST_LINES:])
+    def _output(self, stack: Iterable[tuple[types.FrameType, int]], has_raised: bool) -> CallOutput:
+        own = [(f, line or 0) for f, line in stack if f.f_code.co_filename in self._files]
+        return CallOutput(self.prints.take(), student_lines(own, has_raised) if own else [])
 
     def _load(self, request: Load, _: None) -> Any:
         self.most_sent = request.most_bytes

@@ -1,0 +1,68 @@
+"""Add to a diagnosis when the function is wrong, or what its wrong answers have in common."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from grader.course.config import AssignmentConfig
+from grader.feedback.cases import Case
+from grader.feedback.conditions import condition_of
+from grader.feedback.failures import Explainer
+from grader.feedback.findings import RETURNS_NONE
+from grader.feedback.formatting import format_value
+from grader.feedback.patterns import pattern_in
+from grader.feedback.properties import ANSWER
+from grader.feedback.source import named_arguments, special_case_in
+from grader.results.model import Diagnosis
+
+BY_HAND = "Work through the failing case by hand."
+NO_NAME = f"This matches no mistake that we know. {BY_HAND}"
+_PARTIAL_FINDINGS = ("returns_none", "not_a_number", "wrong_shape")  # the others hold everywhere
+
+
+def with_condition(found: Diagnosis, cases: Sequence[Case], explainer: Explainer) -> Diagnosis:
+    """Return the diagnosis with its condition, if there is one, also at the start of its hint."""
+    if found.kind == "finding" and found.name not in _PARTIAL_FINDINGS:
+        return found
+    definition = explainer.definition(found.function)
+    arguments = [
+        named_arguments(definition, case.call.args, case.call.kwargs) if definition else {}
+        for case in cases
+    ]
+    pattern = "" if found.kind == "finding" else pattern_in(cases, arguments)
+    when = ""
+    if not pattern or pattern.startswith("Where it is wrong"):
+        axes = _axes(found.function, list(arguments[0]), explainer.config)
+        when = condition_of(cases, arguments, axes)
+    if not (condition := f"{when} {pattern}".strip()):
+        return found
+    hint = BY_HAND if found.hint == NO_NAME else found.hint
+    if "returns None" in when:
+        hint = hint.removeprefix(RETURNS_NONE).strip()
+    if when and (asked := _what_is_asked(found.function, cases, explainer)):
+        hint = f"{asked} {hint}" if "docstring" not in hint else asked
+    return replace(found, condition=condition, hint=f"{condition} {hint}")
+
+
+def _axes(
+    function: str, arguments: list[str], config: AssignmentConfig
+) -> dict[str, tuple[str, ...]]:
+    """Return the names of axes. An argument `loss` has those of the function `zero_one_loss`."""
+    declared = {name: each.axes for name, each in config.functions.items() if each.axes}
+    axes = {ANSWER: declared.get(function, ())}
+    for argument in arguments:
+        found = {names for name, names in declared.items() if f"_{argument}_" in f"_{name}_"}
+        if len(found) == 1:
+            axes[argument] = found.pop()
+    return axes
+
+
+def _what_is_asked(function: str, cases: Sequence[Case], explainer: Explainer) -> str:
+    """Quote the docstring on a special case, if every wrong answer should have been that one."""
+    rights = [case.right for case in cases if not case.is_right]
+    answers = {format_value(r.value) if r and not r.raised else "" for r in rights}
+    answer = answers.pop().removesuffix(".0")
+    if answers or not answer or len(answer) > 10:
+        return ""
+    sentence = special_case_in(explainer.stub_definition(function), answer)
+    return f'The docstring asks for {answer}: "{sentence}"' if sentence else ""

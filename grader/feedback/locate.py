@@ -1,0 +1,148 @@
+"""Find the line that is wrong, by trying small edits to the student's own function.
+
+The worker runs the edits on one case at a time, and is never told the right answers. An edit that
+gets every case right is then put through the function's visible tests. Only its line is reported.
+
+The search is bounded by counting work, so it ends at the same edit on any machine.
+"""
+
+import ast
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from grader.course.stubs import FunctionName
+from grader.feedback.cases import Case, distinct
+from grader.feedback.edits import Edit, Editor
+from grader.feedback.formatting import format_value
+from grader.feedback.source import definitions_in
+from grader.sandbox import StudentCode, TryVersions, UseVersion, cells_in
+from grader.testing.comparison import difference
+
+# Work is counted in characters compiled, which take about a microsecond each.
+WORK_FOR_A_SUBMISSION = 900_000
+_WORK_OF_A_CALL, _WORK_OF_A_REQUEST, _WORK_OF_A_TEST = 100, 400, 1500
+_EDITS_AT_ONCE = 60
+_LONGEST_FUNCTION = 150  # lines
+_LINES_IN_TESTS = 100_000
+
+
+class TestsRun(NamedTuple):
+    """What came of running a function's visible tests, up to the first that failed."""
+
+    passed: bool
+    work: int  # the number of tests that ran
+    cases: list[Case]  # that the failed one showed
+
+
+class _Version(NamedTuple):
+    editor: Editor
+    edit: Edit | None
+
+    def for_worker(self) -> tuple[str, str]:
+        return self.editor.path, self.editor.source_with(self.edit)
+
+
+class Search:
+    """The search in one function, and in the helpers that it calls."""
+
+    def __init__(
+        self,
+        student: StudentCode,
+        function: FunctionName,
+        cases: Sequence[Case],
+        run_tests: Callable[[], TestsRun],
+        work: int,
+    ) -> None:
+        self._student, self._function, self._run_tests = student, function, run_tests
+        self._cases = sorted(
+            (case for case in cases if cells_in((case.call.args, case.call.kwargs)) is not None),
+            key=lambda case: (case.is_right, case.right is None),
+        )
+        self.work_left = work
+
+    def first_fix(self, graded: Collection[FunctionName], tests: int) -> Edit | None:
+        """Return the likeliest edit that makes everything right. `tests` counts visible ones."""
+        editors = list(self._editors(graded))
+        edits = [(edit, editor) for editor in editors for edit in editor.edits()]
+        edits.sort(key=lambda pair: pair[0].rank)
+        for start in range(0, len(edits), _EDITS_AT_ONCE):
+            some = [_Version(editor, edit) for edit, editor in edits[start:][:_EDITS_AT_ONCE]]
+            for version in self._passing(some):
+                assert version.edit
+                # Code that is random, or keeps state, may pass on a second try by itself.
+                if any(self._passing([_Version(version.editor, None)])):
+                    return None
+                return version.edit if version.edit.rank == 0 or self._is_varied(tests) else None
+            if self.work_left <= 0:
+                break
+        return None
+
+    def _is_varied(self, tests: int) -> bool:
+        """Say whether it takes more than luck, or a constant, to get everything right."""
+        if not self._cases:
+            return tests >= 3
+        answers = {format_value(case.right.value) for case in self._cases if case.right}
+        return len(self._cases) >= 3 and len(answers) >= 2
+
+    def _editors(self, graded: Collection[FunctionName]) -> Iterator[Editor]:
+        module, name = self._function
+        file = self._student.submission.files[f"{module}.py"]
+        definitions = definitions_in(file)
+        known = set(self._student.loaded.names.get(module, ()))
+        paths = [path for path in definitions if name in (path, path.partition(".")[0])]
+        for path in paths:  # which grows by the helpers that are found
+            function = definitions[path]
+            if (function.end_lineno or 0) - function.lineno < _LONGEST_FUNCTION:
+                yield Editor(file, path, function, known)
+            for node in ast.walk(function):
+                used = node.id if isinstance(node, ast.Name) else ""
+                if used in definitions and used not in paths and (module, used) not in graded:
+                    paths.append(used)
+
+    def _passing(self, versions: list[_Version]) -> Iterator[_Version]:
+        versions = self._right_on(self._cases, versions)
+        while versions and (self.work_left > 0 or versions[0].edit is None):
+            version, *versions = versions
+            path, source = version.for_worker()
+            self.work_left -= len(source) + _WORK_OF_A_REQUEST
+            try:
+                self._ask(UseVersion(self._target, path, source, _LINES_IN_TESTS))
+            except SyntaxError:
+                continue
+            run = self._run_tests()
+            self.work_left -= run.work * _WORK_OF_A_TEST
+            self._cases = distinct([*self._cases, *run.cases])
+            if run.passed:
+                yield version
+            versions = self._right_on([case for case in run.cases if case.right], versions)
+
+    def _right_on(self, cases: Sequence[Case], versions: list[_Version]) -> list[_Version]:
+        for case in cases:
+            if not versions:
+                break
+            arguments = (case.call.args, case.call.kwargs)
+            sources = [version.for_worker() for version in versions]
+            lines = 300 + 30 * (cells_in(arguments) or 0)
+            request = TryVersions(
+                self._target, self._function.name, sources, lines, values=arguments
+            )
+            steps, answers = self._ask(request)
+            self.work_left -= _WORK_OF_A_REQUEST + max(steps, 0)
+            self.work_left -= sum(len(source) + _WORK_OF_A_CALL for _, source in sources)
+            versions = [v for v, a in zip(versions, answers, strict=True) if _fits(a, case)]
+        return versions
+
+    @property
+    def _target(self) -> str:
+        return f"{self._function.module}:"
+
+    def _ask(self, request: TryVersions | UseVersion) -> Any:
+        return self._student.request(self._student.module(self._function.module), request)
+
+
+def _fits(answer: Any, case: Case) -> bool:
+    if case.right is None:  # only the tests can tell
+        return isinstance(answer, list) or (answer == "raised" and case.call.error is None)
+    if case.right.raised:
+        return bool(answer == "raised")
+    return isinstance(answer, list) and not difference(answer[0], case.right.value, case.tolerance)

@@ -1,0 +1,115 @@
+"""Add a line to each diagnosis that has no name. This runs last, once the scores are fixed."""
+
+import contextlib
+import dataclasses
+import time
+from collections.abc import Callable, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from grader.feedback.cases import Case, SeenCases
+from grader.feedback.describing import BY_HAND, NO_NAME
+from grader.feedback.edits import Edit
+from grader.feedback.locate import WORK_FOR_A_SUBMISSION, Search, TestsRun
+from grader.feedback.notices import frame_at
+from grader.feedback.practice import PracticeTable
+from grader.grading.set_up import SuiteSetUp
+from grader.results.model import Diagnosis, TestResult
+from grader.sandbox import Call, NoAnswer, StudentCode, TimeBudget
+
+# Only code that is slow inside a library gets this far before the search's own count ends it.
+_MOST_SECONDS = 2.5
+_WHERE = {
+    "at": "One small change to this line",
+    "before": "One more short step before this line",
+    "after": "One more short step after this line",
+}
+
+# Runs one test again, and returns its result and the cases that it made.
+RunTest = Callable[[StudentCode, TestResult], tuple[TestResult, SeenCases]]
+
+
+def with_lines(
+    diagnoses: Sequence[Diagnosis],
+    cases: Mapping[str, Sequence[Case]],
+    tests: Sequence[TestResult],
+    student: StudentCode,
+    set_up: SuiteSetUp,
+    run_test: RunTest,
+) -> list[Diagnosis]:
+    """Return the diagnoses, with a line where one small edit makes the function right."""
+    wanted = [found for found in diagnoses if found.can_be_located]
+    located, work = {}, WORK_FOR_A_SUBMISSION
+    for count, found in enumerate(wanted):
+        function, name = found.function, set_up.functions[found.function]
+        shown = [t for t in tests if t.function == function and _is_shown(t)]
+        known = _with_practice(cases[function], set_up.tables.get(function), name.name)
+        share = work // (len(wanted) - count)
+        seconds = _MOST_SECONDS * share / WORK_FOR_A_SUBMISSION
+        fresh = _fresh(student, set_up, seconds)
+        search = Search(
+            fresh, name, known, _VisibleTests(fresh, shown, run_test, seconds).run, share
+        )
+        edit = None
+        # Whatever the student's code does to the search, the grade stands.
+        with contextlib.suppress(Exception, NoAnswer), fresh:
+            edit = search.first_fix(set_up.functions.values(), len(shown))
+        work -= share - max(search.work_left, 0)
+        if edit:
+            located[function] = _at_line(found, edit, student, f"{name.module}.py")
+    return [located.get(found.function, found) for found in diagnoses]
+
+
+def _is_shown(test: TestResult) -> bool:
+    return test.visibility == "visible" and not test.hidden_error and test.status != "skipped"
+
+
+def _with_practice(cases: Sequence[Case], table: PracticeTable | None, name: str) -> list[Case]:
+    """Add the practice cases that were not tried, as after a time-out."""
+    if not table or len(cases) == len(table.cases):
+        return list(cases)
+    pairs = zip(table.cases, table.right, strict=True)
+    return [
+        *cases,
+        *(Case(Call(name, args), True, right, table.tolerance) for args, right in pairs),
+    ]
+
+
+def _fresh(student: StudentCode, set_up: SuiteSetUp, seconds: float) -> StudentCode:
+    """Return the submission anew, with nothing that a hidden test or the reference has touched."""
+    config = set_up.sandbox.config
+    limits = replace(config.limits, cpu_seconds=min(config.limits.cpu_seconds, 1))
+    sandbox = dataclasses.replace(set_up.sandbox, config=replace(config, limits=limits))
+    fresh = StudentCode(sandbox, student.submission, TimeBudget(seconds))
+    set_up.kind.leave_folder()
+    set_up.kind.enter_folder(student.submission)
+    set_up.modules.switch_to(fresh)
+    return fresh
+
+
+class _VisibleTests:
+    """Runs one function's tests, the one that failed last first."""
+
+    def __init__(
+        self, student: StudentCode, tests: list[TestResult], run_test: RunTest, seconds: float
+    ) -> None:
+        self._student, self._run_test = student, run_test
+        self._tests = sorted(tests, key=lambda test: test.status == "passed")
+        self._deadline = time.process_time() + seconds
+
+    def run(self) -> TestsRun:
+        for count, test in enumerate(self._tests, 1):
+            if time.process_time() > self._deadline:
+                raise TimeoutError
+            result, seen = self._run_test(self._student, test)
+            if result.status != "passed":
+                self._tests.insert(0, self._tests.pop(count - 1))
+                return TestsRun(False, count, seen.of(test.function).cases)
+        return TestsRun(True, len(self._tests), [])
+
+
+def _at_line(found: Diagnosis, edit: Edit, student: StudentCode, file: str) -> Diagnosis:
+    hint = found.hint.removesuffix(NO_NAME).removesuffix(BY_HAND)
+    line = frame_at(student.submission, file, edit.line)
+    where = f"{_WHERE[edit.place]} would make every case that we tried right:"
+    return replace(found, hint=f"{hint.strip()} {where}".strip(), lines=[line])

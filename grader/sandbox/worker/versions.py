@@ -1,0 +1,123 @@
+"""Run slightly different versions of the student's functions, to find the line that is wrong.
+
+A version replaces the code of the function object itself, so recursion, helpers and methods all
+use it. A changed loop may never end, so the lines that run are counted and limited.
+"""
+
+import __future__
+
+import contextlib
+import inspect
+import sys
+import time
+import types
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+from grader.sandbox.wire.changes import plain_copy
+from grader.sandbox.wire.messages import TryVersions, UseVersion
+from grader.sandbox.wire.small_values import cells_in
+from grader.sandbox.worker.repeatable import make_repeatable
+
+_MOST_SECONDS = 0.5  # for one request; only time spent inside a library can get this far
+_LONGEST = 100_000  # items in a variable, or bits in an integer
+
+
+class TooManySteps(BaseException):
+    """A version has run for longer than a right one would."""
+
+
+class Versions:
+    """Holds at most one version in place at a time."""
+
+    def __init__(self) -> None:
+        self._original: tuple[types.FunctionType, types.CodeType] | None = None
+        self._file = ""
+        self._lines_left = 0
+        self._steps = 0  # lines and calls
+
+    def use(self, request: UseVersion, module: types.ModuleType) -> None:
+        """Put a version in place for the calls that follow."""
+        self._put_in_place(module, request.path, request.source)
+        make_repeatable()
+        self._limit(request.most_lines)
+
+    def try_each(self, request: TryVersions, module: types.ModuleType) -> tuple[int, list[Any]]:
+        """Return the steps taken, and for each version `[value]`, "raised" or "failed"."""
+        self._steps, answers = 0, []
+        deadline = time.process_time() + _MOST_SECONDS
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            for path, source in request.versions:
+                if time.process_time() > deadline:
+                    raise TimeoutError
+                answers.append(self._answer(request, module, path, source))
+        return self._steps, answers
+
+    def _answer(
+        self, request: TryVersions, module: types.ModuleType, path: str, source: str
+    ) -> object:
+        args, kwargs = plain_copy(tuple(request.values))
+        try:
+            self._put_in_place(module, path, source)
+        except Exception:
+            return "failed"
+        try:
+            with self._limited(request.most_lines):
+                value = getattr(module, request.function)(*args, **kwargs)
+        except Exception:
+            return "raised"
+        except BaseException:
+            return "failed"
+        return "failed" if cells_in(value) is None else [plain_copy(value)]
+
+    def _put_in_place(self, module: types.ModuleType, path: str, source: str) -> None:
+        sys.settrace(None)
+        if self._original:
+            self._original[0].__code__ = self._original[1]
+        flags = __future__.annotations.compiler_flag
+        code = compile(source, "", "exec", flags, dont_inherit=True)
+        found: Any = module
+        for name in path.split("."):
+            code = next(c for c in code.co_consts if getattr(c, "co_name", "") == name)
+            found = vars(found)[name]
+        if hasattr(found, "cache_clear"):
+            found.cache_clear()
+        function = inspect.unwrap(getattr(found, "fget", found))
+        self._original = function, function.__code__
+        self._file = function.__code__.co_filename
+        function.__code__ = code
+
+    @contextlib.contextmanager
+    def _limited(self, lines: int) -> Iterator[None]:
+        self._limit(lines)
+        try:
+            yield
+        finally:
+            sys.settrace(None)
+
+    def _limit(self, lines: int) -> None:
+        self._lines_left = lines
+        sys.settrace(self._on_call)
+
+    def _on_call(self, frame: types.FrameType, event: str, _: object) -> Any:
+        self._steps += 1
+        return self._on_line if frame.f_code.co_filename in ("", self._file) else None
+
+    def _on_line(self, frame: types.FrameType, event: str, _: object) -> Any:
+        self._steps += 1
+        self._lines_left -= 1
+        # A list that doubles in each round fills the memory long before the lines run out.
+        if self._lines_left < 0 or (self._lines_left % 8 == 0 and _has_grown_huge(frame)):
+            raise TooManySteps
+        return self._on_line
+
+
+def _has_grown_huge(frame: types.FrameType) -> bool:
+    for value in frame.f_locals.values():
+        if type(value) in (list, tuple, str) and len(value) > _LONGEST:
+            return True
+        if type(value) is int and value.bit_length() > _LONGEST:
+            return True
+    return False
