@@ -20,12 +20,17 @@ def own_modules(sandbox: Sandbox, submission: Submission) -> list[str]:
     ]
 
 
-def make_work_folder(sandbox: Sandbox, submission: Submission) -> str:
-    """Return a new folder with the submission and the course's public files."""
+def starting_files(sandbox: Sandbox, submission: Submission) -> dict[str, bytes]:
+    """Return the submission and the course's public files."""
     own = {f"{path}.py" for path in own_modules(sandbox, submission)}
     files = {n: data for n, data in submission.files.items() if n in own or not n.endswith(".py")}
+    return {**files, **sandbox.provided}
+
+
+def make_work_folder(sandbox: Sandbox, submission: Submission) -> str:
+    """Return a new folder with the starting files."""
     folder = tempfile.mkdtemp(dir=sandbox.launcher.scratch)
-    for name, contents in {**files, **sandbox.provided}.items():
+    for name, contents in starting_files(sandbox, submission).items():
         path = os.path.join(folder, name)
         if "/" in name:
             os.makedirs(os.path.dirname(path), exist_ok=True)

@@ -21,17 +21,17 @@ def make_private(folder: str, room: int) -> None:
     for parent, _, names in os.walk(folder):
         for path in (os.path.join(parent, name) for name in names):
             with open(path, "rb") as file:
-                files[path] = file.read()
+                files[path] = file.read(), os.fstat(file.fileno()).st_mode & 0o777
     if os.geteuid() != 0:
         _own_user_namespace()
     own_mount_namespace()
-    size = room + sum(len(contents) + _ENTRY_BYTES for contents in files.values())
+    size = room + sum(len(contents) + _ENTRY_BYTES for contents, _ in files.values())
     options = f"size={size},nr_inodes={size // _ENTRY_BYTES},mode=700"
     call("mount", b"none", os.fsencode(folder), b"tmpfs", _NO_SETUID_OR_DEVICES, options.encode())
     os.chdir(folder)
-    for path, contents in files.items():
+    for path, (contents, mode) in files.items():
         os.makedirs(os.path.dirname(path), exist_ok=True)
-        with open(path, "wb") as file:
+        with open(os.open(path, os.O_WRONLY | os.O_CREAT, mode), "wb") as file:
             file.write(contents)
 
 

@@ -3,9 +3,10 @@
 import os
 import sys
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
-from grader.sandbox.confinement import disk, identity, landlock, mounts, seccomp
+from grader.sandbox.confinement import disk, identity, landlock, mounts, programs, seccomp
 from grader.sandbox.confinement.kernel import prctl
 from grader.sandbox.confinement.limits import set_limits
 from grader.sandbox.confinement.processes import die_with_parent, guard_this_process
@@ -32,6 +33,7 @@ class ConfinementPlan:
     opened: Mapping[str, int]  # folders, with their descriptors; see `private_python.py`
     landlock_rules: int  # a descriptor, or -1
     seccomp_filter: bytes
+    package_folders: tuple[str, ...] = ()  # where a Python that the worker starts finds packages
 
     @property
     def descriptors(self) -> tuple[int, ...]:
@@ -47,6 +49,8 @@ def confine(plan: ConfinementPlan, work_folder: str, sizes: Sizes) -> None:
     """
     for _ in apply_layers(plan, work_folder, sizes):
         pass
+    if plan.visible.programs:
+        programs.offer_python(work_folder, plan.package_folders, plan.opened)
 
 
 def apply_layers(plan: ConfinementPlan, folder: str, sizes: Sizes) -> Iterator[str]:
@@ -56,18 +60,25 @@ def apply_layers(plan: ConfinementPlan, folder: str, sizes: Sizes) -> Iterator[s
     if "tempfile" in sys.modules:
         vars(sys.modules["tempfile"])["tempdir"] = folder
     prctl("no_new_privileges", 1)
+    own_folders, starts_programs = [folder], plan.visible.programs
+    if starts_programs:
+        os.setsid()
     if "disk" in plan.layers:  # before the limit on a file's size, which data files may exceed
         yield "disk"
         disk.make_private(folder, sizes.files)
     if "limits" in plan.layers:
         yield "limits"
-        set_limits(sizes.memory, sizes.file, own_uid=plan.uid is not None)
+        set_limits(sizes.memory, sizes.file, own_uid=plan.uid is not None, programs=starts_programs)
     if "mounts" in plan.layers:
         yield "mounts"
         mounts.enter(plan.visible, folder)
+    if starts_programs and not {"disk", "mounts"}.isdisjoint(plan.layers):
+        with suppress(OSError):  # that costs only `multiprocessing`'s locks
+            programs.mount_shared_memory()
+            own_folders.append(programs.SHARED_MEMORY)
     if "landlock" in plan.layers:  # while we can still open what the rules name
         yield "landlock"
-        landlock.restrict(plan.landlock_rules, plan.visible, folder)
+        landlock.restrict(plan.landlock_rules, plan.visible, own_folders)
     if plan.uid is not None:
         yield "uid"
         identity.hand_over(folder, plan.uid)
@@ -75,7 +86,10 @@ def apply_layers(plan: ConfinementPlan, folder: str, sizes: Sizes) -> Iterator[s
     if "capabilities" in plan.layers:
         yield "capabilities"
         identity.drop_capabilities()
-    guard_this_process()
+    if starts_programs:  # they find Python through its /proc/PID/fd, and it holds no secret
+        prctl("dumpable", 1)
+    else:
+        guard_this_process()
     die_with_parent()  # a change of user clears this
     if "seccomp" in plan.layers:
         yield "seccomp"

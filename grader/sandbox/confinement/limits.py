@@ -6,10 +6,11 @@ from grader.sandbox.confinement.kernel import libc
 
 _OPEN_FILES = 1024
 _THREADS = 256
+_SPARE_PROCESSES = 1024  # the user's other programs count too, and may start more meanwhile
 _MALLOC_ARENA_MAX = -8
 
 
-def set_limits(memory_bytes: int, file_bytes: int, *, own_uid: bool) -> None:
+def set_limits(memory_bytes: int, file_bytes: int, *, own_uid: bool, programs: bool) -> None:
     """Allow `memory_bytes` beyond what is mapped now, and files of `file_bytes`."""
     import resource
 
@@ -27,6 +28,10 @@ def set_limits(memory_bytes: int, file_bytes: int, *, own_uid: bool) -> None:
     }
     if own_uid:  # this one counts all of a user's processes
         limits[resource.RLIMIT_NPROC] = _THREADS
+    elif programs:  # the client counts them too, but a busy machine can keep it waiting
+        with open("/proc/loadavg", "rb") as load:
+            on_this_machine = int(load.read().split()[3].partition(b"/")[2])
+        limits[resource.RLIMIT_NPROC] = on_this_machine + _SPARE_PROCESSES
     for kind, wanted in limits.items():
         _, ceiling = resource.getrlimit(kind)
         limit = wanted if ceiling == resource.RLIM_INFINITY else min(wanted, ceiling)

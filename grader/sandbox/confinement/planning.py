@@ -10,6 +10,7 @@ from itertools import islice
 from grader.sandbox.confinement import identity, landlock, private_python, seccomp
 from grader.sandbox.confinement.imports import overlook_unreadable_modules
 from grader.sandbox.confinement.layers import ConfinementPlan, Sizes, apply_layers
+from grader.sandbox.confinement.programs import PROGRAM_FOLDERS, real_python
 from grader.sandbox.confinement.visible_paths import find_visible_paths, standard_library
 
 _LAYERS = ("limits", "capabilities", "uid", "mounts", "landlock", "seccomp", "disk")
@@ -18,16 +19,20 @@ _TRIAL_SIZES = Sizes(memory=256 << 20, file=256 << 20, files=256 << 20)
 _SAMPLED_FILES = 50  # of each secret folder
 
 
-def make_plan(packages: Sequence[str], secrets: Sequence[str], scratch: str) -> ConfinementPlan:
+def make_plan(
+    packages: Sequence[str], secrets: Sequence[str], scratch: str, *, programs: bool = False
+) -> ConfinementPlan:
     """Plan, once in the fork server, how to confine the workers whose folders are in `scratch`.
 
-    They may read `packages` and must not read `secrets`. Where a spare user id cannot reach
-    Python by name, this rewrites `sys.path` and the loaded modules' paths.
+    They may read `packages` and must not read `secrets`. With `programs` they may start Python
+    and the system's programs. Where a spare user id cannot reach Python by name, this rewrites
+    `sys.path` and the loaded modules' paths.
     """
     import resource  # noqa: F401  (loaded here once, not in every worker)
 
     usable = set(_LAYERS) - set(os.environ.get("PRIORGRADE_DISABLE", "").replace(",", " ").split())
-    visible = find_visible_paths(packages, secrets)
+    runnable = [real_python(), *PROGRAM_FOLDERS] if programs else []
+    visible = find_visible_paths(packages, secrets, runnable)
     plan = ConfinementPlan(
         layers=(),
         solutions_protected=False,
@@ -35,7 +40,8 @@ def make_plan(packages: Sequence[str], secrets: Sequence[str], scratch: str) -> 
         visible=visible,
         opened={},
         landlock_rules=-1,
-        seccomp_filter=seccomp.compile_filter(os.uname().machine),
+        seccomp_filter=seccomp.compile_filter(os.uname().machine, programs=programs),
+        package_folders=tuple(path for path in sys.path if path in map(os.path.dirname, packages)),
     )
     if not plan.seccomp_filter:
         usable.discard("seccomp")
@@ -84,6 +90,8 @@ def _with_layers(
     if "uid" in usable and "mounts" not in usable:
         folders = [*standard_library(), *map(os.path.dirname, packages), *_link_targets(packages)]
         folders += filter(os.path.islink, packages)
+        if plan.visible.programs:
+            folders += [sys.base_prefix, os.path.dirname(real_python())]
         plan = replace(plan, opened=private_python.open_folders(folders))
     return plan
 

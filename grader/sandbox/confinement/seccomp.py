@@ -1,4 +1,7 @@
-"""seccomp: an allow list of system calls, so no sockets, new processes or signals to others."""
+"""seccomp: an allow list of system calls, so no sockets or signals to others.
+
+Only a worker that may start programs can make new processes.
+"""
 
 import ctypes
 import errno
@@ -20,6 +23,7 @@ _FIRST_RECENT_CALL = 435
 
 _ALL_BITS = 0xFFFFFFFF
 _CLONE_THREAD = 0x10000
+_CLONE_NAMESPACES_OR_PARENT = 0x7E028000
 _OPEN_MODE, _OPEN_MODES = (
     0o1003,
     (0, 1, 2, 0o1001, 0o1002),
@@ -44,15 +48,20 @@ _CONDITIONS: dict[str, tuple[int, int, Sequence[int]]] = {
 _SIGNAL_ARGUMENT, _SIGKILL = {"kill": 1, "tgkill": 2}, 9
 
 
-def compile_filter(machine: str) -> bytes:
+def compile_filter(machine: str, *, programs: bool = False) -> bytes:
     """The BPF program for `machine`, or nothing where we do not know the calls' numbers."""
     if machine not in system_calls.MACHINES or sys.maxsize < 2**32:
         return b""
-    rules = dict.fromkeys(system_calls.numbers(system_calls.ALLOWED, machine).values(), _allow())
-    for number in system_calls.numbers(system_calls.IGNORED, machine).values():
+    allowed, ignored, conditions = system_calls.ALLOWED, system_calls.IGNORED, _CONDITIONS
+    if programs:
+        allowed += system_calls.FOR_PROGRAMS
+        ignored += system_calls.IGNORED_FOR_PROGRAMS
+        conditions = conditions | {"clone": (0, _CLONE_NAMESPACES_OR_PARENT, [0])}
+    rules = dict.fromkeys(system_calls.numbers(allowed, machine).values(), _allow())
+    for number in system_calls.numbers(ignored, machine).values():
         rules[number] = _fail(0)
     for name, number in system_calls.numbers(system_calls.CHECKED, machine).items():
-        rules[number] = _check(*_CONDITIONS[name])
+        rules[number] = _check(*conditions[name])
         if name in _SIGNAL_ARGUMENT:
             rules[number] = _refuse(_SIGNAL_ARGUMENT[name], _SIGKILL) + rules[number]
     spans: list[tuple[int, bytes]] = []

@@ -53,6 +53,17 @@ CHECKED = """
     fcntl:72:25 ioctl:16:29 socketpair:53:199
 """
 
+# Only for a worker that may start programs: processes, what common programs use, and links, which
+# `multiprocessing` needs for its locks.
+FOR_PROGRAMS = """
+    fork:57:- vfork:58:- execve:59:221 wait4:61:260 waitid:247:95 arch_prctl:158:- getpgid:121:155
+    getpgrp:111:- getsid:124:156 getresuid:118:148 getresgid:120:150 getpriority:140:141
+    fadvise64:221:223 copy_file_range:326:285 getxattr:191:8 lgetxattr:192:9 timer_create:222:107
+    timer_settime:223:110 timer_delete:226:111 link:86:- linkat:265:37 symlink:88:- symlinkat:266:36
+"""
+# These do nothing there, so that every program stays in the worker's process group.
+IGNORED_FOR_PROGRAMS = "setsid:112:157 setpgid:109:154"
+
 
 def numbers(table: str, machine: str) -> dict[str, int]:
     """The calls of `table` that `machine` has, by name."""

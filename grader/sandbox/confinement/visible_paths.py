@@ -28,6 +28,7 @@ class VisiblePaths:
     hidden: tuple[str, ...]
     searched: tuple[str, ...]  # folders that `import` lists
     links: tuple[tuple[str, str], ...]  # (name, real path) of what is known by a symbolic link
+    programs: bool = False  # whether they may be run
 
 
 def standard_library() -> list[str]:
@@ -37,8 +38,10 @@ def standard_library() -> list[str]:
     return [home, *extensions]
 
 
-def find_visible_paths(packages: Sequence[str], secrets: Sequence[str]) -> VisiblePaths:
-    """Show Python, shared libraries and `packages`; hide `secrets` and all other packages."""
+def find_visible_paths(
+    packages: Sequence[str], secrets: Sequence[str], programs: Sequence[str] = ()
+) -> VisiblePaths:
+    """Show Python, shared libraries, `packages` and `programs`; hide `secrets` and all else."""
     standard = standard_library()
     # Conda keeps the shared libraries of Python and of its packages in the prefix.
     libraries = [*_LIBRARIES, os.path.join(sys.base_prefix, "lib")]
@@ -46,7 +49,7 @@ def find_visible_paths(packages: Sequence[str], secrets: Sequence[str]) -> Visib
         if os.path.isabs(folder) and os.path.basename(folder.rstrip("/")).startswith("lib"):
             libraries.append(folder)
     zones = os.path.join(sys.base_prefix, "share", "zoneinfo")
-    wanted = [*standard, *libraries, *_SYSTEM_DATA, zones, *packages]
+    wanted = [*standard, *libraries, *_SYSTEM_DATA, zones, *packages, *programs]
     names = {os.path.abspath(path): os.path.realpath(path) for path in wanted}
     shown = {real for real in names.values() if os.path.exists(real)}
     installed = [os.path.join(standard[0], name) for name in ("site-packages", "dist-packages")]
@@ -58,6 +61,7 @@ def find_visible_paths(packages: Sequence[str], secrets: Sequence[str]) -> Visib
         hidden=tuple(sorted(hidden | secret)),
         searched=tuple(path for path in searched if not any(within(s, path) for s in secret)),
         links=tuple(sorted(pair for pair in names.items() if pair[0] != pair[1])),
+        programs=bool(programs),
     )
 
 

@@ -8,7 +8,7 @@ import struct
 import subprocess
 import time
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -18,6 +18,9 @@ from grader.results.model import Protections
 from grader.sandbox.confinement import guard_this_process
 from grader.sandbox.launch.launcher import LOOK_SECONDS, READY, LaunchSettings, clean_environment
 from grader.sandbox.launch.server_messages import MOST_BYTES, Greeting, Start, Stop
+
+if TYPE_CHECKING:
+    from grader.sandbox.launch.process_group import ProcessGroup
 
 _SERVER_STOPPED = (
     "the process that starts student code has stopped. "
@@ -37,7 +40,7 @@ class ForkServer:
     """The server starts at once, and imports NumPy while this process imports pytest."""
 
     def __init__(self, settings: LaunchSettings) -> None:
-        self.scratch = settings.scratch
+        self.scratch, self.settings = settings.scratch, settings
         self._protections: Protections | None = None
         self._control, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         with theirs:
@@ -75,6 +78,10 @@ class ForkServer:
             reason = first_bytes[1:].decode(errors="replace")
             worker.stop()
             raise GraderError(_CANNOT_START.format(reason or "it was killed"))
+        if self.settings.job:
+            from grader.sandbox.launch.process_group import ProcessGroup
+
+            worker.group = ProcessGroup(pid)
         return worker
 
     def close(self) -> None:
@@ -99,6 +106,8 @@ class ForkServer:
 class ForkedWorker:
     """A confined worker."""
 
+    group: "ProcessGroup | None" = None
+
     def __init__(self, pid: int, channel: socket.socket, server: ForkServer) -> None:
         self._pid, self._channel, self._server = pid, channel, server
         self._cpu_clock = cpu_clock_of(pid)
@@ -122,6 +131,8 @@ class ForkedWorker:
             return 0
 
     def cpu_seconds(self) -> float:
+        if self.group:
+            return self.group.cpu_seconds()
         try:
             return time.clock_gettime(self._cpu_clock)
         except OSError:
@@ -129,7 +140,8 @@ class ForkedWorker:
 
     def queued_seconds(self) -> float:
         # An answer also waits while this process has no core to read it with.
-        return _queued_seconds(str(self._pid)) + _queued_seconds("thread-self")
+        programs = self.group.queued_seconds() if self.group else 0
+        return _queued_seconds(str(self._pid)) + _queued_seconds("thread-self") + programs
 
     def interrupt(self) -> None:
         # The server reaps only when told, so the id is still this worker's.

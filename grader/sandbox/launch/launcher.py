@@ -3,13 +3,16 @@
 import os
 import sys
 from collections.abc import Sequence
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
 
 from grader.course.config import Limits
 from grader.processes import REPEATABLE
 from grader.results.model import Protections
+
+if TYPE_CHECKING:
+    from grader.sandbox.launch.process_group import ProcessGroup
 
 # The one switch between the confined Linux path and the one that macOS and Windows take.
 CAN_FORK = sys.platform == "linux" and "fork" not in os.environ.get("PRIORGRADE_DISABLE", "")
@@ -27,10 +30,15 @@ class LaunchSettings(Struct, frozen=True):
     limits: Limits
     secrets: Sequence[str]  # folders that they must not read
     scratch: str  # the folder that holds their folders; it is removed at the end
+    # A module whose function `job` each worker calls once, in place of serving a submission.
+    # Only such workers may start programs.
+    job: str = ""
 
 
 class WorkerProcess(Protocol):
     """A running worker, as the client sees it."""
+
+    group: "ProcessGroup | None"  # of a job's worker, where it can be watched
 
     def read(self) -> bytes | None:
         """Return some bytes, none at the end, or None if nothing came in time."""
@@ -58,6 +66,7 @@ class Launcher(Protocol):
     """Starts workers for one assignment. Its own failures raise GraderError."""
 
     scratch: str
+    settings: LaunchSettings
 
     def protections(self) -> Protections:
         """Wait until workers can start. Raise ModuleNotFoundError if a package is missing."""

@@ -4,6 +4,7 @@ A fork takes a millisecond where a new Python would take a hundred. The server i
 every worker, so it is the one that stops them and removes what they leave.
 """
 
+import contextlib
 import importlib
 import os
 import select
@@ -12,6 +13,7 @@ import socket
 import sys
 import time
 import traceback
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -29,6 +31,7 @@ from grader.sandbox.launch.server_messages import (
     Stop,
 )
 from grader.sandbox.wire.exit_statuses import TOO_MANY_FILES
+from grader.sandbox.worker.job import JobWorker, own_code
 from grader.sandbox.worker.main import Worker
 from grader.startup import keep_all_objects
 
@@ -63,6 +66,7 @@ class _Server:
     def __init__(self, control: socket.socket, settings: LaunchSettings) -> None:
         self._control, self._settings = control, settings
         self._children: dict[int, _Child] = {}
+        self._job: Callable[[bytes], bytes] | None = None
         limits = settings.limits
         self._sizes = confinement.Sizes(
             memory=limits.memory_mb << 20, file=limits.reply_mb << 20, files=limits.files_mb << 20
@@ -72,7 +76,12 @@ class _Server:
         settings = self._settings
         try:
             installed, paths = import_allowed(settings.packages)
-            plan = confinement.make_plan(paths, settings.secrets, settings.scratch)
+            if settings.job:
+                self._job = importlib.import_module(settings.job).job
+                paths += own_code()
+            plan = confinement.make_plan(
+                paths, settings.secrets, settings.scratch, programs=bool(settings.job)
+            )
         except (ImportError, OSError) as error:
             self._send(Greeting(missing_package=getattr(error, "name", None), problem=str(error)))
             self._control.recv(1)  # the folder is in use until the other side has finished
@@ -122,7 +131,11 @@ class _Server:
         try:
             self._control.close()
             os.environ["HOME"] = folder
-            worker = Worker(channel, channel, installed)
+            worker = (
+                JobWorker(channel, channel, self._job, confined=True)
+                if self._job
+                else Worker(channel, channel, installed)
+            )
             signal.signal(signal.SIGUSR1, lambda _, frame: worker.give_up(frame))
             nowhere = os.open(os.devnull, os.O_WRONLY)
             os.dup2(nowhere, 2)
@@ -153,6 +166,9 @@ class _Server:
         return status if has_ended else None
 
     def _stop(self, pid: int) -> int:
+        if self._job:  # all at once, or its programs could start more meanwhile
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(pid, signal.SIGKILL)
         os.kill(pid, signal.SIGKILL)
         status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
         folder = self._children.pop(pid).folder

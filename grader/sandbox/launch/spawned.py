@@ -4,9 +4,12 @@ import contextlib
 import importlib.util
 import os
 import queue
+import signal
 import subprocess
+import sys
 import threading
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -16,19 +19,29 @@ from grader.results.model import Protections
 from grader.sandbox.launch.folders import remove_folder
 from grader.sandbox.launch.launcher import LOOK_SECONDS, READY, LaunchSettings, clean_environment
 
+if TYPE_CHECKING:
+    from grader.sandbox.launch.process_group import ProcessGroup
+
 _HOME_AND_TEMPORARY = ("HOME", "TMPDIR", "USERPROFILE", "TEMP", "TMP")  # the last three: Windows
 
 
 class SpawnedWorker:
     """Threads do the reading and writing, since Windows cannot wait on a pipe with a time limit."""
 
-    def __init__(self, arguments: list[str], folder: str) -> None:
-        self._folder = folder
+    group: "ProcessGroup | None" = None
+
+    def __init__(self, arguments: list[str], folder: str, starts_programs: bool) -> None:
+        self._folder, self._starts_programs = folder, starts_programs
+        environment = clean_environment() | dict.fromkeys(_HOME_AND_TEMPORARY, folder)
+        if starts_programs:
+            search_path = [os.path.dirname(sys.executable), os.environ.get("PATH", os.defpath)]
+            environment["PATH"] = os.pathsep.join(search_path)
         self._child = start_python(
             "grader.sandbox.launch.spawned_worker",
             arguments,
             cwd=folder,
-            env=clean_environment() | dict.fromkeys(_HOME_AND_TEMPORARY, folder),
+            env=environment,
+            start_new_session=starts_programs,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -75,10 +88,20 @@ class SpawnedWorker:
         """Windows has no signal for this."""
 
     def stop(self) -> None:
+        if self._starts_programs:
+            self._end_its_programs()
         self._child.kill()
         self._child.wait()
         self._to_send.put(b"")
         remove_folder(self._folder)
+
+    def _end_its_programs(self) -> None:
+        with contextlib.suppress(OSError):
+            if sys.platform != "win32":
+                os.killpg(self._child.pid, signal.SIGKILL)
+            elif self._child.poll() is None:
+                command = ["taskkill", "/F", "/T", "/PID", str(self._child.pid)]
+                subprocess.run(command, capture_output=True)
 
     def exit_status(self) -> int | None:
         with contextlib.suppress(subprocess.TimeoutExpired):
@@ -92,16 +115,17 @@ class Spawner:
     """Starts a fresh interpreter for each worker."""
 
     def __init__(self, settings: LaunchSettings) -> None:
-        self.scratch, self._settings = settings.scratch, settings
+        self.scratch, self.settings = settings.scratch, settings
 
     def protections(self) -> Protections:
-        for name in self._settings.packages:
+        for name in self.settings.packages:
             if importlib.util.find_spec(name) is None:
                 raise ModuleNotFoundError(name=name)
-        return Protections(layers=(), solutions_protected=not self._settings.secrets)
+        return Protections(layers=(), solutions_protected=not self.settings.secrets)
 
     def start(self, folder: str, modules: Sequence[str]) -> SpawnedWorker:
-        return SpawnedWorker([msgspec.json.encode(self._settings).decode(), *modules], folder)
+        arguments = [msgspec.json.encode(self.settings).decode(), *modules]
+        return SpawnedWorker(arguments, folder, starts_programs=bool(self.settings.job))
 
     def close(self) -> None:
         os.chdir(os.sep)  # Windows cannot remove the working folder

@@ -10,6 +10,7 @@ import msgspec
 
 from grader.sandbox.launch.launcher import READY, LaunchSettings
 from grader.sandbox.launch.packages import import_allowed
+from grader.sandbox.worker.job import JobWorker
 from grader.sandbox.worker.main import Worker
 
 
@@ -32,7 +33,14 @@ def main() -> None:
             threading.Event().wait(0.05)  # not `time.sleep`, which a test may patch
         worker.give_up(sys._current_frames().get(main_thread))
 
-    worker = Worker(incoming, outgoing, import_allowed(settings.packages)[0], on_busy)
+    worker: Worker | JobWorker
+    installed = import_allowed(settings.packages)[0]
+    if settings.job:
+        job = importlib.import_module(settings.job).job
+        worker = JobWorker(incoming, outgoing, job, confined=False)
+        on_busy(True)
+    else:
+        worker = Worker(incoming, outgoing, installed, on_busy)
     threading.Thread(target=watch, args=[threading.get_ident()], daemon=True).start()
     os.write(outgoing, READY)
     worker.serve()

@@ -1,0 +1,31 @@
+"""The protocol of a job: one piece of work, in a worker of its own that may start programs.
+
+The client sends one line, the request. The worker then sends these, one line of JSON each, and the
+client believes none of them.
+"""
+
+from msgspec import Struct
+
+from grader.sandbox.wire.messages import StudentLine
+
+
+class SendSignal(Struct, tag=True):
+    """Signal one of the job's programs, or all of them if `pid` is 0. The worker itself may not."""
+
+    pid: int
+    signal: int
+
+
+class Interrupted(Struct, tag=True):
+    """The last message when time has run out."""
+
+    lines: list[StudentLine]  # with whole paths, outermost first
+
+
+class Answer(Struct, tag=True):
+    """What the job returned."""
+
+    data: bytes
+
+
+FromJob = SendSignal | Interrupted | Answer
