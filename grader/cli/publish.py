@@ -24,6 +24,11 @@ _NEXT = {
     ),
     "github": _REPOSITORIES + "and add the secret STUDENT_REPOSITORIES_TOKEN there.",
     "gitlab": _REPOSITORIES + "and add the masked variable STUDENT_REPOSITORIES_TOKEN there.",
+    "classroom50": (
+        "It holds only the public tests, since Classroom 50 publishes its graders.\n"
+        "Make {student} the assignment's template repository. Copy the files in {autograder} to "
+        "CLASSROOM/autograders/ASSIGNMENT/ in your classroom50 repository."
+    ),
 }
 
 
@@ -70,14 +75,18 @@ def handout_command(
 @click.option(
     "--out", type=PATH, metavar="PATH", help="A folder or a .zip. Default: under build/PLATFORM/."
 )
-@click.option("--image", metavar="NAME", help="For PrairieLearn: the image that you have pushed.")
+@click.option("--image", metavar="NAME", help="For PrairieLearn: your image on Docker Hub.")
 @course_option
 @force_option
 def export_command(
     platform: str, name: str, out: Path | None, image: str | None, course: Path | None, force: bool
 ) -> None:
-    """Verify the assignment NAME, then pack it for a platform. The output is secret."""
+    """Verify the assignment NAME, then pack it for a platform.
+
+    The output is secret, except for classroom50.
+    """
     from grader.publish import exports
+    from grader.publish.classroom50 import classroom50
 
     if image is not None and platform != "prairielearn":
         raise click.UsageError("--image is only for prairielearn.")
@@ -88,11 +97,13 @@ def export_command(
             out = (out or Path("build/gradescope")) / f"{name}-autograder.zip"
     elif platform == "prairielearn":
         bundle = exports.prairielearn(assignment, image)
+    elif platform == "classroom50":
+        bundle = classroom50(assignment)
     else:
         bundle = exports.pipelines(assignment, platform)
     out = out or Path("build", platform, name)
     _write(bundle, out, assignment, force, as_zip=platform == "gradescope" or _is_zip(out))
-    places = {folder: out / folder for folder in ("student", "staff", "tests", "image")}
+    places = {name: out / name for name in ("student", "staff", "tests", "image", "autograder")}
     click.echo(f"Wrote {out}.\n{_NEXT[platform].format_map(places)}")
     _tell(bundle.notes)
 

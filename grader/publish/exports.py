@@ -93,7 +93,7 @@ def prairielearn(assignment: Assignment, image: str | None) -> Bundle:
     }
     packages = [*own_requirements(), *extra_requirements(assignment), _ZONES]
     files |= under("tests/course", _course(assignment)) | {
-        f"clientFilesQuestion/{values['download']}": zipped(public.files),
+        f"clientFilesQuestion/{values['download']}": zipped(under(name, public.files)),
         "image/requirements.txt": "".join(f"{line}\n" for line in packages).encode(),
         "tests/no_grade.json": json.dumps(on_prairielearn.NO_GRADE).encode(),
         f"tests/{wheel()[0]}": wheel()[1],
@@ -108,8 +108,13 @@ def prairielearn(assignment: Assignment, image: str | None) -> Bundle:
         )
     if image is None:
         notes.append(
-            f"info.json names the image {values['image']}, which no registry has. Push yours, "
-            "then export again with --image and its name."
+            f"info.json names the image {values['image']}, which no registry has. Push yours "
+            "to Docker Hub as a public image, then export again with --image USER/NAME:TAG."
+        )
+    elif re.match(r"(?!docker\.io/)([^/]*[.:][^/]*|localhost)/", image):
+        notes.append(
+            f"{image} is not on Docker Hub, where PrairieLearn looks for images. Unless your "
+            "server is set up for that registry, push a public image to Docker Hub and name that."
         )
     if seconds > _PRAIRIELEARN_SECONDS:
         notes.append(
@@ -126,7 +131,8 @@ def pipelines(assignment: Assignment, host: str) -> Bundle:
         check: _render(f"ci/{host}_student.yml", assignment),
         ".gitignore": _render("ci/gitignore", assignment),
     }
-    staff = {name: _render(f"ci/{name}", assignment) for name in ("fetch.sh", "grade.sh")}
+    scripts = ("fetch.sh", "fetch_all.sh", "grade.sh")
+    staff = {name: _render(f"ci/{name}", assignment) for name in scripts}
     minutes = math.ceil(_longest_run(assignment) / 60) + 10
     staff[grade] = _render(f"ci/{host}_staff.yml", assignment, minutes=minutes)
     staff[".gitattributes"] = b"* -text\n"  # a checkout must change neither scripts nor data

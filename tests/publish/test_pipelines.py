@@ -1,6 +1,7 @@
 """The pipelines for GitHub and GitLab: valid files, whose steps are run here."""
 
 import base64
+import csv
 import http.server
 import re
 import shutil
@@ -10,6 +11,8 @@ import threading
 import pytest
 import yaml
 
+from grader.errors import InputError
+from grader.publish.fetch_class import fetch_class, read_list
 from tests.commands import write_files
 from tests.publish.course import ADDS_THE_TARE, RIGHT, publish, shell, strict_json, unzip
 from tests.publish.leaks import leaks_in
@@ -46,19 +49,26 @@ def folder(exports, host, tmp_path):
 
 def run_job(file, cwd, server="", **inputs):
     """Run a job's commands but for pip's, which the tests of the handout run."""
-    document, log = yaml.safe_load(file.read_bytes()), ""
+    *header, document = yaml.safe_load_all(file.read_bytes())
+    log = ""
     if "jobs" in document:
         (job,) = document["jobs"].values()
         steps = [step for step in job["steps"] if "run" in step]
         variables = {"GITHUB_ACTIONS": "true", "GITHUB_WORKSPACE": cwd, "GITHUB_SERVER_URL": server}
         variables["GITHUB_STEP_SUMMARY"] = cwd.parent / "summary.md"
+        if "workflow_dispatch" in (on := document[True]) and isinstance(on, dict):  # YAML's `on`
+            declared = on["workflow_dispatch"]["inputs"]
+            inputs = {name: about.get("default", "") for name, about in declared.items()} | inputs
     else:
-        steps = [{"run": line} for line in (document.get("check") or document["grade"])["script"]]
-        variables = {"CI_SERVER_URL": server} | {key.upper(): inputs[key] for key in inputs}
+        (job,) = document.values()
+        steps, variables = [{"run": line} for line in job["script"]], {"CI_SERVER_URL": server}
+        for key, variable in job.get("variables", {}).items():
+            name = re.fullmatch(r"\$\[\[ inputs\.(\w+) ]]", variable["value"])[1]
+            variables[key] = inputs.get(name, header[0]["spec"]["inputs"][name]["default"])
     assert steps[0]["run"] == "python3 -m pip install --quiet --requirement requirements.txt"
     assert (cwd / (cwd / "requirements.txt").read_text(encoding="utf-8").split()[0]).is_file()
     for step in steps[1:]:
-        assert "${{" not in step["run"]  # an input in a script could be a command
+        assert not re.search(r"\$({{|\[\[)", step["run"])  # an input in a script could be a command
         own = {
             key: inputs.get(re.fullmatch(r"\$\{\{ \w+\.(\w+) }}", value)[1], "")
             for key, value in step.get("env", {}).items()
@@ -71,7 +81,10 @@ def run_job(file, cwd, server="", **inputs):
 
 
 def test_the_files_are_valid(folder, host):
-    check = f"check-jsonschema --builtin-schema {SCHEMAS[host]} {' '.join(FILES[host])}"
+    # GitLab's inputs are a document of their own, and the checker reads one to a file.
+    texts = "---\n".join((folder / name).read_text("utf-8") for name in FILES[host])
+    write_files(folder, {f"{n}.yml": text for n, text in enumerate(texts.split("---\n"))})
+    check = f"check-jsonschema --builtin-schema {SCHEMAS[host]} *.yml"
     run = shell(f"{check}; shellcheck staff/*.sh", folder)
     assert run.returncode == 0, run.stdout + run.stderr
 
@@ -118,6 +131,57 @@ def test_the_staff_pipeline_grades_the_given_commit(folder, host, tmp_path):
         status, log = run_job(*job, repository=repository, commit=wanted)
         assert status == 2 and complaint in log
         assert not (folder / "staff/results").exists()
+
+
+def test_the_staff_pipeline_grades_a_class(folder, host, tmp_path):
+    commits = {}
+    for student, work in (("ada", RIGHT), ("bo", ADDS_THE_TARE)):
+        repository = write_files(tmp_path / f"class/weigh-{student}.git", {"weigh.py": work})
+        run = shell(f"git init --quiet && {COMMIT} && git rev-parse HEAD", repository)
+        commits[student] = run.stdout.strip()
+    assert shell(COMMIT, write_files(repository, {"weigh.py": RIGHT})).returncode == 0
+    staff, server = folder / "staff", tmp_path.as_uri()
+    job = (folder / FILES[host][1], staff, server)
+    listed = (
+        f"\ufeffRepo;Commit\r\n{server}/class/weigh-ada.git;{commits['ada']}\r\n"
+        f"class/weigh-bo;{commits['bo']}\r\n"
+    )
+    sheets = {
+        "class.csv": listed.encode(),
+        "now.csv": "student,repository\nada,class/weigh-ada\nbo,class/weigh-bo\n",
+        "roster.csv": "id,name\nada,Ada Byron\nbo,Bo Diddley\ncy,Cy Young\n",
+    }
+    write_files(staff, sheets)
+    # Bo's later commit counts only where the list names no commits.
+    status, log = run_job(*job, **({"list": "now.csv"} if host == "gitlab" else {}))
+    assert status == 0, log
+    grades = csv.DictReader((staff / "results/grades.csv").read_text("utf-8-sig").splitlines())
+    scores = {row["roster_id"]: float(row["score"]) for row in grades}
+    assert scores == {"ada": 10, "bo": 10 if host == "gitlab" else 3, "cy": 0}
+    assert (staff / "results/class-report.html").is_file()
+    assert f"class/weigh-ada,{commits['ada']}" in (staff / "results/commits.csv").read_text("utf-8")
+
+    more = "class/gone;latest\r\nclass/weigh-cy;\r\n"
+    status, log = run_job(
+        job[0], write_files(staff, {"class.csv": (listed + more).encode()}), server
+    )
+    assert status == 2 and "line 4, class/gone: Nothing was graded. Check the repository" in log
+    assert "line 5, class/weigh-cy: Give the commit" in log
+    assert not (staff / "results").exists() and not (staff / "submissions").exists()
+
+
+def test_a_list_that_is_unclear_is_refused(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for text, complaint in [
+        (f"class/a,{'a' * 40}", "no column 'repository'"),
+        (f"repository,version\nclass/a,{'a' * 40}", "the title 'commit'"),
+        ("repository\nclass/a\nclass/a.git", "line 3, class/a: 'a' is listed more than once"),
+        ("repository,student\nclass/a,../a", "cannot name a folder"),
+    ]:
+        with pytest.raises(InputError, match=complaint):
+            fetch_class(tmp_path.as_uri(), write_files(tmp_path, {"a.csv": text}) / "a.csv")
+    forks = write_files(tmp_path, {"a.csv": "project\nada/risk\nbo/risk\n"}) / "a.csv"
+    assert [row.student for row in read_list(forks, "")] == ["ada-risk", "bo-risk"]
 
 
 def test_the_token_is_sent_to_the_server_and_never_printed(exports, tmp_path):
