@@ -23,6 +23,7 @@ class Grading(Struct, frozen=True):
     assignment: Assignment
     seed: str
     require_protection: bool
+    locate: bool = False  # search for the line of each mistake that has no name
 
 
 def fault(assignment: Assignment, error: BaseException) -> Result:
@@ -49,12 +50,12 @@ def _suite_tasks(work: Iterable[Work], grading: Grading) -> Iterator[SuiteTask[_
     for count, task in enumerate(tasks(work, grading.assignment)):
         if count == 2:  # the first suites are starting meanwhile
             warm_up(grading.assignment.course)
-        yield SuiteTask(task.part, grading.seed, functools.partial(_grade, task))
+        yield SuiteTask(task.part, grading.seed, functools.partial(_grade, task, grading.locate))
 
 
-def _grade(task: Task, suite: Suite) -> _Finished:
+def _grade(task: Task, locate: bool, suite: Suite) -> _Finished:
     try:
-        return task, suite.grade(task.submission)
+        return task, suite.grade(task.submission, locate=locate)
     except InputError:
         raise
     except Exception as error:

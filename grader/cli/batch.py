@@ -34,6 +34,9 @@ from grader.errors import GraderError, InputError
     metavar="FILE",
     help="A sheet of marks given by hand, as CSV or .xlsx. May be repeated, and is remembered.",
 )
+@click.option(
+    "--locate", is_flag=True, help="Also point at the line that is wrong, as grade does. Slower."
+)
 @release_option
 @click.option(
     "--jobs",
@@ -57,6 +60,7 @@ def batch_command(
     roster: Path | None,
     column: str | None,
     marks: tuple[Path, ...],
+    locate: bool,
     release: Literal["after_due_date", "after_published"] | None,
     jobs: int | None,
     dask: str | None,
@@ -77,6 +81,8 @@ def batch_command(
 
     if column and not roster:
         raise click.UsageError("--column needs the Canvas gradebook as --roster.")
+    if locate and dask:
+        raise click.UsageError("--locate works only on this machine. Leave out --dask.")
     course = find_course(course)
     assignment, config = load_assignment(course, name), load_course_config(course)
     request = BatchOptions(
@@ -90,7 +96,7 @@ def batch_command(
         dask=dask,
         force=force,
     )
-    grading = Grading(assignment, config.seed if seed is None else seed, require_protection)
+    grading = Grading(assignment, config.seed if seed is None else seed, require_protection, locate)
     with progress_bar() as progress:
         outcome = run_batch(request, grading, config, progress)
     click.echo(summary(outcome))
