@@ -164,7 +164,7 @@ class Codec:
     def encode_each(self, values: Any) -> list[Any]:
         """Encode the items of a collection."""
         self._enter(len(values))
-        trees = list(values) if _are_numbers(values) else list(map(self.encode, values))
+        trees = list(values) if is_json(values) else list(map(self.encode, values))
         self._depth -= 1
         return trees
 
@@ -250,10 +250,10 @@ class Codec:
 
     def decode_each(self, trees: Any) -> list[Any]:
         """Decode the items of a collection."""
-        if type(trees) is not list:
+        if type(trees) not in (list, tuple):
             raise ProtocolError
         self._enter(len(trees))
-        values = trees if _JSON_ATOMS.issuperset(map(type, trees)) else [*map(self.decode, trees)]
+        values = trees if are_decoded(trees) else [*map(self.decode, trees)]
         self._depth -= 1
         return values
 
@@ -274,14 +274,30 @@ class Codec:
         return np.frombuffer(data, _dtype(name)).reshape(_checked(shape)).copy()
 
 
-def _are_numbers(values: Any) -> bool:
-    """Say whether a long collection is JSON as it stands. This is far quicker than a loop."""
-    if len(values) < 16:
-        return False
-    kinds = set(map(type, values))
-    if kinds == {int}:
-        return bool(min(values) > -(2**63) and max(values) < 2**63)
-    return kinds == {float} and math.isfinite(sum(values))
+def is_json(values: Any) -> bool:
+    """Say whether each of the values stands for itself, so that none needs encoding."""
+    if len(values) > 16:  # for a long list of one kind, these are far quicker than the loop
+        kinds = set(map(type, values))
+        if kinds == {int}:
+            return max(map(int.bit_length, values)) < 64
+        if kinds == {float} and math.isfinite(sum(values)):
+            return True
+    for value in values:
+        kind = type(value)
+        if kind is int:
+            if value.bit_length() >= 64:
+                return False
+        elif kind is float:
+            if not math.isfinite(value):
+                return False
+        elif not (value is None or kind is bool or (kind is str and value.isascii())):
+            return False
+    return True
+
+
+def are_decoded(trees: Any) -> bool:
+    """Say whether each of the trees stands for itself, so that none needs decoding."""
+    return _JSON_ATOMS.issuperset(map(type, trees))
 
 
 @functools.lru_cache(maxsize=64)

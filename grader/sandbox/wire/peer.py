@@ -8,6 +8,8 @@ contents of those that changed. The side that asked puts these into the original
 
     CallFunction("toy:sort", [], [["list", [2, 1]]])     the list is container number 0
     Reply(None, changes=[(0, [1, 2])])                   container 0 now holds 1 and 2
+
+A message that holds only numbers and the like needs no codec, and then none is made.
 """
 
 from collections.abc import Callable, Sequence
@@ -24,7 +26,7 @@ from grader.sandbox.wire.changes import (
     refill,
     snapshot,
 )
-from grader.sandbox.wire.codec import Codec
+from grader.sandbox.wire.codec import Codec, are_decoded, is_json
 from grader.sandbox.wire.exceptions import text_of
 from grader.sandbox.wire.frames import Blob, ProtocolError, Unsendable
 from grader.sandbox.wire.messages import CallOutput, CannotSend, Reply, Request
@@ -71,21 +73,63 @@ class Peer:
 
     def exchange(self, request: Request) -> Response:
         """Send a request, answer the other side's meanwhile, and return what came of it."""
-        codec = Codec(self.references, self.most_sent)
-        self.send(self.request_frame(request, codec))
-        return self.await_response(request, codec)
+        references, codec = self.references, None
+        request.released = references.take_released()
+        if request.notes or references.support_copies.were_made or not is_json(request.values):
+            codec = Codec(references, self.most_sent)
+            self.send(self._request_frame(request, codec))
+        else:
+            self.send(frames.pack(request, b"", self.most_sent))
+        reply, blob = self.receive()
+        while type(reply) is not Reply:
+            if isinstance(reply, CannotSend):
+                raise Unsendable(reply.problem[:200])
+            assert isinstance(reply, Request)
+            self.answer(reply, blob)
+            reply, blob = self.receive()
+        if reply.raised or reply.changes or reply.notes or not are_decoded((reply.value,)):
+            codec = codec or Codec(references)
+            codec.restart(self.most_received, blob)
+            response = self._decode_reply(reply, codec, request)
+        else:
+            response = Response(reply.value, False, reply.output)
+        if reply.released:
+            references.release(reply.released)
+        return response
 
-    def request_frame(self, request: Request, codec: Codec) -> list[Blob]:
-        """Encode a request."""
+    def answer(self, request: Request, blob: Blob) -> None:
+        """Carry out one of the other side's requests, and reply to it."""
+        references, codec, snapshots = self.references, None, []
+        if request.notes or request.support_copies or not are_decoded(request.values):
+            codec = Codec(references, self.most_received, blob)
+            self._decode_request(request, codec)
+            snapshots = list(map(snapshot, codec.containers))
+        if request.released:
+            references.release(request.released)
+        response = self.respond(request)
+        reply, blob = Reply(response.value, response.raised, (), response.output), b""
+        try:
+            if snapshots or response.notes or not is_json((response.value,)):
+                codec = codec or Codec(references)
+                codec.restart(self.most_sent)
+                self._encode_reply(reply, response, codec, snapshots)
+                blob = codec.blob
+            reply.released = references.take_released()
+            frame = frames.pack(reply, blob, self.most_sent)
+        except Exception as error:
+            references.describe_classes_again()
+            frame = frames.pack(CannotSend(_why_unsendable(error)))
+        self.send(frame)
+
+    def _request_frame(self, request: Request, codec: Codec) -> list[Blob]:
         references = self.references
         references.is_encoding_a_request = True
         try:
             encoded = replace(request, values=codec.encode_each(request.values))
             if request.notes:
                 encoded.notes = {name: codec.encode(note) for name, note in request.notes.items()}
-            if copies := references.support_copies.all_alive():
-                encoded.support_copies = codec.encode_each(copies)
-            encoded.released = references.take_released()
+            if references.support_copies.were_made:
+                encoded.support_copies = codec.encode_each(references.support_copies.all_alive())
             return frames.pack(encoded, codec.blob, self.most_sent)
         except BaseException:
             references.describe_classes_again()
@@ -93,68 +137,31 @@ class Peer:
         finally:
             references.is_encoding_a_request = False
 
-    def await_response(self, request: Request, codec: Codec) -> Response:
-        """Answer the other side's requests until the reply comes. `codec` has encoded `request`."""
-        message, blob = self.receive()
-        while type(message) is not Reply:
-            if isinstance(message, CannotSend):
-                raise Unsendable(message.problem[:200])
-            assert isinstance(message, Request)
-            self.answer(message, blob)
-            message, blob = self.receive()
-        codec.restart(self.most_received, blob)
-        response, changes = self._decode_reply(message, codec)
-        if changes:
-            response.values_before = plain_copy(tuple(request.values))
-            for container, contents in changes:
-                refill(container, contents)
-        if codec.has_shared_parts:
-            check_unfolded_size([response.value, *(container for container, _ in changes)])
-        return response
-
-    def answer(self, request: Request, blob: Blob) -> None:
-        """Carry out one of the other side's requests, and reply to it."""
-        codec = Codec(self.references, self.most_received, blob)
+    def _decode_request(self, request: Request, codec: Codec) -> None:
         try:
-            request.values = codec.decode_each(request.values or [])
+            request.values = codec.decode_each(request.values)
             if request.notes:
                 request.notes = {name: codec.decode(note) for name, note in request.notes.items()}
             if request.support_copies:
                 request.support_copies = codec.decode_each(request.support_copies)
-            if request.released:
-                self.references.release(request.released)
             if codec.has_shared_parts and self.most_received:
                 check_unfolded_size(request.values)
         except Exception as error:
             raise ProtocolError from error
-        snapshots = list(map(snapshot, codec.containers))
-        response = self.respond(request)
-        codec.restart(self.most_sent)
-        self.send(self._reply_frame(response, codec, snapshots))
 
-    def _reply_frame(self, response: Response, codec: Codec, snapshots: list[Any]) -> list[Blob]:
-        try:
-            # The other side decodes in this order too, so that both number containers alike.
-            changes = []
-            for number, before in enumerate(snapshots):
-                if has_changed(codec.containers[number], before):
-                    changes.append((number, codec.encode_contents(codec.containers[number])))
-            reply = Reply(codec.encode(response.value), response.raised, changes, response.output)
-            if response.notes:
-                reply.notes = {name: codec.encode(note) for name, note in response.notes.items()}
-            reply.released = self.references.take_released()
-            return frames.pack(reply, codec.blob, self.most_sent)
-        except Unsendable as error:
-            problem = str(error)
-        except MemoryError:
-            problem = "is too large to send within the memory limit"
-        except Exception as error:
-            problem = f"could not be read ({type(error).__name__}: {text_of(error)})"
-        self.references.describe_classes_again()
-        return frames.pack(CannotSend(problem.encode(errors="backslashreplace").decode()))
+    def _encode_reply(
+        self, reply: Reply, response: Response, codec: Codec, snapshots: list[Any]
+    ) -> None:
+        # The other side decodes in this order too, so that both number containers alike.
+        changes = reply.changes = []
+        for number, before in enumerate(snapshots):
+            if has_changed(codec.containers[number], before):
+                changes.append((number, codec.encode_contents(codec.containers[number])))
+        reply.value = codec.encode(response.value)
+        if response.notes:
+            reply.notes = {name: codec.encode(note) for name, note in response.notes.items()}
 
-    def _decode_reply(self, reply: Reply, codec: Codec) -> tuple[Response, list[tuple[Any, Any]]]:
-        """Return the response, and each changed container with its new contents."""
+    def _decode_reply(self, reply: Reply, codec: Codec, request: Request) -> Response:
         try:
             changes = []
             for number, contents in reply.changes:
@@ -163,12 +170,25 @@ class Peer:
             response = Response(codec.decode(reply.value), reply.raised, reply.output)
             if reply.notes:
                 response.notes = {name: codec.decode(note) for name, note in reply.notes.items()}
-            if reply.released:
-                self.references.release(reply.released)
         except Unsendable:
             raise
         except Exception as error:
             raise ProtocolError from error
         if reply.raised and not isinstance(response.value, BaseException):
             raise ProtocolError
-        return response, changes
+        if changes:
+            response.values_before = plain_copy(tuple(request.values))
+            for container, contents in changes:
+                refill(container, contents)
+        if codec.has_shared_parts:
+            check_unfolded_size([response.value, *(container for container, _ in changes)])
+        return response
+
+
+def _why_unsendable(error: Exception) -> str:
+    if isinstance(error, Unsendable):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "is too large to send within the memory limit"
+    problem = f"could not be read ({type(error).__name__}: {text_of(error)})"
+    return problem.encode(errors="backslashreplace").decode()

@@ -28,6 +28,7 @@ class SupportCopies:
 
     def __init__(self, key_prefix: str, support: Collection[str]) -> None:
         """`key_prefix` keeps the keys that this side makes apart from the other side's."""
+        self.were_made = False
         self._support = support
         self._new_keys = (f"{key_prefix}{number}" for number in itertools.count())
         self._by_key: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
@@ -37,7 +38,7 @@ class SupportCopies:
 
     def all_alive(self) -> list[Any]:
         """Return the copies that this side still holds."""
-        return list(self._by_key.values()) if self._keys else []
+        return list(self._by_key.values())
 
     def can_copy(self, kind: type) -> bool:
         """Say whether an instance's attributes, and its items, are the whole of its state."""
@@ -91,5 +92,6 @@ class SupportCopies:
         return value
 
     def _register(self, key: str, value: Any) -> None:
+        self.were_made = True
         self._by_key[key] = value
         self._keys[id(value)] = key
