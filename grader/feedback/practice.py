@@ -125,7 +125,7 @@ def store_tables(tables: dict[str, PracticeTable]) -> bytes:
     except Unsendable as error:
         raise InputError(
             f"practice.py or misconceptions.py: a practice input or answer {error}. "
-            "Use numbers, text, arrays and built-in containers."
+            "Use numbers, text, arrays, tables and built-in containers."
         ) from None
     document = {"version": _VERSION, "tables": tree, "arrays": arrays}
     return json.dumps(document, separators=(",", ":")).encode()

@@ -4,6 +4,7 @@
 lists for arrays, floats for counts and the like do.
 """
 
+import sys
 from collections import OrderedDict, defaultdict, deque
 from typing import Any, NamedTuple
 
@@ -11,6 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grader.testing.numbers import Tolerance, agreeing, as_numbers
+from grader.testing.table_comparison import table_problem
+from grader.testing.tables import (
+    is_missing,
+    is_missing_marker,
+    is_pandas_list,
+    table_kind,
+    without_labels,
+)
 
 
 class Difference(NamedTuple):
@@ -27,6 +36,15 @@ def difference(actual: object, expected: object, tolerance: Tolerance) -> Differ
 
     An expected tuple stands for several results, each compared by itself.
     """
+    if "pandas" in sys.modules or "scipy.sparse" in sys.modules:
+        if table_kind(expected):
+            problem = _table_problem(actual, expected, tolerance)
+            return Difference(problem, actual, expected) if problem else None
+        if is_missing_marker(expected):
+            problem = f"returned {_describe(actual)}; expected a missing value"
+            return None if is_missing(actual) else Difference(problem, actual, expected)
+        if is_pandas_list(expected) or isinstance(expected, list | np.ndarray):
+            actual, expected = without_labels(actual), without_labels(expected)
     numbers = None if isinstance(expected, tuple) else as_numbers(expected)
     if numbers is not None:
         problem = _numeric_problem(actual, numbers, tolerance)
@@ -78,6 +96,12 @@ def _first_difference(
     return None
 
 
+def _table_problem(actual: object, expected: object, tolerance: Tolerance) -> str:
+    if table_kind(actual) != table_kind(expected):
+        return f"returned {_describe(actual)}; expected {_describe(expected)}"
+    return table_problem(actual, expected, tolerance, difference)
+
+
 def _numeric_problem(actual: object, expected: NDArray[Any], tolerance: Tolerance) -> str:
     numbers = as_numbers(actual)
     if numbers is None or (numbers.ndim == 0) != (expected.ndim == 0):
@@ -98,6 +122,8 @@ def _numeric_problem(actual: object, expected: NDArray[Any], tolerance: Toleranc
 def _describe(value: object) -> str:
     if value is None:
         return "None"
+    if kind := table_kind(value):
+        return f"a {kind}"
     numbers = as_numbers(value)
     if numbers is not None:
         return f"an array of shape {numbers.shape}" if numbers.ndim else "a single number"

@@ -1,6 +1,7 @@
 """What student code may do with the tests' objects, and what it may hand back."""
 
 import collections.abc
+import functools
 import importlib
 import io
 import pickle
@@ -12,9 +13,16 @@ from typing import Any
 import numpy as np
 
 from grader.course.python_source import is_standard
+from grader.sandbox.launch.packages import dependencies
 from grader.sandbox.wire.codec import Codec
 from grader.sandbox.wire.exceptions import COMMON_PACKAGES
 from grader.sandbox.wire.frames import ProtocolError, Unsendable
+from grader.sandbox.wire.library_values import (
+    LIBRARY_VALUE,
+    decode_library_value,
+    encode_library_value,
+    library_of,
+)
 from grader.sandbox.wire.messages import DeleteAttribute, GetAttribute, Request, SetAttribute
 from grader.sandbox.wire.names import find_by_name, module_in, package_of
 from grader.sandbox.wire.proxies import Ask
@@ -66,10 +74,12 @@ class ClientReferences(References):
         support: Collection[str],
         packages: Collection[str],
         classes: Mapping[str, Collection[str]],
+        most_bytes: int | None = None,
     ) -> None:
-        """`classes` gives the methods of each class that the stubs declare."""
+        """`classes` gives the methods of each class in the stubs. `most_bytes` fit in a reply."""
         super().__init__(ask, support, key_prefix="t")
         self._packages, self._classes = packages, classes
+        self._most_bytes = most_bytes
 
     def is_common(self, kind: type) -> bool:
         package = package_of(kind)
@@ -105,6 +115,13 @@ class ClientReferences(References):
         kind = type(value)
         if isinstance(value, _NEVER_LENT):
             raise Unsendable(f"is a {kind.__name__}, which student code may not hold")
+        library = library_of(kind)
+        if (
+            library
+            and _worker_has(library, tuple(self._packages))
+            and (tree := encode_library_value(value, codec, self._most_bytes))
+        ):
+            return tree
         stateful = isinstance(value, _STATEFUL) or kind.__module__.startswith("numpy.random")
         if self.is_common(kind) and not stateful and not callable(value):
             try:
@@ -116,3 +133,14 @@ class ClientReferences(References):
         if isinstance(value, np.ndarray):  # never lent, since its methods can write files
             return codec.encode(np.asarray(value).tolist())
         return self.encode_lent(value)
+
+    def decode(self, tree: list[Any], codec: Codec) -> Any:
+        if tree[0] == LIBRARY_VALUE:
+            return decode_library_value(tree, codec)
+        return super().decode(tree, codec)
+
+
+@functools.cache
+def _worker_has(library: str, packages: tuple[str, ...]) -> bool:
+    """Allowing scikit-learn, for example, brings SciPy along."""
+    return library in packages or library in dependencies(set(packages))

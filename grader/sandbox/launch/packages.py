@@ -12,7 +12,7 @@ def import_allowed(packages: Sequence[str]) -> tuple[set[str], list[str]]:
         importlib.import_module(name)
     names = {"numpy", *packages}  # the wire needs NumPy even where students may not use it
     if names != {"numpy"}:
-        names |= _dependencies(names)
+        names |= dependencies(names)
     paths = []
     for name in sorted(names):
         spec = importlib.util.find_spec(name)
@@ -31,7 +31,8 @@ def import_allowed(packages: Sequence[str]) -> tuple[set[str], list[str]]:
     return names, paths
 
 
-def _dependencies(packages: set[str]) -> set[str]:
+def dependencies(packages: set[str]) -> set[str]:
+    """Return the top-level names of the packages and of all that they need."""
     # This is slow to import, and most assignments never need it.
     from grader.course.requirements import installed_versions, project_of, providers
 

@@ -1,7 +1,7 @@
 """Look inside containers: notice a change, repeat it on a copy, and bound their size.
 
 Here a container is anything that crosses as a copy and can be changed in place: a built-in one, an
-array, or a support copy.
+array, a support copy, or a table (see `library_values.py`).
 """
 
 import operator
@@ -11,6 +11,13 @@ from typing import Any
 import numpy as np
 
 from grader.sandbox.wire.frames import MOST_NESTING, MOST_VALUES, Unsendable
+from grader.sandbox.wire.library_values import (
+    contents_of,
+    copy_table,
+    is_table,
+    library_of,
+    refill_table,
+)
 
 # The built-in containers that can be changed in place, and cross the pipe as copies.
 CONTAINERS = frozenset({list, set, dict, deque, defaultdict, Counter, OrderedDict})
@@ -25,6 +32,8 @@ def items_of(value: Any) -> Any:
     """Return what a container or a support object holds, with keys and values in turn."""
     if type(value) in (list, set, deque):
         return value
+    if is_table(type(value)):
+        return [value.copy()]  # the table itself would cross as one that was met before
     if _is_support_container(value):
         attributes = items_of(vars(value))
         held = list.copy(value) if isinstance(value, list) else items_of(dict(dict.items(value)))
@@ -65,6 +74,8 @@ def refill(value: Any, contents: Any) -> None:
     elif isinstance(value, np.ndarray):
         if value.flags.writeable and value.size == contents.size:
             value[...] = contents.reshape(value.shape)
+    elif is_table(type(value)):
+        refill_table(value, *contents)
     elif _is_support_container(value):
         _refill_support_container(value, contents)
     elif isinstance(value, deque | bytearray):
@@ -91,7 +102,13 @@ def snapshot(value: Any) -> Any:
     """Return what `has_changed` needs to know of a container."""
     if isinstance(value, np.ndarray):
         return value.shape, value.dtype, value.tobytes()
-    return bytes(value) if isinstance(value, bytearray) else list(items_of(value))
+    return bytes(value) if isinstance(value, bytearray) else list(_to_compare(value))
+
+
+def _to_compare(value: Any) -> Any:
+    if type(value) is list:
+        return value
+    return contents_of(value) if is_table(type(value)) else items_of(value)
 
 
 def has_changed(value: Any, before: Any) -> bool:
@@ -104,14 +121,15 @@ def has_changed(value: Any, before: Any) -> bool:
         )
     if isinstance(value, bytearray):
         return bool(value != before)
-    now = items_of(value)
+    now = _to_compare(value)
     if len(now) != len(before):
         return True
     return not all(map(operator.is_, now, before)) and not all(map(_is_same, now, before))
 
 
 def _is_same(new: Any, old: Any) -> bool:
-    return new is old or (type(new) is type(old) and type(new) in (int, float, str) and new == old)
+    is_atom = type(new) is type(old) and type(new) in (int, float, str, bytes)
+    return new is old or (is_atom and new == old)
 
 
 class DeepSnapshot:
@@ -161,6 +179,8 @@ def check_unfolded_size(root: Any) -> None:
             parts = items_of(value)
         elif isinstance(value, list | tuple | set | frozenset | deque):
             parts = value
+        elif library_of(type(value)):
+            parts = contents_of(value)
         else:
             return 1 + len(value) // 64 if isinstance(value, str | bytes | bytearray) else 1
         if depth > MOST_NESTING:
@@ -174,7 +194,7 @@ def check_unfolded_size(root: Any) -> None:
 
 
 def plain_copy(value: Any, depth: int = 0) -> Any:
-    """Copy arrays and built-in containers with all that they hold, leaving other objects shared."""
+    """Copy arrays, tables and built-in containers with all they hold. Other objects are shared."""
     if type(value) in _NEVER_CHANGING or depth >= MOST_NESTING:
         return value
     if isinstance(value, np.ndarray) and value.dtype.kind == "O":
@@ -184,6 +204,8 @@ def plain_copy(value: Any, depth: int = 0) -> Any:
         return value.copy()
     if type(value) is tuple or (isinstance(value, tuple) and hasattr(value, "_make")):
         return tuple.__new__(type(value), [plain_copy(item, depth + 1) for item in value])
+    if is_table(type(value)):
+        return copy_table(value, lambda cells: plain_copy(cells, depth + 1))
     if type(value) not in CONTAINERS:
         return value
     copy = value.copy()  # keeps a deque's `maxlen` and a defaultdict's factory

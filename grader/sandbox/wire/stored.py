@@ -8,6 +8,7 @@ import base64
 from typing import Any
 
 from grader.sandbox.wire.codec import Codec
+from grader.sandbox.wire.library_values import LibraryValues
 
 
 class _StoredCodec(Codec):
@@ -25,11 +26,11 @@ class _StoredCodec(Codec):
 
 def to_stored(value: object) -> tuple[Any, str]:
     """Return JSON data and, as text, the arrays that it points into. May raise Unsendable."""
-    codec = _StoredCodec()
+    codec = _StoredCodec(LibraryValues())
     tree = codec.encode(value)
     return tree, base64.b64encode(codec.blob).decode()
 
 
 def from_stored(tree: Any, arrays: str) -> Any:
     """Return the value that `to_stored` was given. Any exception means that it is damaged."""
-    return Codec(blob=base64.b64decode(arrays)).decode(tree)
+    return Codec(LibraryValues(), blob=base64.b64decode(arrays)).decode(tree)

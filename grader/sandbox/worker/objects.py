@@ -11,6 +11,11 @@ import numpy as np
 
 from grader.sandbox.wire.codec import Codec
 from grader.sandbox.wire.exceptions import COMMON_PACKAGES
+from grader.sandbox.wire.library_values import (
+    LIBRARY_VALUE,
+    decode_library_value,
+    encode_library_value,
+)
 from grader.sandbox.wire.messages import Key
 from grader.sandbox.wire.names import find_by_name, module_in, name_of, package_of
 from grader.sandbox.wire.proxies import Ask
@@ -41,10 +46,16 @@ def plain_value(value: Any) -> Any:
 class WorkerReferences(References):
     """Lends the student's objects, and finds them by name."""
 
-    def __init__(self, ask: Ask, support: Collection[str], classes: Collection[str]) -> None:
-        """`classes` are the names of those that the stubs declare."""
+    def __init__(
+        self,
+        ask: Ask,
+        support: Collection[str],
+        classes: Collection[str],
+        most_bytes: int | None = None,
+    ) -> None:
+        """`classes` are the names of those that the stubs declare. `most_bytes` fit in a reply."""
         super().__init__(ask, support, key_prefix="w")
-        self._classes = classes
+        self._classes, self._most_bytes = classes, most_bytes
         self._as_loaded: dict[str, Any] = {}
 
     def remember_names(self, names: dict[str, list[str]]) -> None:
@@ -76,10 +87,14 @@ class WorkerReferences(References):
             return self.encode_lent(value)
         if issubclass(kind, tuple) and hasattr(kind, "_fields"):
             return codec.encode_named_tuple(value)
+        if tree := encode_library_value(value, codec, self._most_bytes):
+            return tree
         plain = plain_value(value)
         return self.encode_lent(value) if plain is NotImplemented else codec.encode(plain)
 
     def decode(self, tree: list[Any], codec: Codec) -> Any:
         if tree[0] == "pickle":  # only the trusted side sends this, and it never reads it
             return pickle.loads(codec.blob[tree[1] : tree[2]])
+        if tree[0] == LIBRARY_VALUE:
+            return decode_library_value(tree, codec)
         return super().decode(tree, codec)

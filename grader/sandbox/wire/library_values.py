@@ -1,0 +1,143 @@
+"""pandas' values and SciPy's sparse matrices cross the pipe as copies, made from plain data.
+
+    pd.Series([1.5], name="x")     ["library value", "pandas", ["tuple", "Series", ...]]
+
+`pandas_parts.py` and `sparse_parts.py` take a value apart into tuples and arrays, and build it from
+those with the library's public constructors. Nothing is unpickled. They are imported only when such
+a value is met. A value that they do not know, or a very large one, crosses as any other object.
+
+A *table* is such a value that can be changed in place: a DataFrame, a Series or a sparse matrix.
+"""
+
+import functools
+import importlib
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from grader.sandbox.wire.frames import MOST_VALUES, ProtocolError, Unsendable
+from grader.sandbox.wire.names import package_of
+
+if TYPE_CHECKING:
+    from grader.sandbox.wire.codec import Codec
+
+T = TypeVar("T")
+
+LIBRARY_VALUE = "library value"
+_MODULES = {"pandas": "pandas_parts", "scipy": "sparse_parts"}
+
+
+class NotCopied(Exception):
+    """The value cannot be rebuilt from plain data."""
+
+
+def _remembered(function: Callable[[type], T]) -> Callable[[type], T]:
+    return functools.cache(function)  # used directly, it makes mypy doubt that a class has a hash
+
+
+def _module(package: str) -> Any:
+    return importlib.import_module(f"{__package__}.{_MODULES[package]}")
+
+
+@_remembered
+def library_of(kind: type) -> str | None:
+    """Return "pandas" or "scipy" if values of this class may cross as copies."""
+    package = package_of(kind)
+    if package == "pandas" or str(kind.__module__).startswith("scipy.sparse."):
+        return package if _module(package).knows(kind) else None
+    return None
+
+
+@_remembered
+def is_table(kind: type) -> bool:
+    """Say whether a class is one whose changes are copied back."""
+    package = library_of(kind)
+    return package is not None and bool(_module(package).is_table(kind))
+
+
+def encode_library_value(value: Any, codec: "Codec", most_bytes: int | None) -> list[Any] | None:
+    """Encode the value, or return None if it is none that is copied."""
+    package = library_of(type(value))
+    if package is None:
+        return None
+    try:
+        parts = _module(package).parts_of(value)
+    except NotCopied:
+        return None
+    if most_bytes is not None and not _fits(parts, most_bytes):
+        return None
+    tree = [LIBRARY_VALUE, package, codec.encode(parts)]
+    if is_table(type(value)):
+        codec.remember(value)
+    return tree
+
+
+def decode_library_value(tree: list[Any], codec: "Codec") -> Any:
+    """Undo `encode_library_value`. Any exception means that the tree is not valid."""
+    _, package, parts = tree
+    value = _module(package).build(*codec.decode(parts))
+    if library_of(type(value)) != package:
+        raise ProtocolError
+    return codec.remember(value) if is_table(type(value)) else value
+
+
+class LibraryValues:
+    """An `OtherValues` for a codec that has no other side to lend objects to."""
+
+    def encode(self, value: Any, codec: "Codec") -> Any:
+        if tree := encode_library_value(value, codec, None):
+            return tree
+        raise Unsendable(f"holds a {type(value).__name__}, which is not plain data")
+
+    def decode(self, tree: list[Any], codec: "Codec") -> Any:
+        return decode_library_value(tree, codec)
+
+
+def contents_of(value: Any) -> list[Any]:
+    """Return all that a value holds as one list, in which arrays of numbers are bytes."""
+    try:
+        parts = _module(package_of(type(value))).parts_of(value)
+    except NotCopied:
+        return []
+    contents: list[Any] = []
+    for part in _leaves(parts):
+        if not isinstance(part, np.ndarray):
+            contents.append(part)
+        elif part.dtype.kind == "O":
+            contents += part.tolist()
+        else:
+            contents += [part.dtype.str, part.tobytes()]
+    return contents
+
+
+def copy_table(table: Any, copy_cell: Callable[[Any], Any]) -> Any:
+    """Return a copy that shares nothing that can be changed."""
+    return _module(package_of(type(table))).copy(table, copy_cell)
+
+
+def refill_table(table: Any, changed: Any) -> None:
+    """Make a table equal to the other side's changed one, if that could be copied."""
+    if type(changed) is type(table):
+        _module(package_of(type(table))).refill(table, changed)
+
+
+def _leaves(parts: tuple[Any, ...]) -> Iterator[Any]:
+    for part in parts:
+        if type(part) is tuple:
+            yield from _leaves(part)
+        else:
+            yield part
+
+
+def _fits(parts: tuple[Any, ...], most_bytes: int) -> bool:
+    """Say whether a reply could carry the value and one more like it, such as a changed input."""
+    size = count = 0
+    for part in _leaves(parts):
+        count += 2
+        if isinstance(part, np.ndarray):
+            size += part.nbytes
+            if part.dtype.kind == "O":
+                count += part.size
+                size += sum(len(cell) for cell in part.tolist() if type(cell) is str)
+    return 2 * size < most_bytes and 2 * count < MOST_VALUES
