@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 import click
 
 from grader.cli.options import PATH, course_option
-from grader.errors import GraderError, InputError
 
 if TYPE_CHECKING:
     from grader.course.assignment import Assignment
@@ -52,22 +51,20 @@ def _check(
 ) -> bool:
     from msgspec.structs import replace
 
+    from grader.grading.public import public_view
     from grader.intake.submission import read_submission
     from grader.reports import files, github, pictures, terminal
-    from grader.results.visibility import student_view
 
     course = suite.assignment.course
     work = read_submission(place, suite.assignment)
     result = suite.grade(work, only, locate=not score_first)
-    if result.status == "grader_fault":
-        raise (InputError if result.course_at_fault else GraderError)(result.fault)
-    view = student_view(result)
+    view = public_view(result)
     terminal.print_report(view, course=course)
     if score_first and any(found.can_be_located for found in result.diagnoses):
         # The search for lines can take a second, so it has a run of its own.
         located = {d.function: d for d in suite.grade(work, only, locate=True).diagnoses if d.lines}
         result = replace(result, diagnoses=[located.get(d.function, d) for d in result.diagnoses])
-        view = student_view(result)
+        view = public_view(result)
         terminal.print_lines(view)
     github.publish(view, course=course, folder=place if place.is_dir() else place.parent)
     if out:

@@ -14,6 +14,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.intake import names
+from grader.intake.check_cells import is_from_handout
 from grader.intake.entries import MB, Entry, Unreadable, is_archive
 from grader.intake.functions import ModuleReader, StubOutline, same_code
 from grader.intake.helpers import possible_imports
@@ -78,7 +79,15 @@ def choose(wanted: Wanted, entries: list[Entry]) -> tuple[Source, list[str]]:
         raise Missing(
             f"{wanted.path} was not handed in ({found}). Hand in a file named {wanted.path}."
         )
-    return not_empty(best.source), [c.path for c in candidates if c is not best]
+    others = [c for c in candidates if c is not best and not _is_unused_form(c, best.source)]
+    return not_empty(best.source), [c.path for c in others]
+
+
+def _is_unused_form(candidate: _Candidate, chosen: Source) -> bool:
+    """A handout may hold the stub as a file and as a notebook. Only one of them is filled in."""
+    if candidate.changed or candidate.source is None:
+        return False
+    return is_from_handout(candidate.source.notebook) != is_from_handout(chosen.notebook)
 
 
 def not_empty(source: Source) -> Source:

@@ -37,7 +37,7 @@ def grade_kernel(
     assignment = load_student_copy(folder)
     with Suite(assignment, public_only=True, once=True) as suite:
         submission, note = _submission(history, values, assignment, only)
-        view = public_view(suite.grade(submission, only))
+        view = public_view(suite.grade(submission, only, locate=True))
     return replace(view, notices=[Notice("note", note), *view.notices]) if note else view
 
 

@@ -27,7 +27,7 @@ def grade(handout: Path, checkout: Path) -> None:
     """Grade with the handout's own tests, since students can change their copies."""
     assignment = load_student_copy(handout)
     with Suite(assignment, public_only=True, once=True) as suite:
-        view = public_view(suite.grade(read_submission(checkout, assignment)))
+        view = public_view(suite.grade(read_submission(checkout, assignment), locate=True))
     terminal.print_report(view)
     github.publish(view, folder=checkout)
     report = student_outline(view)

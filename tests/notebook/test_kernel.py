@@ -8,7 +8,8 @@ import nbformat
 import pytest
 from jupyter_client import KernelManager
 
-from grader.course.loading import load_assignment
+from grader.course.loading import load_assignment, load_student_copy
+from grader.intake.submission import read_submission
 from grader.notebook import check
 from grader.publish.bundle import Bundle
 from grader.publish.notebooks import with_notebooks
@@ -126,6 +127,23 @@ def test_a_student_works_in_a_kernel_and_hands_in(kernel, notebook, course, brow
     run, results = grade("weigh", tmp_path / "Copy of weigh.ipynb", tmp_path, course=course)
     assert "Score: 2 / 5" in said and "Score: 2 / 5" in run.stdout
     assert results["score"] == 7 and "Note" not in run.stdout
+
+
+def test_of_the_file_and_the_notebook_the_one_with_work_is_graded(notebook, tmp_path):
+    folder = tmp_path / "zip/weigh"
+    stub = (folder / "weigh.py").read_text("utf-8")
+    for work, graded in (
+        (stub, "weigh.py"),
+        (stub + "ANSWER = 1", "weigh.py"),
+        (stub, "weigh.ipynb"),
+    ):
+        write_files(folder, {"weigh.py": work})
+        if graded == "weigh.ipynb":
+            code_cells(notebook)[1].source = f"{NET}\nfor name in ['net']: check(name)"
+            nbformat.write(notebook, folder / graded)
+        found = read_submission(folder, load_student_copy(folder))
+        assert (found.origins, found.passed_over) == ({"weigh.py": graded}, {})
+        exec(found.files["weigh.py"], {"__name__": "weigh"})
 
 
 def test_without_ipython_the_saved_files_are_checked(archive, tmp_path, capsys, monkeypatch):
