@@ -1,4 +1,4 @@
-"""`priorgrade quiz`: make, solve, ask_problems and mark Bayes problems."""
+"""`priorgrade quiz`: make, solve, practise and mark Bayes problems."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from grader.cli.options import PATH, course_option, force_option
+from grader.cli.quiz_mark import mark_command
 from grader.errors import InputError, did_you_mean
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ _ELSEWHERE = "Choose another --out"
 
 @click.group("quiz")
 def quiz_command() -> None:
-    """Make, solve, ask_problems and mark Bayes problems."""
+    """Make, solve, practise and mark Bayes problems."""
 
 
 @quiz_command.command()
@@ -64,7 +65,12 @@ def quiz_command() -> None:
 @click.option("--format", "form", type=click.Choice(_FORMATS), default="html", show_default=True)
 @click.option("--out", type=PATH, help="A file for json, moodle and qti; otherwise a folder.")
 @click.option("--versions", type=_POSITIVE, metavar="N", help="Versions, instead of the spec's.")
-@click.option("--roster", type=PATH, metavar="FILE", help="Give each student their own version.")
+@click.option(
+    "--roster",
+    type=PATH,
+    metavar="FILE",
+    help="The class, as CSV or .xlsx. Each student gets their own version.",
+)
 @click.option("--double-sided", is_flag=True, help="Start each version on a new sheet of paper.")
 @click.option(
     "--working-space",
@@ -249,43 +255,7 @@ def practice_command(
     ask_problems(make_quiz(spec, _seed(seed, spec), [size]), _course(course))
 
 
-@quiz_command.command()
-@click.argument("key_file", metavar="KEY", type=PATH)
-@click.argument("answers", type=PATH)
-@click.option("--out", type=PATH, metavar="DIR", help="Write scores.csv, mistakes.csv, review.csv.")
-@force_option
-def mark(key_file: Path, answers: Path, out: Path | None, force: bool) -> None:
-    """Score a CSV of ANSWERS against KEY, a key.json, and count the class's mistakes.
-
-    ANSWERS has a row for each student and the columns student, version, q1, q2 and so on.
-    """
-    from grader.files.tables import csv_text
-    from grader.files.writing import write_all_or_none
-    from grader.quiz import marking
-    from grader.quiz.key import read_key
-    from grader.quiz.terminal import columns
-
-    key = read_key(key_file)
-    marked = marking.mark_sheet(key, answers)
-    scores = marking.score_rows(key, marked)
-    mistakes, review = marking.mistake_rows(marked), marking.review_rows(marked)
-    if out:
-        tables = {"scores": scores, "mistakes": mistakes, "review": review}
-        write_all_or_none(
-            {out / f"{name}.csv": csv_text(rows) for name, rows in tables.items()},
-            force=force,
-            advice=_ELSEWHERE,
-        )
-    click.echo(columns([row[:5] for row in scores]))
-    if mistakes[1:]:
-        click.echo(f"\n{columns(mistakes)}")
-    if review[1:]:
-        click.echo(f"\nThese answers earn nothing yet. Settle them in {answers}, then mark again.")
-        click.echo(columns(review))
-    if empty := marking.unanswered(marked):
-        click.echo(f"\nBlank in every row: {', '.join(empty)}")
-    if absent := marking.absentees(key, marked):
-        click.echo(f"\nIn the key, but with no row: {', '.join(absent)}")
+quiz_command.add_command(mark_command)
 
 
 def _spec(path: Path | None, kinds: tuple[str, ...]) -> Spec:

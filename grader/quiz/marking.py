@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grader.errors import InputError
+from grader.files.roster import plain_id
 from grader.files.tables import csv_text, header_key, read_table
 from grader.quiz.key import KeyEntry
 from grader.quiz.model import LETTERS
@@ -87,7 +88,7 @@ def mark_sheet(key: Sequence[KeyEntry], path: Path) -> list[MarkedRow]:
         if not any(cells.values()):
             continue
         where = f"{path}, line {line}"
-        student = next((cells[name] for name in _STUDENT if cells.get(name)), "")
+        student = plain_id(next((cells[name] for name in _STUDENT if cells.get(name)), ""), where)
         if not student:
             raise InputError(f"{where}: these answers belong to nobody. Fill in the student.")
         only = next(iter(versions)) if len(versions) == 1 and not by_student else ""

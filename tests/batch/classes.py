@@ -69,6 +69,27 @@ COURSE = {
             yield from [([2, 4],), ([1, 2, 6],), ([5, 1, 1, 1],)]
     """,
 }
+# Written over COURSE, these add two parts that are marked by hand.
+MANUAL = {
+    "assignments/sums/assignment.yaml": """
+        title: Sums
+        points: 16
+        files: [why.md]
+        manual:
+          why:
+            title: The reason
+            points: 4
+            file: why.md
+            rubric:
+              rare: {points: 3, comment: Names the prior.}
+              vague: {points: -1, comment: Is <b>vague</b>.}
+          style:
+            points: 2
+            rubric:
+              names: {points: -1, comment: Unclear names.}
+    """,
+    "solutions/sums/why.md": "The model answer.",
+}
 
 
 def make_course(folder, **solutions):

@@ -1,0 +1,90 @@
+"""Match scores that need no grading here, such as a quiz's, to a roster and its gradebook."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from grader.batch import gradebooks
+from grader.batch.class_list import ClassList
+from grader.batch.downloads import Download, Handin
+from grader.batch.grades import StudentGrade
+from grader.batch.matching import GradeRow, match_class
+from grader.errors import InputError
+from grader.files.roster import Student
+from grader.intake.entries import Entry
+
+
+class GivenScore(Struct, frozen=True, kw_only=True):
+    """One row of a sheet."""
+
+    student: str  # as the sheet names them; unique
+    where: str
+    score: float
+    max_score: float
+    pending: bool
+    is_blank: bool
+
+
+class MatchedScores(Struct, frozen=True):
+    """What became of the scores."""
+
+    rows: dict[str, list[GradeRow]]  # by `GivenScore.student`; a group has several
+    files: dict[str, bytes]  # the filled gradebook, if the roster is one
+    notes: list[str]
+
+
+def match_scores(
+    scores: Sequence[GivenScore], roster: ClassList, title: str, column: str | None
+) -> MatchedScores:
+    """Do as `batch` does with a folder for each score. `title` is the assignment's."""
+    by_name = {score.student: score for score in scores}
+    handins = [
+        Handin(site="folders", student=Student(name), label=name, items=[Entry(name)])
+        for name in by_name
+    ]
+    download = Download(site="folders", handins=handins, strays=[], stray_work=[])
+    maximum = max(score.max_score for score in scores)
+    rows: dict[str, list[GradeRow]] = {}
+    grades = []
+    for row in match_class(download, roster, title, ()):
+        items = row.handin.items if row.handin else []
+        own = [by_name[item.path] for item in items if isinstance(item, Entry)]
+        if len(own) > 1:
+            raise InputError(
+                f"{own[1].where}: '{own[1].student}' and '{own[0].student}' are both "
+                f"{row.name or row.student} on the roster. Keep one row."
+            )
+        if own:
+            rows.setdefault(own[0].student, []).append(row)
+        grades.append(_grade(row, own[0] if own else None, maximum))
+    notes, files = [], {}
+    unmatched = [grade.row.student for grade in grades if not grade.row.enrolled]
+    if roster.students and unmatched:
+        notes.append(f"Marked, but matched to nobody on the roster: {'; '.join(unmatched)}.")
+    if absent := [grade.row.described for grade in grades if grade.status == "missing"]:
+        notes.append(f"No answers from: {'; '.join(absent)}.")
+    if book := gradebooks.find_gradebook(roster, [title], column):
+        files[gradebooks.FILE_NAMES[book.site]], said = gradebooks.filled_in(book, grades, title)
+        notes += said
+    elif roster.table:
+        notes.append(
+            f"{roster.table.path} is neither a Canvas gradebook nor a Moodle worksheet, so it was "
+            "not filled in."
+        )
+    return MatchedScores(rows, files, notes)
+
+
+def _grade(row: GradeRow, given: GivenScore | None, maximum: float) -> StudentGrade:
+    if given is None or given.is_blank:
+        score = None if row.doubt else 0
+        return StudentGrade(
+            row=row, status="missing", score=score, raw_score=score, max_score=maximum
+        )
+    return StudentGrade(
+        row=row,
+        status="graded",
+        score=None if given.pending else given.score,
+        raw_score=given.score,
+        max_score=given.max_score,
+        pending=given.pending,
+    )
