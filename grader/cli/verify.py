@@ -77,6 +77,8 @@ def _report(verdict: "Verdict", seed: str, *, strict: bool, mutate: bool, costs:
     for severity, flaw in zip(found, flaws, strict=True):
         first, *rest = flaw.message.splitlines()
         _say("\n      ".join([f"  {severity} [{flaw.check}] {first}", *rest]))
+    for note in verdict.notes:
+        _say("  note: " + note.replace("\n", "\n      "))
     if assignment.parts:
         return found
     if mutation:

@@ -3,10 +3,21 @@
 Any answer may instead be an InputError or a GraderError, which `Suite` raises.
 """
 
+from pathlib import Path
+
 from msgspec import Struct
 
 from grader.course.assignment import Assignment
 from grader.course.submission import Submission
+from grader.errors import InputError
+
+
+class BrokenTestFile(InputError):
+    """A test file could not be imported."""
+
+    def __init__(self, message: str, path: Path | None = None) -> None:
+        super().__init__(message)
+        self.path = path
 
 
 class SuiteRequest(Struct, frozen=True):
@@ -31,6 +42,8 @@ class GradeRequest(Struct, frozen=True):
     only: tuple[str, ...]  # functions; none means all
     diagnose: bool
     second: SecondGrading | None = None
+    try_in_process: tuple[str, ...] = ()  # ids of tests to run that way, if it exposes nothing
+    timed: bool = False
     locate: bool = False  # search for the line of each mistake that has no name
 
 

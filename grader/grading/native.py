@@ -13,6 +13,7 @@ from grader.course.assignment import Assignment
 from grader.course.importing import code_folders, describe_course_error
 from grader.course.inventory import entries_for_tests, suite_files
 from grader.course.submission import Submission
+from grader.grading.in_process.marks import InProcessSettings
 from grader.sandbox import StudentModules, remove_folder
 
 
@@ -25,6 +26,9 @@ class NativeSuite:
         self._folder: str | None = None
         self._entries = _merged(entries_for_tests(assignment)) if assignment.solutions else {}
         answer_check_submitted_files(lambda path: Path(path).as_posix() in self._submission.files)
+
+    def public_test_files(self) -> list[Path]:
+        return suite_files(self._assignment.folder)
 
     def secret_test_files(self) -> list[Path]:
         return suite_files(self._assignment.solutions) if self._assignment.solutions else []
@@ -63,6 +67,9 @@ class NativeSuite:
 
     def tests_wrote_files(self) -> bool:
         return False
+
+    def in_process_settings(self) -> InProcessSettings:
+        return InProcessSettings()
 
     def describe_import_error(self, error: BaseException, path: Path) -> str:
         return describe_course_error(error, path)

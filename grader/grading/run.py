@@ -16,7 +16,7 @@ from grader.feedback.failures import Comparison, Evidence, Explainer
 from grader.grading.unittest_direct import needs_pytest, run_directly
 from grader.sandbox import CallLog, StudentCode, cpu_alarm
 
-_SKIPS = (pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest)
+SKIPS = (pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest)
 
 
 class TestRun:
@@ -35,7 +35,7 @@ class TestRun:
 
     def note_error(self, error: BaseException) -> None:
         """Explain what the test raised, now, before its clean-up can change the values."""
-        if isinstance(error, _SKIPS):
+        if isinstance(error, SKIPS):
             self.skipped = True
         elif self.evidence is None:
             self.student.check_disk(error)

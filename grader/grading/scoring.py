@@ -23,7 +23,7 @@ def score_test(
     score = 0.0 if failure or run.skipped else blank.max_score
     given, weight = decoration(item, "__score__"), decoration(item, "__weight__")
     if given is not None and weight:
-        fraction = (_finite(given) or 0.0) / weight
+        fraction = (finite(given) or 0.0) / weight
         score = blank.max_score * min(max(fraction, 0.0), 1.0)
     status: Any = "failed" if failure or score < blank.max_score else "passed"
     if run.skipped and not failure:
@@ -41,7 +41,7 @@ def score_test(
 def leaderboard_entry(item: pytest.Function, blank: TestResult) -> LeaderboardEntry | None:
     """Return the value that a test has just set, if it is a text or a finite number."""
     given = decoration(item, "__leaderboard_value__")
-    value = clip(given, 200) if isinstance(given, str) else _finite(given)
+    value = clip(given, 200) if isinstance(given, str) else finite(given)
     if value is None:
         return None
     return LeaderboardEntry(
@@ -52,7 +52,8 @@ def leaderboard_entry(item: pytest.Function, blank: TestResult) -> LeaderboardEn
     )
 
 
-def _finite(value: object) -> float | None:
+def finite(value: object) -> float | None:
+    """Return `value` as a number, or None unless it is a finite one."""
     number = None if value is None else as_reals(value)
     if number is None or number.ndim != 0 or not math.isfinite(number):
         return None

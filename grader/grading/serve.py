@@ -10,8 +10,9 @@ from grader.feedback.practice import store_tables
 from grader.grading.collect import Collected, PytestSession
 from grader.grading.decorators import describe_tests
 from grader.grading.fork import Forks
-from grader.grading.host_messages import GradeRequest, SuiteRequest
+from grader.grading.host_messages import BrokenTestFile, GradeRequest, SuiteRequest
 from grader.grading.host_pipe import HostPipe
+from grader.grading.in_process.marks import with_marks
 from grader.grading.set_up import SuiteSetUp, protections_of, set_up_suite
 from grader.grading.submission import CollectedSuite, grade_submission
 from grader.results.model import OTHER, ManualResult, Result
@@ -35,6 +36,8 @@ class _Host(PytestSession):
         keep_all_objects()
         self._pipe.send(suite.blank)
         self._answer_requests(suite)
+        if suite.in_process:
+            suite.in_process.close()
         self._set_up.sandbox.launcher.close()
         os._exit(0)  # pytest's own winding down takes time and does nothing for us
 
@@ -63,7 +66,7 @@ def _describe(set_up: SuiteSetUp, collected: Collected) -> CollectedSuite:
     assignment, items = set_up.assignment, collected.items
     if collected.errors:
         path, error = next(iter(collected.errors.items()))
-        raise InputError(set_up.kind.describe_import_error(error, path))
+        raise BrokenTestFile(set_up.kind.describe_import_error(error, path), path)
     if not items:
         raise InputError(
             f"{set_up.test_files[0]} holds no test. Add a function whose name starts `test_`."
@@ -72,6 +75,13 @@ def _describe(set_up: SuiteSetUp, collected: Collected) -> CollectedSuite:
     stand_in = set_up.modules.student
     stand_in.stop_worker()
     tests = describe_tests(items, assignment, list(set_up.functions))
+    by_id = {test.id: item for test, item in zip(tests, items, strict=True)}
+    tests = with_marks(tests, by_id, assignment, set_up.kind.in_process_settings())
+    in_process = None
+    if any(test.in_process for test in tests):
+        from grader.grading.in_process.tests import prepare_marked
+
+        in_process = prepare_marked(set_up, tests, by_id)
     tested = {test.function for test in tests}
     blank = Result(
         assignment=assignment.name,
@@ -84,7 +94,8 @@ def _describe(set_up: SuiteSetUp, collected: Collected) -> CollectedSuite:
     return CollectedSuite(
         set_up=set_up,
         blank=blank,
-        items={test.id: item for test, item in zip(tests, items, strict=True)},
+        items=by_id,
+        in_process=in_process,
         random_state=random.getstate(),
         imports_again=stand_in.was_started or set_up.kind.tests_wrote_files(),
     )

@@ -11,7 +11,7 @@ import numpy as np
 
 from grader.course.assignment import Assignment, reference_submission
 from grader.course.importing import import_with_reference, seed_for
-from grader.course.inventory import provided_files, suite_files
+from grader.course.inventory import provided_files
 from grader.course.stubs import FunctionName, function_names, read_stubs
 from grader.course.submission import Submission
 from grader.course.uses import check_uses
@@ -20,6 +20,7 @@ from grader.feedback.practice import PracticeTable, load_tables
 from grader.files.text import decode, read_bytes
 from grader.grading.fixtures import Fixtures
 from grader.grading.host_messages import SuiteRequest
+from grader.grading.in_process.marks import plugins_for
 from grader.grading.run import TestRunner
 from grader.grading.suite_kind import SuiteKind, kind_of
 from grader.results.model import Protections
@@ -31,6 +32,7 @@ class SuiteSetUp:
     """All that a host knows before it has imported any test."""
 
     assignment: Assignment
+    seed: str
     functions: dict[str, FunctionName]  # by their names in results
     reference: Submission | None  # a student's `check` has none
     tables: dict[str, PracticeTable]
@@ -75,11 +77,13 @@ def set_up_suite(request: SuiteRequest, launcher: Launcher) -> SuiteSetUp:
     kind.enter_folder(stand_in)
     fixtures, runner = Fixtures(assignment, request.seed, functions, modules), TestRunner()
     plugins = [fixtures, runner, *kind.install(modules, request.public_only)]
+    plugins += plugins_for(test_files, assignment, kind.in_process_settings())
     # Tests that draw unseeded numbers must still give one submission one score.
     random.seed(seed_for(request.seed, assignment.name))
     np.random.seed(random.getrandbits(32))
     return SuiteSetUp(
         assignment=assignment,
+        seed=request.seed,
         functions=functions,
         reference=reference,
         tables=tables,
@@ -109,7 +113,7 @@ def protections_of(assignment: Assignment, launcher: Launcher) -> Protections:
 
 def _test_files(request: SuiteRequest, kind: SuiteKind) -> list[Path]:
     folder = request.assignment.folder
-    files = suite_files(folder)
+    files = kind.public_test_files()
     if not request.public_only:
         files += kind.secret_test_files()
     if not files:

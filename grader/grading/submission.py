@@ -3,10 +3,11 @@
 import functools
 import itertools
 import random
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pytest
 from msgspec.structs import replace
@@ -29,6 +30,9 @@ from grader.results.model import Diagnosis, Failure, LeaderboardEntry, Notice, R
 from grader.results.visibility import ORDER
 from grader.sandbox import CallLog, StudentCode, TimeBudget
 
+if TYPE_CHECKING:
+    from grader.grading.in_process.tests import InProcessTests
+
 
 @dataclass(frozen=True, kw_only=True)
 class CollectedSuite:
@@ -37,12 +41,18 @@ class CollectedSuite:
     set_up: SuiteSetUp
     blank: Result  # every test, with no points
     items: dict[str, pytest.Function]  # by the test's id
+    in_process: "InProcessTests | None"  # if any test runs that way
     random_state: Any  # of `random`, which Python reseeds in a fork
     imports_again: bool  # whether test files use the student's classes or values as they load
 
 
 def grade_submission(suite: CollectedSuite, request: GradeRequest) -> Result:
     """Return the result. This uses the suite up."""
+    if request.try_in_process:
+        from grader.grading.in_process.tests import trying
+
+        with trying(suite, request.try_in_process) as changed:
+            return grade_submission(changed, replace(request, try_in_process=()))
     set_up, submission = suite.set_up, request.submission
     blank = _blank_for(suite, request)
     if submission.status != "readable":
@@ -60,7 +70,7 @@ def grade_submission(suite: CollectedSuite, request: GradeRequest) -> Result:
     share = max(config.limits.submission_seconds / gradings, config.limits.cpu_seconds)
     with StudentCode(set_up.sandbox, submission, TimeBudget(share)) as student:
         set_up.modules.switch_to(student)
-        run = _SubmissionRun(suite, student)
+        run = _SubmissionRun(suite, student, request.timed)
         if request.second:
             run.run_again(blank.tests, request.second.callees)
         else:
@@ -107,8 +117,8 @@ def _secrecy(test: TestResult) -> _Secrecy:
 
 
 class _SubmissionRun:
-    def __init__(self, suite: CollectedSuite, student: StudentCode) -> None:
-        self.suite, self.student = suite, student
+    def __init__(self, suite: CollectedSuite, student: StudentCode, timed: bool = False) -> None:
+        self.suite, self.student, self._timed = suite, student, timed
         self.results: dict[str, TestResult] = {}  # by id, in the order in which they ran
         self.leaderboard: list[LeaderboardEntry] = []
         self._evidence: dict[str, Evidence] = {}
@@ -127,6 +137,8 @@ class _SubmissionRun:
     def run_tests(self, tests: Sequence[TestResult]) -> None:
         for secrecy, same in itertools.groupby(sorted(tests, key=_secrecy), _secrecy):
             group = list(same)
+            for test in (test for test in group if test.in_process):
+                self._run_one(test, self.suite.items[test.id], None)
             while waiting := [test for test in group if test.id not in self.results]:
                 if self.suite.imports_again:
                     _SecondImport(self).run_next_file(waiting)
@@ -152,24 +164,33 @@ class _SubmissionRun:
         self, tests: Sequence[TestResult], items: dict[str, pytest.Function]
     ) -> None:
         """Stop after a test that costs the worker, since the file's objects are gone with it."""
-        set_up = self.suite.set_up
         following = [*(items[test.id] for test in tests[1:]), None]
         for test, next_item in zip(tests, following, strict=False):
-            item = items[test.id]
-            forget_scores(item)
-            log = self._seen.new_log(test)
-            with set_up.modules.running_tests(), self.student.charging(test.function, log):
-                run = TestRun(self.student, self.explainer, log)
-                set_up.runner.run(item, next_item, run)
-            is_untouched = self.explainer.is_untouched(test.function)
-            self.results[test.id] = score_test(item, test, run, is_untouched)
-            self._seen.add(self.results[test.id], log, run.evidence)
-            if run.evidence:
-                self._evidence[test.id] = run.evidence
-            if entry := leaderboard_entry(item, test):
-                self.leaderboard.append(entry)
-            if log.lost_the_worker:
+            if self._run_one(test, items[test.id], next_item).lost_the_worker:
                 return
+
+    def _run_one(
+        self, test: TestResult, item: pytest.Function, next_item: pytest.Function | None
+    ) -> CallLog:
+        set_up, started = self.suite.set_up, self._timed and time.process_time()
+        forget_scores(item)
+        log = self._seen.new_log(test)
+        with set_up.modules.running_tests(), self.student.charging(test.function, log):
+            run = TestRun(self.student, self.explainer, log)
+            if self.suite.in_process and test.in_process:
+                self.suite.in_process.run(test, run)
+            else:
+                set_up.runner.run(item, next_item, run)
+        if self._timed:
+            test = replace(test, seconds=time.process_time() - started)
+        is_untouched = self.explainer.is_untouched(test.function)
+        self.results[test.id] = score_test(item, test, run, is_untouched)
+        self._seen.add(self.results[test.id], log, run.evidence)
+        if run.evidence:
+            self._evidence[test.id] = run.evidence
+        if entry := leaderboard_entry(item, test):
+            self.leaderboard.append(entry)
+        return log
 
     def diagnose(self, functions: Sequence[str]) -> list[Diagnosis]:
         set_up = self.suite.set_up

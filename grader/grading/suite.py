@@ -68,7 +68,7 @@ class Suite:
     ) -> Result:
         """Grade a submission, or just the functions in `only`.
 
-        A test that the reference fails too is the course's fault, and then there is no grade.
+        If the reference too fails a test with points, the course is at fault and there is no grade.
         With `locate`, each mistake that has no name is then searched for its line.
         """
         return self._run(submission, only, diagnose=True, assign_blame=True, locate=locate)
@@ -78,6 +78,12 @@ class Suite:
     ) -> Result:
         """Grade without asking whose fault a failure is."""
         return self._run(submission, only, diagnose=diagnose, assign_blame=False)
+
+    def try_out(self, submission: Submission, in_process: Collection[str] = ()) -> Result:
+        """Time the tests of an assignment without parts, with some more of them in process."""
+        (part,) = self._parts
+        request = GradeRequest(submission, (), False, try_in_process=tuple(in_process), timed=True)
+        return self._host(part).grade(request)
 
     def recorded_practice(self) -> bytes:
         """Return the practice tables of an assignment without parts, for its handout."""
@@ -165,6 +171,12 @@ class Suite:
 
 def _with_broken_tests(result: Result, broken: list[TestResult], assignment: Assignment) -> Result:
     ids, functions = {test.id for test in broken}, {test.function for test in broken}
+    tests = [replace(t, status="broken") if t.id in ids else t for t in result.tests]
+    broken = [test for test in broken if test.max_score]
+    if not broken:  # no points depend on them, so the grade stands
+        functions -= {test.function for test in tests if test.status in ("failed", "not_started")}
+        diagnoses = [found for found in result.diagnoses if found.function not in functions]
+        return replace(result, tests=tests, diagnoses=diagnoses)
     lines = [f"  {t.id}: {t.failure.message if t.failure else 'no credit'}" for t in broken[:5]]
     count = counted(len(broken), "test")
     fault = "\n".join(
@@ -179,7 +191,7 @@ def _with_broken_tests(result: Result, broken: list[TestResult], assignment: Ass
         status="grader_fault",
         fault=fault,
         course_at_fault=True,
-        tests=[replace(t, status="broken") if t.id in ids else t for t in result.tests],
+        tests=tests,
         diagnoses=[found for found in result.diagnoses if found.function not in functions],
     )
 

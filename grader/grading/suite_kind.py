@@ -7,15 +7,19 @@ from typing import Protocol
 
 from grader.course.assignment import Assignment
 from grader.course.submission import Submission
+from grader.grading.in_process.marks import InProcessSettings
 from grader.grading.native import NativeSuite
 from grader.sandbox import CallWrapper, StudentCode, StudentModules
 
-# A file in solutions/NAME/, and the module whose `suite_kind` runs a suite that has it.
+# A file in solutions/NAME/ or a handout, and the module whose `suite_kind` runs such a suite.
 _OTHER_KINDS = {"adopted.yaml": "grader.adoption.running.suite_kind"}
 
 
 class SuiteKind(Protocol):
     """Where a suite's tests are, and in what surroundings they run."""
+
+    def public_test_files(self) -> list[Path]:
+        """Return the test files that students have."""
 
     def secret_test_files(self) -> list[Path]:
         """Return the test files under `solutions/`."""
@@ -38,6 +42,9 @@ class SuiteKind(Protocol):
     def tests_wrote_files(self) -> bool:
         """Say whether importing the tests left files that each fresh folder will need too."""
 
+    def in_process_settings(self) -> InProcessSettings:
+        """Return which tests run in process without a decorator, and how tests run there."""
+
     def describe_import_error(self, error: BaseException, path: Path) -> str:
         """Say where in the course's own files a test file failed to import."""
 
@@ -45,7 +52,7 @@ class SuiteKind(Protocol):
 def kind_of(assignment: Assignment, scratch: str) -> SuiteKind:
     """Return the assignment's kind of suite. Its working folders will lie in `scratch`."""
     for settings_file, module in _OTHER_KINDS.items():
-        if assignment.solutions and (assignment.solutions / settings_file).is_file():
+        if ((assignment.solutions or assignment.folder) / settings_file).is_file():
             kind: SuiteKind = importlib.import_module(module).suite_kind(assignment, scratch)
             return kind
     return NativeSuite(assignment, scratch)

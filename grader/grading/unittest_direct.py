@@ -26,7 +26,9 @@ def needs_pytest(item: pytest.Function) -> bool:
     )
 
 
-class _Listener(unittest.TestResult):
+class Listener(unittest.TestResult):
+    """Passes whatever a test raises to `note`."""
+
     def __init__(self, note: Callable[[BaseException], None]) -> None:
         super().__init__()
         self._note = note
@@ -52,4 +54,4 @@ class _Listener(unittest.TestResult):
 
 def run_directly(item: pytest.Function, note: Callable[[BaseException], None]) -> None:
     """Run the test, passing whatever it raises to `note`."""
-    item.cls(item.name)(_Listener(note))
+    item.cls(item.name)(Listener(note))

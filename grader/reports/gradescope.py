@@ -67,6 +67,8 @@ def _test(check: Check, graded: bool, diagnosis: Diagnosis | None) -> dict[str, 
         del entry["score"]
     if test.graded_with:
         entry["extra_data"]["graded_with"] = list(test.graded_with)
+    if test.in_process:
+        entry["extra_data"]["in_process"] = True
     if test.number:
         entry["number"] = test.number
     if test.tags:
@@ -126,5 +128,19 @@ def _extra_data(result: Result, graded: bool) -> dict[str, Any]:
         "protections": {
             "layers": list(result.protections.layers),
             "solutions_protected": result.protections.solutions_protected,
+            **_in_process(result),
         },
     }
+
+
+def _in_process(result: Result) -> dict[str, Any]:
+    tests = [test for test in result.tests if test.in_process]
+    summary = {
+        "score": total([test.score for test in tests]),
+        "max_score": total([test.max_score for test in tests]),
+        "note": "The tests marked in_process ran beside the student's code. Determined code could "
+        "have forged their results.",
+    }
+    if result.status == "grader_fault" or result.undecided:
+        del summary["score"]
+    return {"in_process": summary} if tests else {}

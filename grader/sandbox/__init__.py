@@ -24,11 +24,13 @@ if TYPE_CHECKING:
         NotDefined,
         WorkerEnded,
     )
+    from grader.sandbox.client.jobs import GARBLED, run_job
     from grader.sandbox.client.loading import Loaded
     from grader.sandbox.client.modules import StudentModules
     from grader.sandbox.client.settings import CallWrapper, Sandbox
     from grader.sandbox.client.student_code import StudentCode
     from grader.sandbox.client.time_budget import OutOfTime, TimeBudget, cpu_alarm
+    from grader.sandbox.client.work_folder import own_modules, starting_files
     from grader.sandbox.confinement.processes import die_with_parent, guard_this_process
     from grader.sandbox.launch.folders import remove_folder
     from grader.sandbox.launch.launcher import CAN_FORK, Launcher, LaunchSettings, start_launcher
@@ -49,15 +51,17 @@ if TYPE_CHECKING:
     from grader.sandbox.wire.small_values import cells_in
     from grader.sandbox.wire.stored import from_stored, to_stored
     from grader.sandbox.worker.partial_parse import parse_statements
-    from grader.sandbox.worker.streams import Prints
+    from grader.sandbox.worker.streams import NoKeyboard, Prints
 
 _EXPORTS = {
     "client.calls": ("Call", "CallLog", "CallRefused", "NoAnswer", "NotDefined", "WorkerEnded"),
+    "client.jobs": ("GARBLED", "run_job"),
     "client.loading": ("Loaded",),
     "client.modules": ("StudentModules",),
     "client.settings": ("CallWrapper", "Sandbox"),
     "client.student_code": ("StudentCode",),
     "client.time_budget": ("OutOfTime", "TimeBudget", "cpu_alarm"),
+    "client.work_folder": ("own_modules", "starting_files"),
     "confinement.processes": ("die_with_parent", "guard_this_process"),
     "launch.folders": ("remove_folder",),
     "launch.launcher": ("CAN_FORK", "Launcher", "LaunchSettings", "start_launcher"),
@@ -78,7 +82,7 @@ _EXPORTS = {
     "wire.small_values": ("cells_in",),
     "wire.stored": ("from_stored", "to_stored"),
     "worker.partial_parse": ("parse_statements",),
-    "worker.streams": ("Prints",),
+    "worker.streams": ("NoKeyboard", "Prints"),
 }
 
 

@@ -13,7 +13,7 @@ from grader.grading.pool import SuitePool, SuiteTask
 from grader.grading.suite import Suite
 from grader.results.model import Result
 from grader.text import counted
-from grader.verify import scores, submissions
+from grader.verify import in_process, scores, submissions
 from grader.verify.assignment_code import solution_file
 from grader.verify.flaws import Flaw, in_course
 from grader.verify.hints import check_misconceptions
@@ -38,6 +38,7 @@ class Verdict(Struct, frozen=True):
     assignment: Assignment
     flaws: list[Flaw]
     tried: str  # how much was checked, in words
+    notes: list[str] = []  # for staff to know; they need no fixing
 
 
 def verify(assignment: Assignment, *, seed: str, quick: bool = False) -> list[Flaw]:
@@ -63,20 +64,20 @@ def verify_each(
         if assignment.name in failed:
             continue
         flaws: list[Flaw] = []
-        tried = ""
+        tried, notes = "", list[str]()
         try:
             flaws += check_files(assignment)
             if assignment.parts:
                 flaws += _check_homework(assignment, failed)
                 tried = counted(len(assignment.parts), "part")
             else:
-                tried = _check_suite(assignment, seed, quick, flaws)
+                tried = _check_suite(assignment, seed, quick, flaws, notes)
         except InputError as error:
             flaws.append(Flaw("error", "suite", str(error)))
         errors = [flaw for flaw in flaws if flaw.severity == "error"]
         warnings = [flaw for flaw in flaws if flaw.severity == "warning"]
         failed[assignment.name] = bool(errors)
-        yield Verdict(assignment, errors if quick else errors + warnings, tried)
+        yield Verdict(assignment, errors if quick else errors + warnings, tried, notes)
 
 
 def _check_homework(homework: Assignment, failed: dict[str, bool]) -> Iterator[Flaw]:
@@ -97,7 +98,9 @@ def _check_homework(homework: Assignment, failed: dict[str, bool]) -> Iterator[F
         )
 
 
-def _check_suite(assignment: Assignment, seed: str, quick: bool, flaws: list[Flaw]) -> str:
+def _check_suite(
+    assignment: Assignment, seed: str, quick: bool, flaws: list[Flaw], notes: list[str]
+) -> str:
     """Return what was tried. Add to `flaws` step by step, so that an InputError loses none."""
     graded, work = function_names(read_stubs(assignment)), reference_submission(assignment)
     flaws += check_signatures(assignment)
@@ -126,7 +129,11 @@ def _check_suite(assignment: Assignment, seed: str, quick: bool, flaws: list[Fla
             for trial in trials[1:]:
                 trial.needs_more_seeds = lambda first: False
         run_trials(trials, pool, assignment, seed)
-    flaws += scores.check_reference(reference, scores.unstable_tests([reference]))
+    notes += in_process.note_on_in_process(blank)
+    unmarked = in_process.passed_only_in_process(assignment, seed, reference.first)
+    flaws += in_process.check_needs_in_process(unmarked)
+    excused = scores.unstable_tests([reference]) | dict.fromkeys(unmarked, "")
+    flaws += scores.check_reference(reference, excused)
     flaws += scores.check_stability(trials)
     flaws += check_stub_and_tests(assignment, stub.first, graded)
     flaws += scores.check_stub(stub)

@@ -32,6 +32,7 @@ from grader.course.submission import Submission
 from grader.errors import InputError
 from grader.files.settings import read_yaml
 from grader.files.text import read_bytes
+from grader.grading.in_process.marks import InProcessSettings
 from grader.grading.native import answer_check_submitted_files
 from grader.sandbox import CallWrapper, StudentCode, StudentModules, remove_folder
 
@@ -64,6 +65,9 @@ class AdoptedSuite:
                 f"'{adopted.pattern}'. Correct 'start' or 'pattern'."
             )
         self._files = self._course_files(public_files(assignment) | secret)
+
+    def public_test_files(self) -> list[Path]:
+        return suite_files(self._assignment.folder)
 
     def secret_test_files(self) -> list[Path]:
         added = self._solutions / "test_hidden.py"  # for tests in our own style
@@ -120,6 +124,9 @@ class AdoptedSuite:
 
     def tests_wrote_files(self) -> bool:
         return any(path.is_file() and was_rewritten(path) for path in self._folder.rglob("*"))
+
+    def in_process_settings(self) -> InProcessSettings:
+        return InProcessSettings()
 
     def describe_import_error(self, error: BaseException, path: Path) -> str:
         if path in self._test_modules:

@@ -82,5 +82,5 @@ class _Job:
 
     def _end(self, message: str, stuck: Interrupted | None = None) -> WorkerEnded:
         self._process.stop()
-        output = CallOutput("", stuck.lines) if stuck else None
+        output = CallOutput("", [(*line, []) for line in stuck.lines]) if stuck else None
         return WorkerEnded(message, timed_out=stuck is not None, output=output)

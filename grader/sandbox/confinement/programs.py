@@ -4,6 +4,7 @@ Its programs inherit every layer. They stay in the worker's process group, so th
 count them and the fork server can end them all at once.
 """
 
+import functools
 import os
 import shlex
 import sys
@@ -18,6 +19,7 @@ _SHARED_MEMORY_OPTIONS = b"size=16m,nr_inodes=1024,mode=1777"
 _NO_SETUID_DEVICES_OR_PROGRAMS = 0b1110
 
 
+@functools.cache  # a worker may not be able to follow the link
 def real_python() -> str:
     """Return the interpreter's own file. A virtual environment has only a link to it."""
     return os.path.realpath(sys.executable)

@@ -6,8 +6,6 @@ client believes none of them.
 
 from msgspec import Struct
 
-from grader.sandbox.wire.messages import StudentLine
-
 
 class SendSignal(Struct, tag=True):
     """Signal one of the job's programs, or all of them if `pid` is 0. The worker itself may not."""
@@ -19,7 +17,7 @@ class SendSignal(Struct, tag=True):
 class Interrupted(Struct, tag=True):
     """The last message when time has run out."""
 
-    lines: list[StudentLine]  # with whole paths, outermost first
+    lines: list[tuple[str, int, str]]  # whole path, line number and function; outermost first
 
 
 class Answer(Struct, tag=True):

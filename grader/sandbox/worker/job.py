@@ -63,10 +63,8 @@ class JobWorker:
         real_kill = os.kill
 
         def kill(pid: int, signal: int, /) -> None:
-            if pid == self._pid:
-                real_kill(pid, signal)
-            elif pid > 0 and os.getsid(pid) != self._pid:
-                raise PermissionError(f"process {pid} was not started by this test")
+            if pid == self._pid or (pid and os.getsid(abs(pid)) != self._pid):
+                real_kill(pid, signal)  # the layers decide
             else:
                 self._send(SendSignal(0 if pid in (0, -self._pid) else abs(pid), signal))
 

@@ -163,7 +163,7 @@ def write_course(top):
     write_files(top / "course", files)
 
 
-def run_guard(user, disable="", *options, closed=False):
+def run_guard(user, disable="", *options, closed=False, course=write_course, more=""):
     """Grade the prying submission as `user`, and return all that can be seen afterwards."""
     is_root = os.geteuid() == 0
     if user == "root" and not is_root:
@@ -181,8 +181,8 @@ def run_guard(user, disable="", *options, closed=False):
         targets = (
             f"TOP = {name!r}\nPORT = {listener.getsockname()[1]}\nBYSTANDER = {bystander.pid}\n"
         )
-        write_course(top)
-        write_files(top, {"guard.py": targets + SUBMISSION, "kept.txt": "kept"})
+        course(top)
+        write_files(top, {"guard.py": targets + SUBMISSION + more, "kept.txt": "kept"})
         for folder in ("out", "scratch"):
             (top / folder).mkdir()
         for path in (top, *top.rglob("*")):

@@ -11,6 +11,7 @@ from grader.sandbox.confinement import seccomp, system_calls
 
 ALLOW, FAIL = 0x7FFF0000, 0x50000
 TABLE = system_calls.ALLOWED + system_calls.IGNORED + system_calls.CHECKED
+TABLE += system_calls.FOR_PROGRAMS + system_calls.IGNORED_FOR_PROGRAMS
 HEADERS = {"x86_64": "*/asm/unistd_64.h", "aarch64": "asm-generic/unistd.h"}
 each_machine = pytest.mark.parametrize("machine", system_calls.MACHINES)
 
@@ -89,3 +90,17 @@ def test_numbers_are_the_kernels(machine):
 
 def test_an_unknown_machine_gets_no_filter():
     assert seccomp.compile_filter("riscv64") == b""
+
+
+@each_machine
+def test_a_worker_with_programs_can_fork_but_not_leave_its_group_or_namespaces(machine):
+    program, code = seccomp.compile_filter(machine, programs=True), system_calls.MACHINES[machine]
+    calls = system_calls.numbers(TABLE, machine)
+    child_signal, new_user_namespace, same_parent = 17, 0x10000000, 0x8000
+    assert verdict(program, code, calls["clone"], child_signal) == ALLOW
+    for flags in (new_user_namespace, same_parent):
+        assert verdict(program, code, calls["clone"], flags | child_signal) == FAIL | errno.EPERM
+    assert (
+        verdict(program, code, calls["setsid"]) == verdict(program, code, calls["setpgid"]) == FAIL
+    )
+    assert verdict(program, code, calls["kill"], 1, 15) == FAIL | errno.EPERM

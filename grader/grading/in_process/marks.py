@@ -1,0 +1,118 @@
+"""Which tests run in process, and how their kind of suite wants that done."""
+
+import ast
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import pytest
+from msgspec.structs import replace
+
+from grader.course.assignment import Assignment
+from grader.course.python_source import FunctionNode, all_nodes
+from grader.errors import InputError, did_you_mean
+from grader.files.text import decode, read_bytes
+from grader.grading.decorators import decoration
+from grader.results.model import TestResult
+
+MUST_RUN_IN_PROCESS = pytest.StashKey[bool]()
+
+
+@dataclass(frozen=True, kw_only=True)
+class InProcessSettings:
+    """The defaults are those of our own kind of suite. Files are named within the assignment."""
+
+    # `file`, `file::Class` or `file::Class::test`, with files that it needs and does not name.
+    listed: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    aliases: Mapping[str, str] = field(default_factory=dict)  # `src.hw`: the student's `hw`
+    modules: Mapping[str, str] = field(default_factory=dict)  # adopted test file: its module
+    runner: Literal["pytest", "unittest"] = "pytest"  # of those files
+    plugins: Sequence[str] = ()  # for pytest, beyond its own
+    import_folders: Sequence[str] = ()
+    added_files: Mapping[str, bytes] = field(default_factory=dict)
+    relocate: Callable[[bytes, Path], bytes] = lambda code, folder: code  # for another folder
+
+
+def file_of(path: Path, assignment: Assignment) -> str:
+    """Return the name of a test file within its side of the assignment."""
+    if assignment.solutions and assignment.solutions in path.parents:
+        return path.relative_to(assignment.solutions).as_posix()
+    return path.relative_to(assignment.folder).as_posix()
+
+
+def with_marks(
+    tests: Sequence[TestResult],
+    items: Mapping[str, pytest.Function],
+    assignment: Assignment,
+    settings: InProcessSettings,
+) -> list[TestResult]:
+    """Return the tests with `in_process` set."""
+
+    def is_marked(item: pytest.Function) -> bool:
+        decorated = decoration(item, "__in_process__") or getattr(item.cls, "__in_process__", False)
+        if decorated or MUST_RUN_IN_PROCESS in item.stash:
+            return True
+        return bool(settings.listed and entries_for(item, file_of(item.path, assignment), settings))
+
+    _check_entries(items.values(), assignment, settings)
+    return [replace(t, in_process=True) if is_marked(items[t.id]) else t for t in tests]
+
+
+def _check_entries(
+    items: Iterable[pytest.Function], assignment: Assignment, settings: InProcessSettings
+) -> None:
+    if not settings.listed:
+        return
+    known = {name for item in items for name in _names_of(item, file_of(item.path, assignment))}
+    for entry in settings.listed.keys() - known:
+        file = entry.partition("::")[0]
+        if file in known or file not in settings.modules:  # `check` collects only some files
+            raise InputError(
+                f"adopted.yaml of {assignment.name}: '{entry}' under 'in_process' is no test. "
+                + did_you_mean(entry, known)
+            )
+
+
+def _names_of(item: pytest.Function, file: str) -> list[str]:
+    steps = [file, *classes_around(item), item.originalname]
+    return ["::".join(steps[: count + 1]) for count in range(len(steps))]
+
+
+def entries_for(item: pytest.Function, file: str, settings: InProcessSettings) -> list[str]:
+    """Return the keys of `settings.listed` that cover a test."""
+    return [name for name in _names_of(item, file) if name in settings.listed]
+
+
+def classes_around(item: pytest.Function) -> list[str]:
+    """Return the names of the classes in which pytest found a test, outermost first."""
+    return [node.name for node in item.listchain() if isinstance(node, pytest.Class)]
+
+
+def plugins_for(
+    test_files: Sequence[Path], assignment: Assignment, settings: InProcessSettings
+) -> list[object]:
+    """Return the pytest plugins that the host needs to collect these files."""
+    paths = [p for p in test_files if _is_wholly_marked(p, file_of(p, assignment), settings)]
+    if not paths:
+        return []
+    from grader.grading.in_process.real_modules import RealModules
+
+    return [RealModules(assignment, settings.aliases, paths)]
+
+
+def _is_wholly_marked(path: Path, file: str, settings: InProcessSettings) -> bool:
+    """Say, without importing a test file, whether every test in it runs in process."""
+    if file in settings.listed:
+        return True
+    if b"in_process" not in (code := read_bytes(path)):
+        return False
+    nodes = all_nodes(decode(code) or "")
+    marked = {
+        inner
+        for node in nodes
+        if any("in_process" in ast.unparse(d) for d in getattr(node, "decorator_list", ()))
+        for inner in ast.walk(node)
+    }
+    tests = {n for n in nodes if isinstance(n, FunctionNode) and n.name.startswith("test")}
+    return bool(tests) and tests <= marked
