@@ -60,7 +60,8 @@ def _with_score(first: TestResult, score: float, callees: tuple[str, ...]) -> Te
     better = replace(first, score=score, graded_with=callees)
     if score < first.max_score:
         return better
-    return replace(better, status="passed", failure=None, output="", pictures=[])
+    # Its pictures stay, since they show what the mistake does to the student's own answers.
+    return replace(better, status="passed", failure=None, output="")
 
 
 def _credit_to_follow(checked: Result) -> Iterator[Notice]:
