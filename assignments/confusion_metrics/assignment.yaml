@@ -5,12 +5,11 @@ modules: [confusion_metrics]
 functions:
   confusion_matrix:
     axes: [true class, predicted class]
-  accuracy: {}
-  error_rate: {}
-  chance_accuracy: {}
-  precision: {}
-  recall: {}
-  specificity: {}
-  f1_score: {}
-  balanced_accuracy: {}
-  positive_predictive_value: {}
+  error_rate:
+    uses: [accuracy]
+  specificity:
+    uses: [recall]
+  f1_score:
+    uses: [precision, recall]
+  balanced_accuracy:
+    uses: [recall, specificity]

@@ -3,9 +3,9 @@ title: Train, dev and test
 points: 100
 modules: [dataset_splitting]
 functions:
-  split_indices: {}
-  stratified_split: {}
-  group_split: {}
+  stratified_split:
+    uses: [split_indices]
+  group_split:
+    uses: [split_indices]
   find_leaks:
     axes: [leak]
-  select_and_evaluate: {}

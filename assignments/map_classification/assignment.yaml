@@ -7,10 +7,14 @@ functions:
     axes: [class, value]
   evidence:
     axes: [value]
+    uses: [joint_distribution]
   posterior:
     axes: [class, value]
+    uses: [joint_distribution, evidence]
   map_rule:
     axes: [value]
+    uses: [joint_distribution, evidence, posterior]
   estimate_model:
     axes: [class, value]
-  classify_sequence: {}
+  classify_sequence:
+    uses: [joint_distribution, evidence, posterior, map_rule]

@@ -82,7 +82,8 @@ def classify_sequence(prior: np.ndarray, likelihood: np.ndarray, values: np.ndar
 
     `prior` has shape (K,). `likelihood` has shape (K, N) and is indexed [y, x]. `values` is an
     integer array of 0 to 5,000 observations, which are independent given the class. A call
-    may take 2 seconds, which is ample for floats but not for exact fractions.
+    may take 2 seconds, which is ample for floats but not for exact fractions. The order of the
+    observations does not matter: a class that is far behind halfway through may still win.
 
     Either table may hold zeros. A class is ruled out, whatever else speaks for it, if its prior is
     0 or it cannot produce one of the observed values. Of classes that tie, the lowest wins; if all

@@ -5,9 +5,10 @@ modules: [risk]
 functions:
   zero_one_loss:
     axes: [decision, true class]
-  risk_of_rule: {}
+  risk_of_rule:
+    uses: [conditional_risk]
   conditional_risk:
     axes: [decision, value]
   min_risk_rule:
     axes: [value]
-  decision_threshold: {}
+    uses: [conditional_risk]

@@ -9,16 +9,18 @@ functions:
     axes: [row, column]
   split_emails:
     axes: [row, column]
+    uses: [remove_duplicates]
   fit_model:
     axes: [class, word]
   spam_log_odds:
     axes: [email]
   flag_spam:
     axes: [email]
-  choose_smoothing: {}
-  precision_and_recall: {}
+  choose_smoothing:
+    uses: [fit_model, spam_log_odds, flag_spam]
   filter_emails:
     axes: [email]
+    uses: [remove_duplicates, split_emails, fit_model, spam_log_odds, flag_spam, choose_smoothing]
 # Room for plain loops over thousands of emails, and for a leaderboard entry that trains for longer.
 limits:
   cpu_seconds: 5

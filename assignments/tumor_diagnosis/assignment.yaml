@@ -15,7 +15,8 @@ functions:
     axes: [decision, class]
   decide:
     axes: [case]
-  operating_point: {}
-  screening_precision: {}
+  screening_precision:
+    uses: [operating_point]
   diagnose:
     axes: [case]
+    uses: [fit_normals, log_likelihoods, case_posterior, decide]

@@ -4,8 +4,10 @@ import numpy as np
 
 
 def labels(rng, n_classes):
-    count = rng.randint(3 * n_classes, 8 * n_classes)
-    return rng.randint(n_classes, size=count), rng.randint(n_classes, size=count), n_classes
+    """Every class occurs in the truth and in the predictions."""
+    further = rng.randint(n_classes, size=(2, rng.randint(2 * n_classes, 7 * n_classes)))
+    y_true, y_pred = (rng.permutation(np.r_[:n_classes, row]) for row in further)
+    return y_true, y_pred, n_classes
 
 
 def absent_classes(rng, n_classes):
@@ -42,10 +44,9 @@ def extremes(rng):
 
 
 def each_positive(rng):
-    """Return every value of `positive` for 2, 3 and 5 classes, and the default for each."""
-    calls = []
-    for n_classes in (2, 3, 5):
-        calls.append(matrix(rng, n_classes))
+    """Return every value of `positive` for 2, 3 and 4 classes, and the default for 5."""
+    calls = [matrix(rng, 5)]
+    for n_classes in (2, 3, 4):
         calls += [(counts(rng, n_classes), positive) for positive in range(n_classes)]
     return calls
 

@@ -2,156 +2,238 @@
 
 import cases
 import numpy as np
-from gradescope_utils.autograder_utils.decorators import number, visibility, weight
+
+from grader.testing import compare_with_reference, weight
 
 
 @weight(4)
-@number("1.3")
-@visibility("after_published")
-def test_confusion_matrix_generated(matches_reference):
+@compare_with_reference("confusion_matrix")
+def test_confusion_matrix_two_classes(rng):
+    """Counts generated labels of two classes."""
+    for _ in range(3):
+        yield cases.labels(rng, 2)
+
+
+@weight(3)
+@compare_with_reference("confusion_matrix")
+def test_confusion_matrix_generated(rng):
     """Counts generated labels, for up to six classes."""
-    matches_reference("confusion_matrix", cases.labels, sizes=(2, 3, 6))
-
-
-@weight(4)
-@number("1.4")
-@visibility("after_published")
-def test_confusion_matrix_absent_classes(matches_reference, rng):
-    """Keeps its shape when classes are absent, or there are no samples."""
-    matches_reference(
-        "confusion_matrix", [*cases.absent_classes(rng, 2), *cases.absent_classes(rng, 4)]
-    )
-    matches_reference("confusion_matrix", [(np.zeros(0, int), np.zeros(0, int), 3)])
+    for n_classes in (3, 4, 6):
+        yield cases.labels(rng, n_classes)
 
 
 @weight(2)
-@number("1.5")
-@visibility("after_published")
-def test_confusion_matrix_large_counts(matches_reference):
+@compare_with_reference("confusion_matrix")
+def test_confusion_matrix_absent_classes(rng):
+    """Keeps its shape when classes are absent, or there is one sample or none."""
+    yield from cases.absent_classes(rng, 2)
+    yield from cases.absent_classes(rng, 3)
+    yield cases.many_labels(rng, 1)
+    yield np.zeros(0, int), np.zeros(0, int), 3
+
+
+@weight(1)
+@compare_with_reference("confusion_matrix")
+def test_confusion_matrix_large_counts(rng):
     """Counts into the hundreds."""
-    matches_reference("confusion_matrix", cases.many_labels, sizes=(1, 1500, 2500), repeats=1)
+    for count in (1500, 2500):
+        yield cases.many_labels(rng, count)
 
 
-@weight(3)
-@number("2.2")
-@visibility("after_published")
-def test_accuracy_generated(matches_reference, rng):
-    """Is right on generated and extreme matrices of any size."""
-    matches_reference("accuracy", cases.matrix, sizes=(2, 3, 6))
-    matches_reference("accuracy", cases.extremes(rng))
+@weight(1.5)
+@compare_with_reference("accuracy")
+def test_accuracy_two_classes(rng):
+    """Is right on generated matrices of two classes."""
+    for _ in range(3):
+        yield cases.matrix(rng, 2)
 
 
-@weight(3)
-@number("3.2")
-@visibility("after_published")
-def test_error_rate_generated(matches_reference, rng):
-    """Is right on generated and extreme matrices of any size."""
-    matches_reference("error_rate", cases.matrix, sizes=(2, 3, 6))
-    matches_reference("error_rate", cases.extremes(rng))
+@weight(1)
+@compare_with_reference("accuracy")
+def test_accuracy_generated(rng):
+    """Is right on generated matrices of up to six classes."""
+    for n_classes in (3, 3, 4, 6):
+        yield cases.matrix(rng, n_classes)
+
+
+@weight(0.5)
+@compare_with_reference("accuracy")
+def test_accuracy_extremes(rng):
+    """Is right with empty cells, a single sample and huge counts."""
+    yield from cases.extremes(rng)
+
+
+@weight(1.5)
+@compare_with_reference("error_rate")
+def test_error_rate_two_classes(rng):
+    """Is right on generated matrices of two classes."""
+    for _ in range(3):
+        yield cases.matrix(rng, 2)
+
+
+@weight(1)
+@compare_with_reference("error_rate")
+def test_error_rate_generated(rng):
+    """Is right on generated matrices of up to six classes."""
+    for n_classes in (3, 3, 4, 6):
+        yield cases.matrix(rng, n_classes)
+
+
+@weight(0.5)
+@compare_with_reference("error_rate")
+def test_error_rate_extremes(rng):
+    """Is right with empty cells, a single sample and huge counts."""
+    yield from cases.extremes(rng)
+
+
+@weight(2)
+@compare_with_reference("chance_accuracy")
+def test_chance_accuracy_two_classes(rng):
+    """Is right on generated matrices of two classes."""
+    for _ in range(3):
+        yield cases.matrix(rng, 2)
+
+
+@weight(1.5)
+@compare_with_reference("chance_accuracy")
+def test_chance_accuracy_generated(rng):
+    """Is right on generated matrices of up to six classes."""
+    for n_classes in (3, 3, 4, 6):
+        yield cases.matrix(rng, n_classes)
+
+
+@weight(0.5)
+@compare_with_reference("chance_accuracy")
+def test_chance_accuracy_extremes(rng):
+    """Is right with empty cells, a single sample and huge counts."""
+    yield from cases.extremes(rng)
+
+
+@weight(2)
+@compare_with_reference("precision")
+def test_precision_two_classes(rng):
+    """Is right on generated matrices of two classes."""
+    for _ in range(3):
+        yield cases.matrix(rng, 2)
+
+
+@weight(2)
+@compare_with_reference("precision")
+def test_precision_each_class(rng):
+    """Is right for every choice of the positive class."""
+    yield from cases.each_positive(rng)
+
+
+@weight(1)
+@compare_with_reference("precision")
+def test_precision_zero_counts(rng):
+    """Is right when rows, columns or cells are empty."""
+    yield from cases.zero_counts(rng)
+
+
+@weight(2)
+@compare_with_reference("recall")
+def test_recall_two_classes(rng):
+    """Is right on generated matrices of two classes."""
+    for _ in range(3):
+        yield cases.matrix(rng, 2)
+
+
+@weight(2)
+@compare_with_reference("recall")
+def test_recall_each_class(rng):
+    """Is right for every choice of the positive class."""
+    yield from cases.each_positive(rng)
+
+
+@weight(1)
+@compare_with_reference("recall")
+def test_recall_zero_counts(rng):
+    """Is right when rows, columns or cells are empty."""
+    yield from cases.zero_counts(rng)
+
+
+@weight(2)
+@compare_with_reference("specificity")
+def test_specificity_two_classes(rng):
+    """Is right on generated matrices of two classes."""
+    for _ in range(3):
+        yield cases.matrix(rng, 2)
+
+
+@weight(2)
+@compare_with_reference("specificity")
+def test_specificity_each_class(rng):
+    """Is right for every choice of the positive class."""
+    yield from cases.each_positive(rng)
+
+
+@weight(1)
+@compare_with_reference("specificity")
+def test_specificity_zero_counts(rng):
+    """Is right when rows, columns or cells are empty."""
+    yield from cases.zero_counts(rng)
+
+
+@weight(2)
+@compare_with_reference("f1_score")
+def test_f1_score_two_classes(rng):
+    """Is right on generated matrices of two classes."""
+    for _ in range(3):
+        yield cases.matrix(rng, 2)
+
+
+@weight(2)
+@compare_with_reference("f1_score")
+def test_f1_score_each_class(rng):
+    """Is right for every choice of the positive class."""
+    yield from cases.each_positive(rng)
+
+
+@weight(1)
+@compare_with_reference("f1_score")
+def test_f1_score_zero_counts(rng):
+    """Is right when rows, columns or cells are empty."""
+    yield from cases.zero_counts(rng)
+
+
+@weight(2.5)
+@compare_with_reference("balanced_accuracy")
+def test_balanced_accuracy_two_classes(rng):
+    """Is right on generated matrices of two classes."""
+    for _ in range(3):
+        yield cases.matrix(rng, 2)
+
+
+@weight(1.5)
+@compare_with_reference("balanced_accuracy")
+def test_balanced_accuracy_generated(rng):
+    """Is right on generated matrices of up to six classes."""
+    for n_classes in (3, 4, 6):
+        yield cases.matrix(rng, n_classes)
+
+
+@weight(1)
+@compare_with_reference("balanced_accuracy")
+def test_balanced_accuracy_empty_rows(rng):
+    """Leaves out the classes that never occur, and not those that are never predicted."""
+    for n_classes in (2, 3, 6):
+        yield cases.empty_row(rng, n_classes)
+        yield cases.missed_class(rng, n_classes)
+    yield from cases.extremes(rng)
 
 
 @weight(4)
-@number("4.2")
-@visibility("after_published")
-def test_chance_accuracy_generated(matches_reference, rng):
-    """Is right on generated and extreme matrices of any size."""
-    matches_reference("chance_accuracy", cases.matrix, sizes=(2, 3, 6))
-    matches_reference("chance_accuracy", cases.extremes(rng))
+@compare_with_reference("positive_predictive_value")
+def test_positive_predictive_value_generated(rng):
+    """Is right for common and for rare illnesses."""
+    for rarity in (1, 1, 2, 3):
+        yield cases.screening(rng, rarity)
 
 
-@weight(3)
-@number("5.3")
-@visibility("after_published")
-def test_precision_each_class(matches_reference, rng):
-    """Is right for every choice of the positive class."""
-    matches_reference("precision", cases.each_positive(rng))
-
-
-@weight(2)
-@number("5.4")
-@visibility("after_published")
-def test_precision_zero_counts(matches_reference, rng):
-    """Is right when rows, columns or cells are empty."""
-    matches_reference("precision", cases.zero_counts(rng))
-
-
-@weight(3)
-@number("6.3")
-@visibility("after_published")
-def test_recall_each_class(matches_reference, rng):
-    """Is right for every choice of the positive class."""
-    matches_reference("recall", cases.each_positive(rng))
-
-
-@weight(2)
-@number("6.4")
-@visibility("after_published")
-def test_recall_zero_counts(matches_reference, rng):
-    """Is right when rows, columns or cells are empty."""
-    matches_reference("recall", cases.zero_counts(rng))
-
-
-@weight(3)
-@number("7.3")
-@visibility("after_published")
-def test_specificity_each_class(matches_reference, rng):
-    """Is right for every choice of the positive class."""
-    matches_reference("specificity", cases.each_positive(rng))
-
-
-@weight(2)
-@number("7.4")
-@visibility("after_published")
-def test_specificity_zero_counts(matches_reference, rng):
-    """Is right when rows, columns or cells are empty."""
-    matches_reference("specificity", cases.zero_counts(rng))
-
-
-@weight(3)
-@number("8.3")
-@visibility("after_published")
-def test_f1_score_each_class(matches_reference, rng):
-    """Is right for every choice of the positive class."""
-    matches_reference("f1_score", cases.each_positive(rng))
-
-
-@weight(2)
-@number("8.4")
-@visibility("after_published")
-def test_f1_score_zero_counts(matches_reference, rng):
-    """Is right when rows, columns or cells are empty."""
-    matches_reference("f1_score", cases.zero_counts(rng))
-
-
-@weight(3)
-@number("9.3")
-@visibility("after_published")
-def test_balanced_accuracy_generated(matches_reference):
-    """Is right on generated matrices, even when a class is never predicted."""
-    matches_reference("balanced_accuracy", cases.matrix, sizes=(2, 3, 6), repeats=2)
-    matches_reference("balanced_accuracy", cases.missed_class, sizes=(2, 4), repeats=2)
-
-
-@weight(2)
-@number("9.4")
-@visibility("after_published")
-def test_balanced_accuracy_empty_rows(matches_reference, rng):
-    """Leaves out the classes that never occur, and only those."""
-    matches_reference("balanced_accuracy", cases.empty_row, sizes=(2, 3, 6), repeats=2)
-    matches_reference("balanced_accuracy", cases.extremes(rng))
-
-
-@weight(3)
-@number("10.3")
-@visibility("after_published")
-def test_positive_predictive_value_generated(matches_reference):
-    """Is right for common and for very rare illnesses."""
-    matches_reference("positive_predictive_value", cases.screening, sizes=(1, 3, 9))
-
-
-@weight(2)
-@number("10.4")
-@visibility("after_published")
-def test_positive_predictive_value_certainties(matches_reference, rng):
-    """Is right when a rate is exactly 0 or 1."""
-    matches_reference("positive_predictive_value", cases.certain_screening(rng))
+@weight(1)
+@compare_with_reference("positive_predictive_value")
+def test_positive_predictive_value_certainties(rng):
+    """Is right when a rate is tiny, or exactly 0 or 1."""
+    yield cases.screening(rng, 9)
+    yield from cases.certain_screening(rng)

@@ -48,11 +48,12 @@ def counts(rng, settings, low=5, high=400):
     return [(_size(rng, pair, low, high), *pair, seed(rng)) for pair in settings]
 
 
-def labels(rng, settings, low=4, high=60):
-    """Two to five classes of unequal sizes, with gaps among their numbers; sometimes sorted."""
+def labels(rng, settings, low=4, high=60, gaps=False):
+    """Two to five classes of unequal sizes, sometimes sorted. With `gaps`, some are absent."""
     calls = []
     for turn, pair in enumerate(settings):
-        classes = np.sort(rng.choice(6, 2 + turn % 4, replace=False))
+        count = 2 + turn % 4
+        classes = np.sort(rng.choice(6, count, replace=False)) if gaps else np.arange(count)
         ordered = np.repeat(classes, [_size(rng, pair, low, high) for _ in classes])
         calls.append((ordered if turn % 3 == 1 else rng.permutation(ordered), *pair, seed(rng)))
     return calls
@@ -74,6 +75,10 @@ def rows(rng, n_columns):
     copied = train[rng.randint(len(train), size=3)]
     test = np.vstack([fresh, copied, copied[:1], copied[:, ::-1], fresh[:1]])
     return np.vstack([train, copied[:2]]), rng.permutation(test)
+
+
+def distinct_rows(rng, n_columns):
+    return tuple(rng.permutation(np.unique(table, axis=0)) for table in rows(rng, n_columns))
 
 
 def tricky_rows(rng):

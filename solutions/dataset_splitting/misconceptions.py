@@ -56,6 +56,13 @@ def all_three_rounded_down(n, dev_fraction, test_fraction, seed):
 
 
 @misconception(of="split_indices", breaks="wrong_sizes")
+def leftover_to_test(n, dev_fraction, test_fraction, seed):
+    """Train and dev are rounded down, so test gets both remainders."""
+    n_train = int(n * (1 - dev_fraction - test_fraction))
+    return np.split(_shuffled(n, seed), [n_train, n_train + int(n * dev_fraction)])
+
+
+@misconception(of="split_indices", breaks="wrong_sizes")
 def dev_from_remainder(n, dev_fraction, test_fraction, seed):
     """Dev is a fraction of what is left once test has been taken."""
     return right.split_indices(n, dev_fraction * (1 - test_fraction), test_fraction, seed)

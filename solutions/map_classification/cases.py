@@ -6,6 +6,9 @@ Correct methods round differently, so a winner leads by a clear margin or ties w
 import numpy as np
 
 MARGIN = 0.01  # in log probability
+# (classes, values). Square tables let a wrong axis broadcast, and oblong ones let a transpose show.
+TWO_CLASSES = [(2, 2), (2, 3), (2, 12), (2, 20)]
+MORE_CLASSES = [(3, 2), (3, 3), (4, 1), (4, 4), (3, 12), (6, 5)]
 
 
 def _normalised(weights):
@@ -39,9 +42,7 @@ def _model(rng, n_classes, n_values, scale=1):
             return prior, likelihood
 
 
-def models(rng):
-    """Square tables let a wrong axis broadcast, and oblong ones let a transpose show."""
-    shapes = [(2, 2), (2, 3), (3, 2), (3, 3), (4, 1), (2, 9), (4, 4), (3, 12), (6, 5), (5, 10)]
+def models(rng, shapes):
     return [_model(rng, *shape) for shape in shapes]
 
 
@@ -73,12 +74,16 @@ def twins(rng, n_classes):
 
 def samples(rng, smoothings):
     calls = []
-    for n_values, n_classes, count in [(2, 2, 15), (4, 2, 30), (3, 5, 60), (2, 2, 1500)]:
+    for n_values, n_classes, count in [(2, 2, 15), (4, 2, 30), (3, 5, 60)]:
         for smoothing in smoothings:
             values = rng.randint(n_values, size=count)
             labels = rng.permutation(np.r_[:n_classes, rng.randint(n_classes, size=count)][:count])
             calls.append((values, labels, n_values, n_classes, smoothing))
     return calls
+
+
+def many_samples(rng, smoothing):
+    return rng.randint(2, size=1500), rng.randint(2, size=1500), 2, 2, smoothing
 
 
 def unseen(rng):
@@ -93,20 +98,20 @@ def unseen(rng):
     return calls
 
 
-def short_sequence(rng, length):
+def short_sequence(rng, length, n_classes):
     """The prior matters: without it, another class would win."""
     while True:
-        prior, likelihood = _model(rng, rng.randint(2, 6), rng.randint(2, 5))
+        prior, likelihood = _model(rng, n_classes, rng.randint(2, 5))
         values = rng.randint(likelihood.shape[1], size=length)
         scores = _scores(prior, likelihood, values)
         if _is_clear(scores) and scores.argmax() != (scores - _log(prior)).argmax():
             return prior, likelihood, values
 
 
-def outweighed_prior(rng, length):
+def outweighed_prior(rng, length, n_classes):
     """The observations win, but would not if the prior were counted once for each of them."""
     while True:
-        prior, likelihood = _model(rng, rng.randint(2, 6), rng.randint(2, 5))
+        prior, likelihood = _model(rng, n_classes, rng.randint(2, 5))
         values = rng.randint(likelihood.shape[1], size=length)
         scores = _scores(prior, likelihood, values)
         if _is_clear(scores) and scores.argmax() != (scores + (length - 1) * _log(prior)).argmax():
@@ -116,7 +121,7 @@ def outweighed_prior(rng, length):
 def long_sequences(rng):
     """Return 5,000 observations won by each class, and more whose first or last part misleads.
 
-    The classes are alike, so none falls so far behind that renormalising at each step loses it.
+    The classes are alike, so none falls far behind. `comeback` tests that apart.
     """
     calls = []
     for sources in [(0, 0, 0), (1, 1, 1), (2, 2, 2), (2, 1, 1), (2, 2, 1)]:
@@ -130,6 +135,14 @@ def long_sequences(rng):
                 calls.append((prior, likelihood, values))
                 break
     return calls
+
+
+def comeback(rng, winner):
+    """The winner of two classes first falls further behind than one float can be from another."""
+    usual = rng.uniform(0.8, 0.95)
+    likelihood = np.array([[usual, 1 - usual], [1 - usual, usual]])
+    behind = rng.randint(1800, 2400)
+    return _shares(rng, 2), likelihood, np.repeat([1 - winner, winner], [behind, behind + 100])
 
 
 def ruled_out(rng, n_classes):

@@ -242,6 +242,17 @@ def underflow(prior, likelihood, values):
     return (prior * likelihood[:, values].prod(axis=1)).argmax()
 
 
+@misconception(of="classify_sequence")
+def class_lost_on_the_way(prior, likelihood, values):
+    """You are right until a class falls far behind and then catches up. Print your scores along the
+    way. Does one become 0 or infinite, and what could you compare instead of products?"""
+    scores = prior.tolist()
+    for column in likelihood.T[values].tolist():
+        largest = max(scores) or 1
+        scores = [score / largest * chance for score, chance in zip(scores, column, strict=True)]
+    return np.argmax(scores)
+
+
 @misconception(of="classify_sequence", name="ignores_prior")
 def sequence_without_prior(prior, likelihood, values):
     """You go by the observations alone. What did you know before the first of them?"""

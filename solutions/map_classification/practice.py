@@ -26,7 +26,7 @@ MODELS = [
 def models(rng):
     for prior, likelihood in MODELS:
         yield np.array(prior), np.array(likelihood)
-    yield from cases.models(rng)[3:7]
+    yield from cases.models(rng, [(3, 3), (4, 1), (2, 9), (4, 4)])
     yield cases.zeros(rng, 3)
 
 
@@ -70,10 +70,11 @@ def sequences(rng):
         prior, likelihood = MODELS[index]
         yield np.array(prior), np.array(likelihood), np.array(values, dtype=int)
     yield np.array([0.1, 0.9]), np.array([[1.0, 0.0], [0.5, 0.5]]), np.array([0])
-    for length in (2, 4, 6):
-        yield cases.short_sequence(rng, length)
-        yield cases.outweighed_prior(rng, length)
+    for length, n_classes in [(2, 2), (4, 3), (6, 5)]:
+        yield cases.short_sequence(rng, length, n_classes)
+        yield cases.outweighed_prior(rng, length, n_classes)
     dice = np.array([[0.1, 0.1, 0.8], [0.2, 0.3, 0.5], [0.3, 0.3, 0.4]])
     # Products underflow on the second only; scaled-up ones overflow on the first already.
     for repeats in (100, 300):
         yield np.array([0.5, 0.3, 0.2]), dice, np.tile([0, 1, 2], repeats)
+    yield np.array([0.5, 0.5]), np.array([[0.9, 0.1], [0.1, 0.9]]), np.repeat([0, 1], [800, 900])

@@ -3,11 +3,15 @@
 import numpy as np
 
 # (decisions, classes, values). Square shapes let a transposed table go through without an error.
+TWO_BY_TWO = [(2, 2, 2), (2, 2, 5), (2, 2, 20)]
 SQUARE = [(2, 2, 2), (2, 2, 6), (3, 3, 3), (3, 3, 8), (5, 5, 5)]
 OBLONG = [(3, 2, 8), (2, 3, 8), (4, 2, 1), (1, 3, 4), (6, 3, 12), (3, 5, 12)]
 
 
 def _loss(rng, n_decisions, n_classes, lowest):
+    """Losses from `lowest` up span 20. With None, only mistakes cost anything."""
+    if lowest is None:
+        return _loss(rng, n_decisions, n_classes, 1) * (1 - np.eye(n_decisions, n_classes))
     return rng.uniform(lowest, lowest + 20, (n_decisions, n_classes)).round(2)
 
 
@@ -16,7 +20,6 @@ def _weights(rng, n_classes, n_values):
 
 
 def rules(rng, shapes, lowest=0):
-    """`lowest` bounds the losses from below; they span 20."""
     calls = []
     for n_decisions, n_classes, n_values in shapes:
         joint, loss = _weights(rng, n_classes, n_values), _loss(rng, n_decisions, n_classes, lowest)

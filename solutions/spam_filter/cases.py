@@ -3,18 +3,20 @@
 import numpy as np
 
 
-def rows(rng, size):
-    """Copies far apart, and rows that differ only in the label, in order or by a hair."""
-    pool = np.c_[rng.randint(0, 300, (size + 2, size)) / 100, rng.randint(2, size=size + 2)]
+def rows(rng, size, near_copies=True):
+    """Copies far apart. `near_copies` differ only in the label, in order or by a hair."""
+    words = rng.choice(300, (size + 2, size), replace=False) / 100
+    pool = np.c_[words, rng.randint(2, size=size + 2)]
     relabelled, nudged = pool[0].copy(), pool[1].copy()
     relabelled[-1] = 1 - relabelled[-1]
     nudged[0] += 1e-9
-    pool = np.vstack([pool, relabelled, nudged, pool[2, ::-1]])
+    if near_copies:
+        pool = np.vstack([pool, relabelled, nudged, pool[2, ::-1]])
     return (rng.permutation(np.vstack([pool, pool[rng.randint(len(pool), size=size + 3)]])),)
 
 
-def rows_to_split(rng, size):
-    return *rows(rng, size), int(rng.randint(2, 6))
+def rows_to_split(rng, size, near_copies=True):
+    return *rows(rng, size, near_copies), int(rng.randint(2, 6))
 
 
 def _emails(rng, word_likelihood, labels):

@@ -5,9 +5,10 @@ from pathlib import Path
 import cases
 import numpy as np
 from filter_checks import check_caution, check_cost, cost_per_email, decisions_of
-from gradescope_utils.autograder_utils.decorators import leaderboard, number, visibility, weight
 from spam_filter import filter_emails
 from spambase import load_emails
+
+from grader.testing import compare_with_reference, leaderboard, visibility, weight
 
 PUBLIC = load_emails()
 DEV = load_emails(Path(__file__).with_name("held_out_dev.csv"))
@@ -44,147 +45,161 @@ def print_result(part, labels, decisions):
 
 
 @weight(3)
-@number("1.3")
-@visibility("after_published")
-def test_remove_duplicates_generated(matches_reference):
-    """Finds copies wherever they stand, and nothing else."""
-    matches_reference("remove_duplicates", cases.rows, sizes=(1, 2, 6))
+@compare_with_reference("remove_duplicates")
+def test_remove_duplicates_generated(rng):
+    """Finds copies wherever they stand."""
+    for size in (1, 2, 3, 6):
+        yield cases.rows(rng, size, near_copies=False)
 
 
-@weight(2)
-@number("1.4")
-@visibility("after_published")
-def test_remove_duplicates_real(matches_reference, rng):
+@weight(1)
+@compare_with_reference("remove_duplicates")
+def test_remove_duplicates_generated_near_copies(rng):
+    """Keeps rows that are nearly copies."""
+    for size in (1, 2, 6):
+        yield cases.rows(rng, size)
+
+
+@weight(1)
+@compare_with_reference("remove_duplicates")
+def test_remove_duplicates_real(rng):
     """Is right on real emails, and on a single one."""
     rows = some(rng, PUBLIC, 300)
-    matches_reference("remove_duplicates", [(rows[:1],), (rows,)])
+    yield (rows[:1],)
+    yield (rows,)
 
 
 @weight(3)
-@number("2.3")
-@visibility("after_published")
-def test_split_emails_generated(matches_reference):
+@compare_with_reference("split_emails")
+def test_split_emails_generated(rng):
     """Splits generated rows that have copies."""
-    matches_reference("split_emails", cases.rows_to_split, sizes=(1, 2, 6))
+    for size in (1, 2, 4, 6):
+        yield cases.rows_to_split(rng, size, near_copies=False)
 
 
-@weight(2)
-@number("2.4")
-@visibility("after_published")
-def test_split_emails_real(matches_reference, rng):
+@weight(1)
+@compare_with_reference("split_emails")
+def test_split_emails_near_copies(rng):
+    """Keeps rows that are nearly copies."""
+    for size in (1, 2, 6):
+        yield cases.rows_to_split(rng, size)
+
+
+@weight(1)
+@compare_with_reference("split_emails")
+def test_split_emails_real(rng):
     """Splits real emails."""
     rows = some(rng, PUBLIC, 300)
-    matches_reference("split_emails", [(rows[:40], 50), (rows, 5)])
+    yield rows[:40], 50
+    yield rows, 5
 
 
-@weight(3)
-@number("3.3")
-@visibility("after_published")
-def test_fit_model_generated(matches_reference, rng):
-    """Is right for any number of emails and words, and any smoothing."""
-    shapes = [(2, 2, 0.0), (4, 4, 1.0), (7, 1, 0.25), (12, 5, 2), (30, 3, 0.0)]
-    matches_reference("fit_model", [cases.sample(rng, *shape) for shape in shapes])
+@weight(4)
+@compare_with_reference("fit_model")
+def test_fit_model_generated(rng):
+    """Is right for any number of emails and words, without smoothing."""
+    for n_emails, n_words in [(2, 2), (7, 1), (30, 3)]:
+        yield cases.sample(rng, n_emails, n_words, 0.0)
 
 
-@weight(2)
-@number("3.4")
-@visibility("after_published")
-def test_fit_model_extremes(matches_reference, rng):
+@weight(1.5)
+@compare_with_reference("fit_model")
+def test_fit_model_any_smoothing(rng):
+    """Smooths by any amount, whole or not."""
+    for n_emails, n_words, smoothing in [(4, 4, 1.0), (7, 1, 0.25), (12, 5, 2)]:
+        yield cases.sample(rng, n_emails, n_words, smoothing)
+
+
+@weight(1)
+@compare_with_reference("fit_model")
+def test_fit_model_extremes(rng):
     """Allows large counts, faint words, and words in all emails or in none."""
-    matches_reference("fit_model", [cases.extreme_sample(rng, s) for s in (0.0, 1e-3, 500.0)])
+    for smoothing in (0.0, 0.001, 500.0):
+        yield cases.extreme_sample(rng, smoothing)
 
 
-@weight(3)
-@number("3.5")
-@visibility("after_published")
-def test_fit_model_real(matches_reference, rng):
+@weight(1.5)
+@compare_with_reference("fit_model")
+def test_fit_model_real(rng):
     """Is right on emails that you have not seen."""
-    calls = [(*words_and_labels(some(rng, DEV, 200)), s) for s in (1.0, 0.1)]
-    matches_reference("fit_model", calls)
+    for smoothing in (1.0, 0.1):
+        yield *words_and_labels(some(rng, DEV, 200)), smoothing
 
 
-@weight(3)
-@number("4.3")
-@visibility("after_published")
-def test_spam_log_odds_generated(matches_reference, rng):
+@weight(4)
+@compare_with_reference("spam_log_odds", abs=1e-9)
+def test_spam_log_odds_generated(rng):
     """Is right for generated models."""
-    calls = [cases.scoring(rng, *shape) for shape in [(1, 1), (2, 2), (3, 3), (2, 6), (7, 2)]]
-    matches_reference("spam_log_odds", calls, abs=1e-9)
+    for n_emails, n_words in [(1, 1), (2, 2), (3, 3), (2, 6), (7, 2)]:
+        yield cases.scoring(rng, n_emails, n_words)
 
 
-@weight(3)
-@number("4.4")
-@visibility("after_published")
-def test_spam_log_odds_extremes(matches_reference, rng):
+@weight(1.5)
+@compare_with_reference("spam_log_odds", abs=1e-9)
+def test_spam_log_odds_extremes(rng):
     """Allows thousands of words, and tiny probabilities."""
-    matches_reference(
-        "spam_log_odds", [cases.rare_scoring(rng), cases.scoring(rng, 2, 3000)], abs=1e-9
-    )
+    yield cases.rare_scoring(rng)
+    yield cases.scoring(rng, 2, 3000)
 
 
-@weight(3)
-@number("4.5")
-@visibility("after_published")
-def test_spam_log_odds_real(matches_reference, reference, rng):
+@weight(3.5)
+@compare_with_reference("spam_log_odds", abs=1e-9)
+def test_spam_log_odds_real(reference, rng):
     """Is right on emails that you have not seen."""
     model = reference.fit_model(*words_and_labels(PUBLIC), 1.0)
-    calls = [(*model, some(rng, DEV, count)[:, :54]) for count in (3, 100)]
-    matches_reference("spam_log_odds", calls, abs=1e-9)
+    for count in (3, 100):
+        yield *model, some(rng, DEV, count)[:, :54]
 
 
-@weight(4)
-@number("5.3")
-@visibility("after_published")
-def test_flag_spam_generated(matches_reference):
+@weight(5)
+@compare_with_reference("flag_spam")
+def test_flag_spam_generated(rng):
     """Puts the threshold where the two risks are equal."""
-    matches_reference("flag_spam", cases.flagging, sizes=(1, 3))
+    for spread in (1, 1, 3, 3):
+        yield cases.flagging(rng, spread)
 
 
-@weight(2)
-@number("5.4")
-@visibility("after_published")
-def test_flag_spam_generated_extremes(matches_reference, rng):
+@weight(1)
+@compare_with_reference("flag_spam")
+def test_flag_spam_generated_extremes(rng):
     """Allows ties, huge log odds and whole-number costs."""
-    calls = [cases.extreme_flagging(rng) for _ in range(3)]
-    matches_reference("flag_spam", [*calls, (np.array([1.0]), 3, 2), (np.array([0.2]), 3, 2)])
+    for _ in range(3):
+        yield cases.extreme_flagging(rng)
+    yield np.array([1.0]), 3, 2
+    yield np.array([0.2]), 3, 2
+
+
+@weight(5)
+@compare_with_reference("choose_smoothing")
+def test_choose_smoothing_generated(rng):
+    """Fits on train, and counts errors on dev."""
+    for n_words in (4, 6, 8, 10):
+        yield cases.choice(rng, n_words)
+
+
+@weight(1)
+@compare_with_reference("choose_smoothing")
+def test_choose_smoothing_generated_ties(rng):
+    """The earliest candidate wins a tie, whatever its size."""
+    yield from cases.tied_choices(rng)
 
 
 @weight(4)
-@number("6.3")
-@visibility("after_published")
-def test_choose_smoothing_generated(matches_reference, rng):
-    """Fits on train, and counts errors on dev."""
-    calls = [cases.choice(rng, n_words) for n_words in (4, 6, 8, 10)]
-    candidates, *parts = calls[0]
-    matches_reference("choose_smoothing", [*calls, (candidates[:1], *parts)])
-
-
-@weight(2)
-@number("6.4")
-@visibility("after_published")
-def test_choose_smoothing_generated_ties(matches_reference, rng):
-    """The earliest candidate wins a tie, whatever its size."""
-    matches_reference("choose_smoothing", cases.tied_choices(rng))
-
-
-@weight(3)
-@number("7.3")
-@visibility("after_published")
-def test_precision_and_recall_generated(matches_reference):
+@compare_with_reference("precision_and_recall")
+def test_precision_and_recall_generated(rng):
     """Is right for generated decisions, few or many."""
-    matches_reference("precision_and_recall", cases.outcomes, sizes=(1, 5, 300), repeats=2)
+    for size in (1, 5, 5, 300):
+        yield cases.outcomes(rng, size)
 
 
-@weight(2)
-@number("7.4")
-@visibility("after_published")
-def test_precision_and_recall_generated_zeros(matches_reference, rng):
+@weight(1)
+@compare_with_reference("precision_and_recall")
+def test_precision_and_recall_generated_zeros(rng):
     """Allows a filter that flags nothing, and mail without spam."""
-    matches_reference("precision_and_recall", cases.empty_outcomes(rng))
+    yield from cases.empty_outcomes(rng)
 
 
 @weight(0)
-@number("8.3")
 @visibility("visible")
 @leaderboard("Dev cost per email", "asc")
 def test_filter_emails_leaderboard(rng, set_leaderboard_value=None):
@@ -196,8 +211,6 @@ def test_filter_emails_leaderboard(rng, set_leaderboard_value=None):
 
 
 @weight(6)
-@number("8.4")
-@visibility("after_published")
 def test_filter_emails_test_result(rng):
     """Keeps within the limits on the held-out test emails."""
     rows, new = disguised(rng, TEST)

@@ -4,8 +4,10 @@ from pathlib import Path
 
 import cases
 import numpy as np
-from gradescope_utils.autograder_utils.decorators import number, visibility, weight
+from tumor_diagnosis import fit_normals
 from wisconsin import load_tumors
+
+from grader.testing import assert_matches, compare_with_reference, weight
 
 PUBLIC = load_tumors()
 HELD_OUT = load_tumors(Path(__file__).with_name("held_out.csv"))
@@ -18,156 +20,160 @@ def clear_diagnosis(reference, train_features, train_labels, features, loss):
     return train_features, train_labels, features[cases.is_clear(posterior, loss)], loss
 
 
-@weight(4)
-@number("1.2")
-@visibility("after_published")
-def test_fit_normals_generated(matches_reference, rng):
+@weight(3)
+def test_fit_normals_generated_means(reference, rng):
+    """Finds the shares and the means of generated classes."""
+    for n_cases, n_features in [(7, 1), (10, 3)]:
+        call = cases.sample(rng, n_cases, n_features)
+        expected, found = reference.fit_normals(*call), fit_normals(*call)
+        assert_matches(found[:2] if isinstance(found, tuple | list) else found, expected[:2])
+
+
+@weight(2)
+@compare_with_reference("fit_normals")
+def test_fit_normals_generated(rng):
     """Is right for any number of cases and measurements, on any scale."""
-    shapes = [(4, 1), (4, 4), (7, 2), (9, 3, 1e-5), (900, 2, 1e3)]
-    calls = [cases.sample(rng, *shape) for shape in shapes]
-    matches_reference("fit_normals", [*calls, (calls[2][0], 1 - calls[2][1])])
+    for shape in [(4, 1), (4, 4), (9, 3, 1e-5), (900, 2, 1e3)]:
+        yield cases.sample(rng, *shape)
+    features, labels = cases.sample(rng, 7, 2)
+    yield features, 1 - labels
 
 
-@weight(3)
-@number("1.3")
-@visibility("after_published")
-def test_fit_normals_real(matches_reference, rng):
+@weight(2)
+@compare_with_reference("fit_normals")
+def test_fit_normals_real(rng):
     """Is right on tumors that you have not seen."""
-    parts = np.split(rng.permutation(len(HELD_OUT[1])), [70])
-    matches_reference("fit_normals", [(HELD_OUT[0][part], HELD_OUT[1][part]) for part in parts])
+    features, labels = HELD_OUT
+    for part in np.split(rng.permutation(len(labels)), [70]):
+        yield features[part], labels[part]
 
 
-@weight(3)
-@number("2.3")
-@visibility("after_published")
-def test_log_likelihoods_generated(matches_reference, rng):
+@weight(3.5)
+@compare_with_reference("log_likelihoods")
+def test_log_likelihoods_generated(rng):
     """Is right for generated models."""
-    shapes = [(1, 1), (2, 2), (3, 3), (2, 5), (6, 2)]
-    matches_reference("log_likelihoods", [cases.scoring(rng, *shape) for shape in shapes])
+    for n_cases, n_features in [(1, 1), (2, 2), (3, 3), (2, 5), (6, 2)]:
+        yield cases.scoring(rng, n_cases, n_features)
 
 
-@weight(2)
-@number("2.4")
-@visibility("after_published")
-def test_log_likelihoods_extremes(matches_reference, rng):
+@weight(1.5)
+@compare_with_reference("log_likelihoods")
+def test_log_likelihoods_extremes(rng):
     """Allows distant cases, and hundreds of measurements."""
-    calls = [cases.scoring(rng, 3, 2, reach=300), cases.scoring(rng, 2, 800)]
-    matches_reference("log_likelihoods", calls)
+    yield cases.scoring(rng, 3, 2, reach=300)
+    yield cases.scoring(rng, 2, 800)
 
 
 @weight(3)
-@number("2.5")
-@visibility("after_published")
-def test_log_likelihoods_real(matches_reference, reference, rng):
+@compare_with_reference("log_likelihoods", abs=1e-8)
+def test_log_likelihoods_real(reference, rng):
     """Is right on tumors that you have not seen."""
-    _, *normals = reference.fit_normals(*PUBLIC)
-    calls = [(*normals, rng.permutation(HELD_OUT[0])[:count]) for count in (3, 30)]
-    matches_reference("log_likelihoods", calls, abs=1e-8)
+    _, means, stds = reference.fit_normals(*PUBLIC)
+    for count in (3, 30):
+        yield means, stds, rng.permutation(HELD_OUT[0])[:count]
 
 
-@weight(4)
-@number("3.3")
-@visibility("after_published")
-def test_case_posterior_generated(matches_reference):
+@weight(5.5)
+@compare_with_reference("case_posterior")
+def test_case_posterior_generated(rng):
     """Is right for generated evidence."""
-    matches_reference("case_posterior", cases.evidence, sizes=(1, 2, 5))
+    for n_cases in (1, 2, 2, 5):
+        yield cases.evidence(rng, n_cases)
 
 
-@weight(3)
-@number("3.4")
-@visibility("after_published")
-def test_case_posterior_generated_extremes(matches_reference, rng):
+@weight(1.5)
+@compare_with_reference("case_posterior", abs=2e-12)
+def test_case_posterior_generated_extremes(rng):
     """Allows a very rare class, and log likelihoods far from 0."""
-    calls = [cases.evidence(rng, 3, rare=1e-8), cases.extreme_evidence(rng)]
-    matches_reference("case_posterior", calls, abs=2e-12)
+    yield cases.evidence(rng, 3, rare=1e-8)
+    yield cases.extreme_evidence(rng)
 
 
-@weight(4)
-@number("4.2")
-@visibility("after_published")
-def test_referral_loss_generated(matches_reference):
+@weight(3)
+@compare_with_reference("referral_loss")
+def test_referral_loss_generated(rng):
     """Is right for generated costs."""
-    matches_reference("referral_loss", cases.costs, sizes=(1, 3))
+    for _ in range(2):
+        yield tuple(float(cost) for cost in rng.choice(np.arange(1, 300), 3, replace=False))
 
 
-@weight(3)
-@number("5.3")
-@visibility("after_published")
-def test_decide_generated(matches_reference):
+@weight(1)
+@compare_with_reference("referral_loss")
+def test_referral_loss_generated_fractions(rng):
+    """Is right for costs that are not whole."""
+    for spread in (1, 3):
+        yield cases.costs(rng, spread)
+
+
+@weight(3.5)
+@compare_with_reference("decide")
+def test_decide_generated(rng):
     """Picks the cheapest of the three decisions."""
-    matches_reference("decide", cases.choice, sizes=(1, 2, 3, 12))
+    for n_cases in (1, 2, 3, 12, 30):
+        yield cases.choice(rng, n_cases)
 
 
 @weight(2)
-@number("5.4")
-@visibility("after_published")
-def test_decide_any_loss(matches_reference, rng):
+@compare_with_reference("decide")
+def test_decide_any_loss(rng):
     """Allows any loss matrix, gains included."""
-    matches_reference("decide", [cases.choice(rng, 30, any_loss=True) for _ in range(4)])
+    for _ in range(4):
+        yield cases.choice(rng, 30, any_loss=True)
 
 
-@weight(1)
-@number("5.5")
-@visibility("after_published")
-def test_decide_twins(matches_reference, rng):
+@weight(0.5)
+@compare_with_reference("decide")
+def test_decide_twins(rng):
     """The lowest decision wins a tie, wherever the tied ones stand."""
-    matches_reference("decide", cases.tied_choices(rng))
+    yield from cases.tied_choices(rng)
 
 
 @weight(4)
-@number("6.3")
-@visibility("after_published")
-def test_operating_point_generated(matches_reference):
+@compare_with_reference("operating_point")
+def test_operating_point_generated(rng):
     """Is right for generated studies, small or large."""
-    matches_reference("operating_point", cases.study, sizes=(1, 5, 300), repeats=2)
+    for size in (1, 5, 5, 300):
+        yield cases.study(rng, size)
 
 
 @weight(1)
-@number("6.4")
-@visibility("after_published")
-def test_operating_point_generated_one_class(matches_reference, rng):
+@compare_with_reference("operating_point")
+def test_operating_point_generated_one_class(rng):
     """Allows a study with one class only."""
-    matches_reference("operating_point", cases.one_class_studies(rng))
+    yield from cases.one_class_studies(rng)
 
 
-@weight(4)
-@number("7.3")
-@visibility("after_published")
-def test_screening_precision_generated(matches_reference):
+@weight(5)
+@compare_with_reference("screening_precision")
+def test_screening_precision_generated(rng):
     """Is right for generated studies and prevalences."""
-    matches_reference("screening_precision", cases.screening, sizes=(1, 5, 300), repeats=2)
+    for size in (1, 5, 5, 300):
+        yield cases.screening(rng, size)
 
 
-@weight(2)
-@number("7.4")
-@visibility("after_published")
-def test_screening_precision_generated_extremes(matches_reference, rng):
+@weight(1)
+@compare_with_reference("screening_precision")
+def test_screening_precision_generated_extremes(rng):
     """Allows any prevalence, and tests that are perfect or never positive."""
-    matches_reference("screening_precision", cases.extreme_screenings(rng))
+    yield from cases.extreme_screenings(rng)
 
 
-@weight(3)
-@number("8.3")
-@visibility("after_published")
-def test_diagnose_generated(matches_reference, reference, rng):
+@weight(2.5)
+@compare_with_reference("diagnose")
+def test_diagnose_generated(reference, rng):
     """Is right for generated cases, near the training cases or far from them."""
-    calls = []
     for n_features in (1, 2, 3):
         features, labels = cases.sample(rng, 90, n_features)
         features[-2:] *= 100
         parts = features[:50], labels[:50], features[50:], cases.clinic_loss(rng)
-        calls.append(clear_diagnosis(reference, *parts))
-    matches_reference("diagnose", calls)
+        yield clear_diagnosis(reference, *parts)
 
 
-@weight(4)
-@number("8.4")
-@visibility("after_published")
-def test_diagnose_held_out(matches_reference, reference, rng):
+@weight(4.5)
+@compare_with_reference("diagnose")
+def test_diagnose_held_out(reference, rng):
     """Diagnoses tumors that you have not seen, from a few measurements or from all."""
-    calls = []
     for count in (2, 4, 30):
         columns = rng.permutation(30)[:count]
         parts = PUBLIC[0][:, columns], PUBLIC[1], HELD_OUT[0][:, columns], cases.clinic_loss(rng)
-        calls.append(clear_diagnosis(reference, *parts))
-    matches_reference("diagnose", calls)
+        yield clear_diagnosis(reference, *parts)

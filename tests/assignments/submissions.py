@@ -9,7 +9,7 @@ import numpy as np
 
 from tests.assignments.course import load, reference_file, stub_file
 
-# assignment: [(function, its arguments and body, the name that the report gives the mistake)]
+# assignment: [(function, its arguments and body, the mistake's name in the report, points lost)]
 MISTAKES = {
     "confusion_metrics": [
         (
@@ -21,12 +21,21 @@ MISTAKES = {
                 counts[true][predicted] += 1
             return counts""",
             "size_from_labels",
+            4,
         ),
         (
             "confusion_matrix",
             """(y_true, y_pred, n):
             return [[sum((y_true == j) & (y_pred == i)) for j in range(n)] for i in range(n)]""",
             "transposed",
+            20,
+        ),
+        (
+            "confusion_matrix",  # for two classes
+            """(y_true, y_pred, n):
+            return [[sum((y_true == i) & (y_pred == j)) for j in (0, 1)] for i in (0, 1)]""",
+            None,
+            10,
         ),
         (
             "confusion_matrix",
@@ -34,6 +43,7 @@ MISTAKES = {
             order = range(n - 1, -1, -1)
             return [[sum((y_true == i) & (y_pred == j)) for j in order] for i in order]""",
             "true_positives_top_left",
+            20,
         ),
         (
             "confusion_matrix",
@@ -42,6 +52,7 @@ MISTAKES = {
             np.add.at(counts, (y_true, y_pred), 1)
             return counts""",
             "counts_overflow",
+            2,
         ),
         (
             "f1_score",
@@ -49,16 +60,19 @@ MISTAKES = {
             p, r = precision(confusion, positive), recall(confusion, positive)
             return 2 * p * r / (p + r)""",
             "zero_over_zero",
+            2,
         ),
         (
             "precision",
             "(m, positive=1): return m[positive, positive] / m[:, positive].sum()",
             "zero_over_zero",
+            2,
         ),
         (
             "precision",
             "(m, positive=1): return _share(m[positive, positive], m[positive].sum())",
             "recall_for_precision",
+            10,
         ),
         (
             "specificity",
@@ -66,6 +80,7 @@ MISTAKES = {
             (tn, fp), (fn, tp) = confusion[:2, :2]
             return tn / (tn + fp) if tn + fp else 0""",
             "two_classes_only",
+            5,
         ),
         (
             "error_rate",
@@ -74,6 +89,7 @@ MISTAKES = {
             np.fill_diagonal(confusion, 0)
             return confusion.sum() / total""",
             None,
+            3,
         ),
     ],
     "map_classification": [
@@ -84,12 +100,25 @@ MISTAKES = {
                 prior = prior * likelihood[:, x]
             return np.argmax(prior)""",
             "underflow",
+            4,
         ),
         (
             "classify_sequence",  # overflows
             """(prior, likelihood, values):
             return np.argmax(prior * np.prod(100 * likelihood[:, values], axis=1))""",
             None,
+            4,
+        ),
+        (
+            "classify_sequence",  # scales up to save the loser, until the leader overflows
+            """(prior, likelihood, values):
+            for x in values:
+                prior = prior * likelihood[:, x]
+                if prior.any() and prior[prior > 0].min() < 1e-20:
+                    prior = prior * 1e20
+            return np.argmax(prior)""",
+            "class_lost_on_the_way",
+            1,
         ),
         (
             "classify_sequence",
@@ -99,6 +128,7 @@ MISTAKES = {
                 [log(p) + sum(log(row[x]) for x in values) for p, row in zip(prior, likelihood)]
             )""",
             "log_of_zero",
+            2.5,
         ),
         (
             "estimate_model",
@@ -108,6 +138,7 @@ MISTAKES = {
             prior = np.bincount(labels, minlength=n_classes) / len(labels)
             return prior, _normalised(counts + smoothing, axis=1)""",
             "smoothing_twice",
+            10,
         ),
         (
             "map_rule",  # drops ties
@@ -115,6 +146,7 @@ MISTAKES = {
             columns = joint_distribution(prior, likelihood).T
             return [c.argmax() for c in columns if sum(c == c.max()) == 1]""",
             None,
+            3,
         ),
         (
             "joint_distribution",
@@ -122,20 +154,27 @@ MISTAKES = {
             likelihood *= prior[:, None]
             return likelihood""",
             None,
+            6,
         ),
     ],
     "risk": [
-        ("conditional_risk", "(posterior, loss): return (posterior.T @ loss).T", "transposed_loss"),
-        ("decision_threshold", "(alarm, miss): return miss / (alarm + miss)", "costs_swapped"),
+        (
+            "conditional_risk",
+            "(posterior, loss): return (posterior.T @ loss).T",
+            "transposed_loss",
+            22,
+        ),
+        ("decision_threshold", "(alarm, miss): return miss / (alarm + miss)", "costs_swapped", 18),
     ],
     "bayes_error": [
-        ("bayes_error_rate", "(joint): return sum(map(min, joint.T))", "two_classes_only"),
+        ("bayes_error_rate", "(joint): return sum(map(min, joint.T))", "two_classes_only", 8),
         (
             "gaussian_bayes_error",  # integrates over a fixed range
             """(priors, means, stds):
             z = (np.arange(-10, 10, 0.002)[:, None] - means) / stds
             return (priors * np.exp(-z * z / 2) / stds).min(axis=1).sum() * 0.002 / 2.5066283""",
             None,
+            2,
         ),
     ],
     "dataset_splitting": [
@@ -146,6 +185,7 @@ MISTAKES = {
             a, b = int(n * dev), int(n * dev) + int(n * test)
             return order[b:], order[: a + 1], order[a:b]""",
             "parts_overlap",
+            24,
         ),
         (
             "split_indices",
@@ -154,11 +194,22 @@ MISTAKES = {
             dev, train = np.split(rest, [int(len(rest) * dev)])
             return train, dev, test""",
             "wrong_sizes",
+            10,
+        ),
+        (
+            "split_indices",  # test gets what rounding leaves over
+            """(n, dev, test, seed):
+            first = int(n * (1 - dev - test))
+            order = np.random.default_rng(seed).permutation(n)
+            return np.split(order, [first, first + int(n * dev)])""",
+            "wrong_sizes",
+            2,
         ),
         (
             "split_indices",
             "(n, dev, test, seed): return _cut(np.roll(np.arange(n), 7 * seed), dev, test)",
             "not_shuffled",
+            5.5,
         ),
         (
             "stratified_split",
@@ -168,6 +219,7 @@ MISTAKES = {
             cuts = [_cut(np.flatnonzero(labels == y), dev, test) for y in set(labels)]
             return [np.concatenate(parts) for parts in zip(*cuts)]""",
             "not_stratified",
+            14.5,
         ),
         (
             "group_split",
@@ -176,6 +228,7 @@ MISTAKES = {
             ids = np.random.default_rng(seed).permutation(np.unique(groups))
             return [np.flatnonzero(np.isin(groups, part)) for part in _cut(ids, dev, test)]""",
             "arguments_changed",
+            15.5,
         ),
         (
             "select_and_evaluate",
@@ -183,6 +236,7 @@ MISTAKES = {
             scores = [sum(c(test_x) == test_y) / len(test_y) for c in classifiers]
             return scores.index(max(scores)), max(scores)""",
             "chooses_on_test",
+            20,
         ),
     ],
 }

@@ -8,7 +8,6 @@ import sys
 
 import numpy as np
 import pytest
-import yaml
 
 from tests.assignments.course import NAMES, load, reference_file, stub_file
 
@@ -34,10 +33,8 @@ def test_public_tests_pass_under_plain_pytest(tmp_path):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_stub_reference_and_settings_list_the_same_functions(name):
+def test_stub_and_reference_have_the_same_signatures(name):
     stub, reference = functions(load(stub_file(name))), load(reference_file(name))
-    settings = yaml.safe_load(stub_file(name).with_name("assignment.yaml").read_bytes())
-    assert list(settings["functions"]) == list(stub)
     for function, promised in stub.items():
         assert inspect.signature(getattr(reference, function)) == inspect.signature(promised)
 

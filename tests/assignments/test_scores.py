@@ -19,7 +19,7 @@ def class_of(name):
     }
     for path in reference_file(name).parent.glob("alternatives/*.py"):
         files[f"other_{path.stem}"] = path.read_bytes()
-    for index, (function, rest, _) in enumerate(submissions.MISTAKES[name]):
+    for index, (function, rest, *_) in enumerate(submissions.MISTAKES[name]):
         files[f"mistake_{index}"] = submissions.with_mistake(name, function, rest)
     return files
 
@@ -48,9 +48,9 @@ def check_correct_solutions(graded):
 
 
 def check_mistakes(graded, name):
-    for index, (function, rest, label) in enumerate(submissions.MISTAKES[name]):
+    for index, (function, rest, label, cost) in enumerate(submissions.MISTAKES[name]):
         result = graded[f"mistake_{index}"]
-        assert 0 < result["score"] < 100, rest
+        assert result["score"] == 100 - cost, rest
         assert result["extra_data"]["misconceptions"].get(function) == label, rest
 
 
@@ -64,8 +64,8 @@ def test_scores(name, tmp_path):
 
 def test_the_example_submission_shows_each_kind_of_feedback(tmp_path):
     run, result = grade("confusion_metrics", ROOT / "examples/confusion_metrics.py", tmp_path)
-    assert result["score"] == 62
+    assert result["score"] == 68  # f1_score keeps its points, although precision fails
     named = result["extra_data"]["misconceptions"]
     assert (named["confusion_matrix"], named["precision"]) == ("transposed", "zero_over_zero")
-    assert "fix precision first" in run.stdout
+    assert "passed with the reference's precision" in run.stdout
     assert "not started" in run.stdout

@@ -1,5 +1,7 @@
 """Lists and loops, with no NumPy and no logarithms: beliefs are updated one step at a time."""
 
+from decimal import Decimal
+
 
 def shares(weights):
     total = sum(weights)
@@ -40,7 +42,9 @@ def estimate_model(values, labels, n_values, n_classes, smoothing):
 
 
 def classify_sequence(prior, likelihood, values):
-    belief, rows = prior.tolist(), likelihood.tolist()
+    # A float could not hold the share of a class that is far behind. A Decimal's exponent can.
+    belief = [Decimal(chance) for chance in prior.tolist()]
+    rows = [[Decimal(chance) for chance in row] for row in likelihood.tolist()]
     for value in values.tolist():
         belief = update(belief, rows, value)
     return first_best(belief)
