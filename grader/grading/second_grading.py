@@ -31,7 +31,7 @@ def with_second_grading(
     """Return `first`, the answer to `request`, with the points that its callers win back."""
     tests = {test.id: test for test in first.tests}
     for caller, callees in first.builds_on.items():
-        if failed := tuple(t.id for t in first.tests if t.function == caller and _lost_points(t)):
+        if failed := tuple(t.id for t in first.tests if t.function == caller and _may_gain(t)):
             second = SecondGrading(callees, failed)
             for again in grade(GradeRequest(request.submission, (caller,), False, second)).tests:
                 if again.score > tests[again.id].score:
@@ -52,8 +52,9 @@ def with_credit_to_follow(checked: Result) -> Result:
     return replace(checked, notices=[*checked.notices, *_credit_to_follow(checked)])
 
 
-def _lost_points(test: TestResult) -> bool:
-    return test.status == "failed" and test.score < test.max_score
+def _may_gain(test: TestResult) -> bool:
+    # A test in process has a worker of its own, which is never given the reference.
+    return test.status == "failed" and test.score < test.max_score and not test.in_process
 
 
 def _with_score(first: TestResult, score: float, callees: tuple[str, ...]) -> TestResult:
@@ -68,7 +69,7 @@ def _credit_to_follow(checked: Result) -> Iterator[Notice]:
     tests = [test for test in checked.tests if test.visibility == "visible"]
     # A callee that was not checked, as with --function, may be wrong too.
     passing = {t.function for t in tests} - {t.function for t in tests if t.status != "passed"}
-    losing = {test.function for test in tests if _lost_points(test)}
+    losing = {test.function for test in tests if _may_gain(test)}
     suspects = {
         caller: [callee for callee in callees if callee not in passing]
         for caller, callees in checked.builds_on.items()
