@@ -86,9 +86,9 @@ class SeenCases:
     def new_log(self, test: TestResult) -> CallLog:
         """Return the log for a test that is about to run."""
         is_shown = test.visibility == "visible" and not test.hidden_error
-        if is_shown and test.function in self.names:
-            return KeptCalls(self.names[test.function])
-        return CallLog()
+        name = self.names.get(test.function, "")
+        # What a method returns depends on its object too, so its arguments would mislead.
+        return KeptCalls(name) if is_shown and name.isidentifier() else CallLog()
 
     def add(self, test: TestResult, log: CallLog, evidence: Evidence | None) -> None:
         """Note a test that has run."""

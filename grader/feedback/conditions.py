@@ -43,7 +43,7 @@ def condition_of(
             if not is_common and len(could_fit) / ways > _CHANCE:
                 return ""
             sentence = split.sentence.replace("{fails}", _how_it_fails(cases, wrong))
-            return f"{sentence} ({len(wrong)} of the {len(cases)} cases tried)."
+            return f"{sentence}. That is {len(wrong)} of the {len(cases)} cases tried."
     return _right_for_one_size(cases, sizes, wrong)
 
 

@@ -8,7 +8,6 @@ from grader.course.config import AssignmentConfig
 from grader.feedback.cases import Case
 from grader.feedback.conditions import condition_of
 from grader.feedback.failures import Explainer
-from grader.feedback.findings import RETURNS_NONE
 from grader.feedback.formatting import format_value
 from grader.feedback.patterns import pattern_in
 from grader.feedback.properties import ANSWER
@@ -16,6 +15,7 @@ from grader.feedback.source import named_arguments, special_case_in
 from grader.results.model import Diagnosis
 
 BY_HAND = "Work through the failing case by hand."
+FROM_THE_LAST_LINE = "Start from the last of your lines shown."
 NO_NAME = f"This matches no mistake that we know. {BY_HAND}"
 _PARTIAL_FINDINGS = ("returns_none", "not_a_number", "wrong_shape")  # the others hold everywhere
 
@@ -24,6 +24,13 @@ def with_condition(found: Diagnosis, cases: Sequence[Case], explainer: Explainer
     """Return the diagnosis with its condition, if there is one, also at the start of its hint."""
     if found.kind == "finding" and found.name not in _PARTIAL_FINDINGS:
         return found
+    try:
+        return _described(found, cases, explainer)
+    except Exception:  # an answer may be anything, and a hint must not cost the student a grade
+        return found
+
+
+def _described(found: Diagnosis, cases: Sequence[Case], explainer: Explainer) -> Diagnosis:
     definition = explainer.definition(found.function)
     arguments = [
         named_arguments(definition, case.call.args, case.call.kwargs) if definition else {}
@@ -31,17 +38,23 @@ def with_condition(found: Diagnosis, cases: Sequence[Case], explainer: Explainer
     ]
     pattern = "" if found.kind == "finding" else pattern_in(cases, arguments)
     when = ""
-    if not pattern or pattern.startswith("Where it is wrong"):
+    if not pattern or pattern.startswith("Where"):
         axes = _axes(found.function, list(arguments[0]), explainer.config)
         when = condition_of(cases, arguments, axes)
     if not (condition := f"{when} {pattern}".strip()):
         return found
     hint = BY_HAND if found.hint == NO_NAME else found.hint
-    if "returns None" in when:
-        hint = hint.removeprefix(RETURNS_NONE).strip()
+    first, _, rest = hint.partition(". ")
+    if first.startswith("It ") and first.removeprefix("It ") in when:  # "It returns None", say
+        hint = rest
     if when and (asked := _what_is_asked(found.function, cases, explainer)):
         hint = f"{asked} {hint}" if "docstring" not in hint else asked
     return replace(found, condition=condition, hint=f"{condition} {hint}")
+
+
+def without_general_advice(hint: str) -> str:
+    """Return a hint without its last words on where to start, for when we know better."""
+    return hint.removesuffix(NO_NAME).removesuffix(BY_HAND).removesuffix(FROM_THE_LAST_LINE).strip()
 
 
 def _axes(

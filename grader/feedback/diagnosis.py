@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from grader.course.stubs import FunctionName
 from grader.feedback.cases import Case, Seen, distinct, practice_cases
-from grader.feedback.describing import NO_NAME, with_condition
+from grader.feedback.describing import FROM_THE_LAST_LINE, NO_NAME, with_condition
 from grader.feedback.failures import Evidence, Explainer
 from grader.feedback.findings import Answer, Finding, generic_finding
 from grader.feedback.formatting import format_call, format_value, shown
@@ -295,7 +295,7 @@ def _unrecognised(function: str, evidence: Evidence) -> Diagnosis:
     elif isinstance(error, NotDefined):
         hint = f"Its tests also need {error.function.name}, which is missing."
     elif call and call.error is error:
-        hint = f"It raises {type(error).__name__[:100]}. Start from the last of your lines shown."
+        hint = f"It raises {type(error).__name__[:100]}. {FROM_THE_LAST_LINE}"
     else:
         hint = NO_NAME
     return Diagnosis(function, "unrecognised", hint, example=example)

@@ -6,42 +6,16 @@ compile, and the search simply passes over those.
 
 import ast
 import builtins
-import copy
 import itertools
+import re
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
+from grader.feedback.slips import operands_of, parts_of, slips, spelt_like, with_other_operators
 from grader.feedback.source import can_reach_its_end
 
 Place = Literal["at", "before", "after"]  # where the edit is, seen from its line
 
-_OPERATORS: list[tuple[type, ...]] = [
-    (ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq),
-    (ast.In, ast.NotIn),
-    (ast.Is, ast.IsNot, ast.Eq, ast.NotEq),
-    (ast.Add, ast.Sub, ast.Mult, ast.Div),
-    (ast.Div, ast.FloorDiv, ast.Mod),
-    (ast.Mult, ast.MatMult, ast.Pow),
-    (ast.BitAnd, ast.BitOr),
-    (ast.And, ast.Or),
-]
-_CONFUSED_NAMES = [
-    ("min", "max", "sum", "len"),
-    ("argmin", "argmax", "min", "max"),
-    ("minimum", "maximum"),
-    ("sum", "mean", "prod", "cumsum"),
-    ("any", "all"),
-    ("floor", "ceil", "round"),
-    ("zeros", "ones"),
-    ("log", "log2", "exp"),
-    ("append", "extend", "remove"),
-    ("pop", "remove"),
-    ("index", "count"),
-    ("sort", "reverse"),
-    ("keys", "values", "items"),
-    ("list", "tuple", "set", "sorted"),
-    ("int", "float", "round"),
-]
 _WRAPPERS = ("list({})", "[{}]", "len({})", "range({})", "({})[::-1]", "({}).T", "abs({})", "-({})")
 _CONSTANTS = ("0", "1", "[]", "True", "False")
 _LONGEST_EXPRESSION = 300
@@ -63,7 +37,7 @@ class Editor:
 
     def __init__(self, file: bytes, path: str, function: ast.FunctionDef, known: set[str]) -> None:
         """`known` holds the names that the module defines."""
-        self.path, self._function = path, function
+        self.path, self._function, self._known = path, function, known
         lines = file.splitlines()[function.lineno - 1 : function.end_lineno]
         self._lines = [line + b"\n" for line in lines]
         self._starts = [0, *itertools.accumulate(map(len, self._lines))]
@@ -94,6 +68,7 @@ class Editor:
         """Yield every edit."""
         yield from self._block(self._body)
         yield from self._additions()
+        yield from self._of_undefined_names()
 
     def _span(self, node: Any) -> tuple[int, int]:
         first = self._function.lineno
@@ -134,7 +109,7 @@ class Editor:
         texts: list[str] = []
         match statement:
             case ast.AugAssign(target=target, value=value):
-                texts = [ast.unparse(other) for other in _with_other_operators(statement)]
+                texts = [ast.unparse(other) for other in with_other_operators(statement)]
                 texts.append(f"{self._text(target)} = {self._text(value)}")
             case ast.Assign(targets=[target], value=value):
                 texts = [f"{self._text(target)} += {self._text(value)}", self._text(value)]
@@ -162,24 +137,24 @@ class Editor:
             for rank, text in self._replacements(node, parent):
                 if text != self._text(node):
                     yield self._replace(rank, node, text)
-        for part in _parts_of(node):
+        for part in parts_of(node):
             yield from self._expression(part, node)
 
     def _replacements(self, node: ast.expr, parent: ast.AST) -> Iterator[tuple[int, str]]:
         is_called = isinstance(parent, ast.Call) and parent.func is node
         is_library = isinstance(parent, ast.Attribute) and self._text(node) in ("np", "math")
-        yield from ((0, text) for text in _slips(node))
+        yield from ((0, text) for text in slips(node))
         if isinstance(node, ast.Name) and not is_library:
             if node.id not in self._defined or not is_called:
                 rank = 1 if node.id in self._variables else 0
                 yield from ((rank, name) for name in self._variables)
             if node.id not in self._defined:
-                yield from ((0, name) for name in _spelt_like(node.id, self._defined))
+                yield from ((0, name) for name in spelt_like(node.id, self._defined))
         is_assigned = isinstance(getattr(node, "ctx", None), ast.Store)
         if is_called or is_library or is_assigned or isinstance(node, ast.Slice | ast.Starred):
             return
         text = self._text(node)
-        yield from ((1, self._text(part)) for part in _operands_of(node))
+        yield from ((1, self._text(part)) for part in operands_of(node))
         if getattr(parent, "test", None) is node or isinstance(parent, ast.BoolOp):
             yield 1, f"not ({text})"
             if isinstance(node, ast.Compare):
@@ -210,6 +185,26 @@ class Editor:
             text = f"if len({name}) == 0: return {value}\n{indent}"
             yield Edit(5, first.lineno, "before", start, start, text)
 
+    def _of_undefined_names(self) -> Iterator[Edit]:
+        """Yield another name in all its places, and a first value for it."""
+        places: dict[str, list[ast.Name]] = {}
+        for node in (node for statement in self._body for node in ast.walk(statement)):
+            if isinstance(node, ast.Name) and node.id not in self._known:
+                places.setdefault(node.id, []).append(node)
+        for name, nodes in places.items():
+            first = min(nodes, key=self._span)
+            if name not in self._defined and len(nodes) > 1:
+                start, end = self._span(first)[0], len(self._source)
+                for other in self._variables:
+                    text = re.sub(rf"\b{name}\b", other, self._source[start:].decode())
+                    yield Edit(1, first.lineno, "at", start, end, text)
+            if name not in self._parameters and name not in vars(builtins):
+                statement = self._body[0]
+                start = self._span(statement)[0]
+                for value in ("0", "[]", "()"):
+                    text = f"{name} = {value}\n{self._indent(statement)}"
+                    yield Edit(3, statement.lineno, "before", start, start, text)
+
 
 def _blocks_of(statement: ast.stmt) -> list[list[ast.stmt]]:
     handlers = [handler.body for handler in getattr(statement, "handlers", [])]
@@ -228,100 +223,3 @@ def _last_statements(statement: ast.stmt) -> Iterator[ast.stmt]:
 def _is_only_shown(node: ast.expr, parent: ast.AST) -> bool:
     is_print = isinstance(node, ast.Call) and getattr(node.func, "id", "") == "print"
     return is_print or (isinstance(parent, ast.Expr) and isinstance(node, ast.Constant))
-
-
-def _parts_of(node: ast.AST) -> Iterator[ast.expr]:
-    for part in ast.iter_child_nodes(node):
-        if isinstance(part, ast.expr):
-            yield part
-        else:  # such as a keyword argument, or the `for` of a comprehension
-            yield from _parts_of(part)
-
-
-def _operands_of(node: ast.expr) -> list[ast.expr]:
-    """Return the parts that could stand for the whole."""
-    match node:
-        case ast.Call(func=ast.Attribute(value=owner), args=args):
-            return [owner, *args[:1]]
-        case ast.Call(args=args):
-            return args[:1]
-        case ast.Subscript(value=value, slice=index):
-            return [value, index]
-        case ast.BinOp() | ast.BoolOp() | ast.UnaryOp() | ast.IfExp() | ast.Attribute():
-            return list(_parts_of(node))
-        case ast.List(elts=[only]) | ast.Tuple(elts=[only]):
-            return [only]
-    return []
-
-
-def _changed(node: Any, **fields: object) -> Any:
-    other = copy.copy(node)
-    vars(other).update(fields)
-    return other
-
-
-def _with_other_operators(node: Any) -> Iterator[Any]:
-    operators = node.ops if isinstance(node, ast.Compare) else [node.op]
-    for position, operator in enumerate(operators):
-        for kind in _alternatives(type(operator), _OPERATORS):
-            others = [*operators[:position], kind(), *operators[position + 1 :]]
-            yield _changed(node, ops=others, op=others[0])
-
-
-def _alternatives(item: Any, groups: list[Any]) -> list[Any]:
-    others = (other for group in groups if item in group for other in group if other != item)
-    return list(dict.fromkeys(others))
-
-
-def _spelt_like(name: str, names: set[str]) -> list[str]:
-    import difflib
-
-    return difflib.get_close_matches(name, sorted(names))
-
-
-def _slips(node: ast.expr) -> list[str]:
-    """Return the expression with one operator, number or name changed, or two parts swapped."""
-    others: list[ast.AST] = []
-    match node:
-        case ast.Constant(bool(value)):
-            return [str(not value)]
-        case ast.Constant(int(value) | float(value)):
-            return list(dict.fromkeys(map(repr, (value + 1, value - 1, -value, 0, 1))))
-        case ast.Name(name):
-            return _alternatives(name, _CONFUSED_NAMES)
-        case ast.Attribute(attr=name):
-            others = [_changed(node, attr=new) for new in _alternatives(name, _CONFUSED_NAMES)]
-        case ast.Compare() | ast.BoolOp():
-            others = list(_with_other_operators(node))
-        case ast.BinOp(left=left, right=right):
-            others = [*_with_other_operators(node), _changed(node, left=right, right=left)]
-        case ast.Subscript(slice=ast.Tuple(elts=[row, column]) as index):
-            others = [_changed(node, slice=_changed(index, elts=[column, row]))]
-        case ast.Subscript(slice=ast.Slice(lower=lower, upper=upper) as index):
-            bounds = [(upper, lower), (None, upper), (lower, None)]
-            others = [_changed(node, slice=_changed(index, lower=a, upper=b)) for a, b in bounds]
-        case ast.Subscript(value=value, slice=index):
-            others = [ast.Call(value, [index], [])]
-        case ast.Tuple(elts=[first, second]):
-            others = [_changed(node, elts=[second, first])]
-        case ast.Call():
-            others = list(_other_calls(node))
-    return [ast.unparse(other) for other in others]
-
-
-def _other_calls(call: ast.Call) -> Iterator[ast.AST]:
-    args, keywords = call.args, call.keywords
-    for i in range(len(args) - 1):
-        yield _changed(call, args=[*args[:i], args[i + 1], args[i], *args[i + 2 :]])
-    for keyword in keywords:
-        yield _changed(call, keywords=[other for other in keywords if other is not keyword])
-    if len(args) == 1 and not keywords:
-        yield ast.Subscript(call.func, args[0], ast.Load())
-    name = getattr(call.func, "attr", getattr(call.func, "id", ""))
-    missing: list[tuple[str, Any]] = []
-    if name in ("sort", "sorted"):
-        missing = [("reverse", True)]
-    elif name in ("sum", "mean", "min", "max", "argmin", "argmax"):
-        missing = [("axis", 0), ("axis", 1), ("keepdims", True)]
-    for word, value in missing:
-        yield _changed(call, keywords=[*keywords, ast.keyword(word, ast.Constant(value))])

@@ -185,8 +185,9 @@ def _stopped_at_none(error: BaseException, call: Call, sides: tuple[Any, ...]) -
     if call.error is not None or call.value is not None or isinstance(error, Mistake):
         return False
     if sides:
-        return any(side is None for side in sides)
-    return bool(re.search(r"\bNone(Type)?\b", text_of(error)))
+        # A None on the right may be the expected value, after a call that worked in place.
+        return sides[0] is None or (sides[1] is None and not call.args_after)
+    return bool(re.search(r"NoneType|^(assert )?None\b|unexpectedly None", text_of(error)))
 
 
 def _changed_arguments(error: ChangedArguments, call: Call | None) -> Failure:

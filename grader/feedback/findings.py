@@ -26,8 +26,6 @@ class Finding(NamedTuple):
     hint: str
 
 
-RETURNS_NONE = "It returns None."
-
 Pairs = Sequence[tuple[Any, Any]]
 
 
@@ -54,22 +52,22 @@ def generic_finding(
     with np.errstate(all="ignore"):
         found = _shape_finding(pairs, len(wrong), tolerance) or _value_finding(pairs, tolerance)
     # A plain list of another length has items too many or too few. Its shape is not the mistake.
-    are_lists = all(
-        type(a.expected) is list and not isinstance(a.actual, np.ndarray) for a in answers
-    )
-    return None if found and found.name == "wrong_shape" and are_lists else found
+    values = [value for answer in answers for value in (answer.actual, answer.expected)]
+    has_arrays = any(isinstance(value, np.ndarray) or np.ndim(value) > 1 for value in values)
+    return None if found and found.name == "wrong_shape" and not has_arrays else found
 
 
 def _none_finding(wrong: Sequence[Answer], returns: Returns) -> Finding:
-    if all(prints_its_answer(answer.printed, answer.expected, returns) for answer in wrong):
+    printing = [prints_its_answer(answer.printed, answer.expected, returns) for answer in wrong]
+    if all(printing) or (2 * sum(printing) > len(printing) and not returns.a_value):
         return Finding(
             "prints_instead_of_returning", "It prints its answer, so the caller gets None."
         )
     if returns.may_lack_a_return:
         return Finding(
-            "returns_none", f"{RETURNS_NONE} Does every path through it end in a `return`?"
+            "returns_none", "It returns None. Does every path through it end in a `return`?"
         )
-    return Finding("returns_none", f"{RETURNS_NONE} What does the docstring ask for in this case?")
+    return Finding("returns_none", "It returns None. What does the docstring ask for in this case?")
 
 
 def _shape_finding(pairs: Pairs, wrong: int, tolerance: Tolerance) -> Finding | None:

@@ -22,7 +22,6 @@ from grader.testing.comparison import difference
 WORK_FOR_A_SUBMISSION = 900_000
 _WORK_OF_A_CALL, _WORK_OF_A_REQUEST, _WORK_OF_A_TEST = 100, 400, 1500
 _EDITS_AT_ONCE = 60
-_LONGEST_FUNCTION = 150  # lines
 _LINES_IN_TESTS = 100_000
 
 
@@ -31,7 +30,7 @@ class TestsRun(NamedTuple):
 
     passed: bool
     work: int  # the number of tests that ran
-    cases: list[Case]  # that the failed one showed
+    cases: list[Case]  # that they made
 
 
 class _Version(NamedTuple):
@@ -40,6 +39,27 @@ class _Version(NamedTuple):
 
     def for_worker(self) -> tuple[str, str]:
         return self.editor.path, self.editor.source_with(self.edit)
+
+
+def paths_to_edit(
+    file: bytes, name: str, graded: Collection[str], also_wrong: Collection[str]
+) -> list[str]:
+    """Return a function, or a class's methods, and the helpers that it uses, the likeliest first.
+
+    A helper that another wrong function uses too would explain both, so it leads.
+    """
+    definitions = definitions_in(file)
+
+    def with_helpers(start: str) -> list[str]:
+        paths = [path for path in definitions if start in (path, path.partition(".")[0])]
+        for path in paths:  # which grows by the helpers that are found
+            used = (node.id for node in ast.walk(definitions[path]) if isinstance(node, ast.Name))
+            helpers = dict.fromkeys(n for n in used if n in definitions and n not in graded)
+            paths += [helper for helper in helpers if helper not in paths]
+        return paths
+
+    shared = {path for other in also_wrong if other != name for path in with_helpers(other)}
+    return sorted(with_helpers(name), key=lambda path: path not in shared)
 
 
 class Search:
@@ -60,9 +80,12 @@ class Search:
         )
         self.work_left = work
 
-    def first_fix(self, graded: Collection[FunctionName], tests: int) -> Edit | None:
+    def first_fix(self, paths: Sequence[str], tests: int) -> Edit | None:
         """Return the likeliest edit that makes everything right. `tests` counts visible ones."""
-        editors = list(self._editors(graded))
+        module = self._function.module
+        file = self._student.submission.files[f"{module}.py"]
+        known = set(self._student.loaded.names.get(module, ()))
+        editors = [Editor(file, path, definitions_in(file)[path], known) for path in paths]
         edits = [(edit, editor) for editor in editors for edit in editor.edits()]
         edits.sort(key=lambda pair: pair[0].rank)
         for start in range(0, len(edits), _EDITS_AT_ONCE):
@@ -84,21 +107,6 @@ class Search:
         answers = {format_value(case.right.value) for case in self._cases if case.right}
         return len(self._cases) >= 3 and len(answers) >= 2
 
-    def _editors(self, graded: Collection[FunctionName]) -> Iterator[Editor]:
-        module, name = self._function
-        file = self._student.submission.files[f"{module}.py"]
-        definitions = definitions_in(file)
-        known = set(self._student.loaded.names.get(module, ()))
-        paths = [path for path in definitions if name in (path, path.partition(".")[0])]
-        for path in paths:  # which grows by the helpers that are found
-            function = definitions[path]
-            if (function.end_lineno or 0) - function.lineno < _LONGEST_FUNCTION:
-                yield Editor(file, path, function, known)
-            for node in ast.walk(function):
-                used = node.id if isinstance(node, ast.Name) else ""
-                if used in definitions and used not in paths and (module, used) not in graded:
-                    paths.append(used)
-
     def _passing(self, versions: list[_Version]) -> Iterator[_Version]:
         versions = self._right_on(self._cases, versions)
         while versions and (self.work_left > 0 or versions[0].edit is None):
@@ -111,10 +119,13 @@ class Search:
                 continue
             run = self._run_tests()
             self.work_left -= run.work * _WORK_OF_A_TEST
-            self._cases = distinct([*self._cases, *run.cases])
+            known = {case.key for case in self._cases if case.right}
+            learnt = [case for case in distinct(run.cases) if case.right and case.key not in known]
+            learnt_keys = {case.key for case in learnt}
+            self._cases = learnt + [case for case in self._cases if case.key not in learnt_keys]
             if run.passed:
                 yield version
-            versions = self._right_on([case for case in run.cases if case.right], versions)
+            versions = self._right_on(learnt, versions)
 
     def _right_on(self, cases: Sequence[Case], versions: list[_Version]) -> list[_Version]:
         for case in cases:

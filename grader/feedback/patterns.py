@@ -3,6 +3,7 @@
 Unlike a finding, such a pattern names no mistake, so the search for the line goes on.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,24 +16,43 @@ from grader.testing.numbers import DEFAULT, as_reals
 
 _FEWEST = 3  # cases that must show a pattern
 _NEARLY = 1e-3
+_KINDS: dict[type, str] = {
+    int: "a number",
+    float: "a number",
+    bool: "True or False",
+    str: "text",
+    list: "a list",
+    tuple: "a tuple",
+    set: "a set",
+    dict: "a dict",
+}
 
 Pairs = Sequence[tuple[Any, Any]]  # what was returned, and the right answer
 
 
 def pattern_in(cases: Sequence[Case], arguments: Sequence[dict[str, Any]]) -> str:
     """Return one sentence, or "". `arguments` holds each case's by name."""
-    wrong = [case for case in cases if not case.is_right]
-    if not wrong or any(case.call.error or not case.right or case.right.raised for case in wrong):
+    answered = [
+        (case, given) for case, given in zip(cases, arguments, strict=True) if not case.call.error
+    ]
+    wrong = [case for case, _ in answered if not case.is_right]
+    pairs = [(c.call.value, c.right.value) for c in wrong if c.right and not c.right.raised]
+    if not wrong or len(pairs) < len(wrong):
         return ""
-    pairs = [(case.call.value, case.right.value) for case in wrong if case.right]
-    return _ignores_input(cases, arguments) or _of_items(pairs) or _of_numbers(pairs, len(cases))
+    if sentence := _ignores_input(answered, len(cases)):
+        return sentence
+    if len(answered) == len(cases) and (sentence := _nearly_right(pairs)):
+        return sentence
+    what = len(pairs) >= 2 and (_of_items(pairs) or _of_types(pairs) or _offset(pairs))
+    return f"Where its answer is wrong, {what}." if what else ""
 
 
-def _ignores_input(cases: Sequence[Case], arguments: Sequence[dict[str, Any]]) -> str:
+def _ignores_input(answered: Sequence[tuple[Case, dict[str, Any]]], count: int) -> str:
+    cases, arguments = zip(*answered, strict=True)
     rights = {format_value(case.right.value) for case in cases if case.right}
-    if len(cases) < _FEWEST or len(rights) < 2 or any(case.call.error for case in cases):
+    if len(cases) < _FEWEST or len(rights) < 2:
         return ""
-    tried = f"in all {len(cases)} cases tried"
+    tried = f"in all {len(cases)} cases {'tried' if len(cases) == count else 'where it answers'}"
     texts = {format_value(case.call.value) for case in cases}
     if len(texts) == 1 and len(text := texts.pop()) <= 40 and "<" not in text:
         return f"It always returns {text}, {tried}."
@@ -48,40 +68,58 @@ def _ignores_input(cases: Sequence[Case], arguments: Sequence[dict[str, Any]]) -
 def _of_items(pairs: Pairs) -> str:
     if not all(type(side) in (list, tuple, set) for pair in pairs for side in pair):
         return ""
-    kinds = {(type(actual), type(expected)) for actual, expected in pairs}
     items = [([*map(format_value, a)], [*map(format_value, e)]) for a, e in pairs]
-    if len(pairs) < 2 or any(sorted(actual) != sorted(expected) for actual, expected in items):
+    extra = [Counter(actual) - Counter(expected) for actual, expected in items]
+    missing = [Counter(expected) - Counter(actual) for actual, expected in items]
+    if any(extra) or any(missing):
+        if len(pairs) >= _FEWEST and all(extra) and not any(missing):
+            return "it holds all the right items, and more that do not belong"
+        if len(pairs) >= _FEWEST and all(missing) and not any(extra):
+            return "it holds only right items, but some are missing"
         return ""
-    if all(actual is not expected for actual, expected in kinds):
-        actual, expected = kinds.pop()
-        what = f"a {actual.__name__}, where a {expected.__name__} is expected"
-        return "" if kinds else f"Where it is wrong, it has the right items, but in {what}."
+    if kinds := _of_types(pairs):
+        return f"the items are right, but {kinds}"
     if any(actual == expected for actual, expected in items):
         return ""
     is_reversed = all(actual == expected[::-1] for actual, expected in items)
-    order = "reverse" if is_reversed else "another"
-    return f"Where it is wrong, it has the right items, but in {order} order."
+    return f"it holds the right items, but in {'reverse' if is_reversed else 'another'} order"
 
 
-def _of_numbers(pairs: Pairs, tried: int) -> str:
+def _of_types(pairs: Pairs) -> str:
+    kinds = {(_KINDS.get(type(actual)), _KINDS.get(type(expected))) for actual, expected in pairs}
+    actual, expected = kinds.pop()
+    differ = not kinds and actual and expected and actual != expected
+    return f"it is {actual} where {expected} is expected" if differ else ""
+
+
+def _finite_cells(pairs: Pairs) -> tuple[Any, Any] | None:
+    """Return all the cells of both sides, if they are finite numbers in equal shapes."""
     sides = [(as_reals(actual), as_reals(expected)) for actual, expected in pairs]
     arrays = [(a, e) for a, e in sides if a is not None and e is not None and a.shape == e.shape]
-    if len(arrays) < len(pairs) or len(pairs) < 2:
-        return ""
+    if len(arrays) < max(len(pairs), 2):
+        return None
     actual, expected = (np.concatenate([pair[i].ravel() for pair in arrays]) for i in (0, 1))
-    if not (np.isfinite(actual).all() and np.isfinite(expected).all()):
+    is_finite = np.isfinite(actual).all() and np.isfinite(expected).all()
+    return (actual, expected) if is_finite and (actual != expected).any() else None
+
+
+def _nearly_right(pairs: Pairs) -> str:
+    if (cells := _finite_cells(pairs)) is None:
         return ""
-    gap = actual - expected
-    if not gap.any():
+    actual, expected = cells
+    are_near = np.abs(actual - expected) <= np.maximum(_NEARLY * np.abs(expected), 1e-9)
+    if not are_near.all() or (expected == expected.round()).all():
         return ""
-    are_whole = (expected == expected.round()).all()
-    if not are_whole and (np.abs(gap) <= np.maximum(_NEARLY * np.abs(expected), 1e-9)).all():
-        said = "It is nearly right: every answer is within 0.1% of the right one."
-        if (np.abs(actual) <= np.abs(expected)).all():
-            return f"{said} They fall a little short. Is something added to a denominator?"
-        return f"{said} Is something rounded or approximated, or is a small number added?"
-    is_constant = not difference(gap, np.full_like(gap, gap[0]), DEFAULT)
-    if is_constant and len(set(expected.tolist())) >= _FEWEST:
-        where = "Every answer" if len(pairs) == tried else "Where it is wrong, the answer"
-        return f"{where} is too {'large' if gap[0] > 0 else 'small'} by {abs(gap[0]):.6g}."
-    return ""
+    said = "It is nearly right: no answer is off by more than 0.1%."
+    if (np.abs(actual) <= np.abs(expected)).all():
+        return f"{said} The wrong ones all fall short. Is something added to the denominator?"
+    return f"{said} Is something rounded or approximated, or is a small number added?"
+
+
+def _offset(pairs: Pairs) -> str:
+    if (cells := _finite_cells(pairs)) is None or len(set(cells[1].tolist())) < _FEWEST:
+        return ""
+    gap = cells[0] - cells[1]
+    if difference(gap, np.full_like(gap, gap[0]), DEFAULT):
+        return ""
+    return f"it is too {'large' if gap[0] > 0 else 'small'} by {abs(gap[0]):.6g}"

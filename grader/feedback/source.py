@@ -7,9 +7,11 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from grader.feedback.formatting import format_value
 from grader.sandbox import parse_statements
 
 _LONGEST_FILE = 200_000
+_LONGEST_FUNCTION = 200  # lines
 
 
 class Returns(NamedTuple):
@@ -27,7 +29,7 @@ class Returns(NamedTuple):
 
 @functools.lru_cache(maxsize=8)
 def definitions_in(source: bytes) -> dict[str, ast.FunctionDef]:
-    """Return a file's functions by name, and its methods as `Class.method`."""
+    """Return a file's functions by name, and its methods as `Class.method`, but for huge ones."""
     found: dict[str, ast.FunctionDef] = {}
     text = source.decode(errors="replace") if len(source) <= _LONGEST_FILE else ""
     for statement in parse_statements(text):
@@ -36,7 +38,7 @@ def definitions_in(source: bytes) -> dict[str, ast.FunctionDef]:
         elif isinstance(statement, ast.ClassDef):
             methods = (part for part in statement.body if isinstance(part, ast.FunctionDef))
             found |= {f"{statement.name}.{method.name}": method for method in methods}
-    return found
+    return {n: f for n, f in found.items() if (f.end_lineno or 0) - f.lineno < _LONGEST_FUNCTION}
 
 
 def named_arguments(
@@ -67,8 +69,9 @@ def returns_of(function: ast.FunctionDef | None) -> Returns:
 
 def prints_its_answer(printed: str, expected: object, returns: Returns) -> bool:
     """Say whether a call that gave None printed its answer, rather than some message."""
-    is_all_it_does = not (returns.a_value or returns.none_on_purpose)
-    return bool(printed) and (is_all_it_does or printed.strip() == str(expected))
+    if not printed or not (returns.a_value or returns.none_on_purpose):
+        return bool(printed)
+    return printed.strip() == (expected if type(expected) is str else format_value(expected, 17))
 
 
 def _own_nodes(function: ast.FunctionDef) -> Iterator[ast.AST]:

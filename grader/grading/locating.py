@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping, Sequence
 from msgspec.structs import replace
 
 from grader.feedback.cases import Case, SeenCases
-from grader.feedback.describing import BY_HAND, NO_NAME
+from grader.feedback.describing import without_general_advice
 from grader.feedback.edits import Edit
-from grader.feedback.locate import WORK_FOR_A_SUBMISSION, Search, TestsRun
+from grader.feedback.locate import WORK_FOR_A_SUBMISSION, Search, TestsRun, paths_to_edit
 from grader.feedback.notices import frame_at
 from grader.feedback.practice import PracticeTable
 from grader.grading.set_up import SuiteSetUp
@@ -39,6 +39,8 @@ def with_lines(
 ) -> list[Diagnosis]:
     """Return the diagnoses, with a line where one small edit makes the function right."""
     wanted = [found for found in diagnoses if found.can_be_located]
+    graded = [name.name for name in set_up.functions.values()]
+    wrong = [set_up.functions[found.function].name for found in diagnoses]
     located, work = {}, WORK_FOR_A_SUBMISSION
     for count, found in enumerate(wanted):
         function, name = found.function, set_up.functions[found.function]
@@ -50,10 +52,10 @@ def with_lines(
         search = Search(
             fresh, name, known, _VisibleTests(fresh, shown, run_test, seconds).run, share
         )
-        edit = None
+        file, edit = student.submission.files.get(f"{name.module}.py", b""), None
         # Whatever the student's code does to the search, the grade stands.
         with contextlib.suppress(Exception, NoAnswer), fresh:
-            edit = search.first_fix(set_up.functions.values(), len(shown))
+            edit = search.first_fix(paths_to_edit(file, name.name, graded, wrong), len(shown))
         work -= share - max(search.work_left, 0)
         if edit:
             located[function] = _at_line(found, edit, student, f"{name.module}.py")
@@ -98,18 +100,20 @@ class _VisibleTests:
         self._deadline = time.process_time() + seconds
 
     def run(self) -> TestsRun:
+        cases: list[Case] = []
         for count, test in enumerate(self._tests, 1):
             if time.process_time() > self._deadline:
                 raise TimeoutError
             result, seen = self._run_test(self._student, test)
+            cases += seen.of(test.function).cases
             if result.status != "passed":
                 self._tests.insert(0, self._tests.pop(count - 1))
-                return TestsRun(False, count, seen.of(test.function).cases)
-        return TestsRun(True, len(self._tests), [])
+                return TestsRun(False, count, cases)
+        return TestsRun(True, len(self._tests), cases)
 
 
 def _at_line(found: Diagnosis, edit: Edit, student: StudentCode, file: str) -> Diagnosis:
-    hint = found.hint.removesuffix(NO_NAME).removesuffix(BY_HAND)
+    hint = without_general_advice(found.hint)
     line = frame_at(student.submission, file, edit.line)
     where = f"{_WHERE[edit.place]} would make every case that we tried right:"
-    return replace(found, hint=f"{hint.strip()} {where}".strip(), lines=[line])
+    return replace(found, hint=f"{hint} {where}".strip(), lines=[line])

@@ -10,7 +10,7 @@ from tests.grading.toy import define, toy_course
 CALLERS = {
     "only_calls": "return base(x)",
     "has_a_known_mistake": "return base(x) + 1",
-    "has_a_finding": "return [base(x)]",
+    "has_a_finding": "return [[base(x)]]",
     "has_another_mistake": "return base(x) + x ** 3",
 }
 NAMES = ["base", *CALLERS]
