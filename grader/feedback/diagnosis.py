@@ -18,7 +18,14 @@ from grader.feedback.practice import KnownMistake, Outcome, PracticeTable, agree
 from grader.feedback.resemblance import like_another_function, like_known_mistakes, likenesses
 from grader.feedback.source import Returns
 from grader.results.model import Diagnosis, Failure, TestResult
-from grader.sandbox import Call, NoAnswer, NotDefined, StudentCode, WorkerEnded, plain_copy
+from grader.sandbox import (
+    Call,
+    CallRefused,
+    NoAnswer,
+    NotDefined,
+    StudentCode,
+    WorkerEnded,
+)
 from grader.testing.assertions import ChangedArguments, Mismatch, Mistake
 from grader.testing.comparison import Difference, changed_argument, difference
 from grader.testing.numbers import Tolerance, as_reals
@@ -105,13 +112,14 @@ def practise(
     Practice has the time that the function's tests have left. If that runs out, it tells nothing.
     """
     student.budget.forget_time_outs(function)
+    cases = [(case, (right.value,)) for case, right in zip(table.cases, table.right, strict=True)]
     calls = []
     with student.charging(function):
-        for case, right in zip(table.cases, table.right, strict=True):
-            if not student.budget.has_time(function):
+        for call in student.attempt_each(name, cases):
+            if isinstance(call.error, CallRefused) and not student.budget.has_time(function):
                 return []
-            calls.append(student.attempt(name, plain_copy(case), expected=(right.value,)))
-            if isinstance(calls[-1].error, NoAnswer):
+            calls.append(call)
+            if isinstance(call.error, NoAnswer):
                 break
     return calls
 

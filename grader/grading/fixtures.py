@@ -1,6 +1,7 @@
 """The fixtures that tests get under the grader."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from types import ModuleType
 from typing import Any
 
@@ -33,6 +34,8 @@ class Fixtures:
         self._assignment, self._seed = assignment, seed
         self._functions, self._modules = functions, modules
         self._reference_modules: dict[str, ModuleType] = {}
+        self._test: pytest.Item | None = None
+        self._unused_rngs: dict[pytest.Item, np.random.RandomState] = {}
 
     def import_reference_if_used(self, items: Iterable[pytest.Function]) -> None:
         """Import the reference now, once, rather than for each submission."""
@@ -49,11 +52,24 @@ class Fixtures:
             self._reference_modules = dict(zip(assignment.modules, imported, strict=True))
         return self._reference_modules[module]
 
-    @pytest.fixture
-    def rng(self, request: pytest.FixtureRequest) -> np.random.RandomState:
-        """Random numbers for this test alone. Unlike Generator's, they never change with NumPy."""
-        test = request.node.nodeid.partition("::")[2]
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        self._test = item  # pytest's `request` fixture gives this too, but slowly
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        # Seeding is slow too, so it is done before the host forks for each submission.
+        users = (item for item in session.items if "rng" in getattr(item, "fixturenames", ()))
+        self._unused_rngs = {item: self._new_rng(item) for item in users}
+
+    def _new_rng(self, item: pytest.Item) -> np.random.RandomState:
+        test = item.nodeid.partition("::")[2]
         return np.random.RandomState(seed_for(self._seed, self._assignment.name, test))
+
+    @pytest.fixture
+    def rng(self) -> np.random.RandomState:
+        """Random numbers for this test alone. Unlike Generator's, they never change with NumPy."""
+        assert self._test
+        return self._unused_rngs.pop(self._test, None) or self._new_rng(self._test)
 
     @pytest.fixture
     def reference(self) -> ModuleType:
@@ -85,10 +101,16 @@ class Fixtures:
             raise InputError(f"The stub has no '{name}'. {did_you_mean(name, self._functions)}")
         function = self._functions[name]
         right = getattr(self._reference(function.module), function.name)
-        for case in cases:
-            given_to_reference = plain_copy(tuple(case))
-            expected = right(*given_to_reference)
-            call = self._modules.student.attempt(function, plain_copy(tuple(case)), (expected,))
+        left_by_reference: deque[Arguments] = deque()
+
+        def with_answers() -> Iterator[tuple[Arguments, tuple[Any]]]:
+            for case in map(tuple, cases):
+                left_by_reference.append(plain_copy(case))
+                # The copy keeps the case, should a generator go on to change it.
+                yield plain_copy(case), (right(*left_by_reference[-1]),)
+
+        for call in self._modules.student.attempt_each(function, with_answers()):
+            (expected,), given_to_reference = call.expected, left_by_reference.popleft()
             if call.error is not None:
                 raise call.error
             assert_matches(call.value, expected, rel=tolerance.relative, abs=tolerance.absolute)

@@ -84,6 +84,9 @@ class SuitePool:
             # Tests and worker take turns, which is quicker on one core. Both inherit this thread's.
             with suppress(OSError):
                 os.sched_setaffinity(0, {sorted(os.sched_getaffinity(0))[job]})
+        if hasattr(os, "SCHED_BATCH"):  # so that a worker's each reply does not interrupt it
+            with suppress(OSError):
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
         suites: dict[tuple[str, str], Suite] = {}  # a closed one remembers what the reference fails
         running = None
         while (task := self._queues[job].get()) and not self._is_closed:

@@ -2,7 +2,8 @@
 
 import signal
 import time
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from grader.course.config import Limits
@@ -11,8 +12,9 @@ from grader.sandbox.client.calls import WorkerEnded
 from grader.sandbox.client.permissions import ClientReferences, perform_if_allowed
 from grader.sandbox.client.time_budget import CallClock
 from grader.sandbox.launch.launcher import WorkerProcess
+from grader.sandbox.wire.codec import Codec
 from grader.sandbox.wire.exit_statuses import LOST_CONNECTION, OUT_OF_MEMORY, TOO_MANY_FILES
-from grader.sandbox.wire.frames import FROM_WORKER, Blob, FrameReader, ProtocolError
+from grader.sandbox.wire.frames import FROM_WORKER, Blob, FrameReader, ProtocolError, Unsendable
 from grader.sandbox.wire.messages import (
     CallOutput,
     CannotSend,
@@ -25,6 +27,7 @@ from grader.sandbox.wire.peer import Peer, Response
 
 _LOOKS_FOR_LAST_MESSAGE = 10
 _KILLED = -9
+_MOST_AHEAD_BYTES = 1 << 16  # the pipe holds this much, so sending never waits for the worker
 
 
 class Connection(Peer):
@@ -40,8 +43,37 @@ class Connection(Peer):
         self.clock = CallClock(process, limits)
         self.on_running: Callable[[Running], None] | None = None  # only while it loads
         self.ending: WorkerEnded | None = None
+        self.is_stateless = False  # as its worker said, for as long as nothing has changed that
+        self.sent_ahead: deque[tuple[Request, Codec]] = deque()  # whose replies are not yet read
         self._process = process
         self._frames = FrameReader(FROM_WORKER, self.most_received)
+
+    def send_ahead(self, requests: Iterable[Request]) -> list[Request]:
+        """Send the first requests together, as far as they are small and plain. Return those."""
+        data, ahead = bytearray(), []
+        for request in requests:
+            codec = Codec(most_bytes=_MOST_AHEAD_BYTES)
+            try:
+                frame = b"".join(self.request_frame(request, codec))
+            except Unsendable:
+                break
+            if len(data) + len(frame) > _MOST_AHEAD_BYTES:
+                break
+            data += frame
+            codec.others = self.references  # the reply may hold anything
+            ahead.append((request, codec))
+        if ahead:
+            self.send([data])
+            self.sent_ahead.extend(ahead)
+        return [request for request, _ in ahead]
+
+    def skip_replies(self) -> None:
+        """Read the replies to what was sent ahead but is no longer wanted. They cost no time."""
+        while self.sent_ahead:
+            self.clock.start()
+            with suppress(Unsendable):
+                self.await_response(*self.sent_ahead.popleft())
+            self.clock.stop()
 
     def send(self, frame: list[Blob]) -> None:
         if self.ending:
@@ -92,12 +124,13 @@ class Connection(Peer):
             data = self._process.read()
             if data == b"":
                 raise self._crashed()
-            self._count_wait(started)
+            # With calls sent ahead, the worker's time may already belong to the next one.
+            self._count_wait(started, calls=1 + len(self.sent_ahead) if data else 1)
             if data:
                 return data
 
-    def _count_wait(self, started: float) -> None:
-        if problem := self.clock.add_wait(time.monotonic() - started):
+    def _count_wait(self, started: float, calls: int = 1) -> None:
+        if problem := self.clock.add_wait(time.monotonic() - started, calls):
             raise self.end(problem, timed_out=True, output=self._ask_where_it_is_stuck())
 
     def _ask_where_it_is_stuck(self) -> CallOutput | None:

@@ -82,6 +82,7 @@ def load(
         except WorkerEnded as ending:
             failure = str(ending)
         else:
+            connection.is_stateless = report.is_stateless
             definitions = {FunctionName(d.module, d.name): d for d in report.definitions}
             problems = report.problems + fatal
             return connection, Loaded(report.names, definitions, problems, skips_script_code)

@@ -20,7 +20,7 @@ import os
 import shutil
 import sys
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from msgspec.structs import replace
@@ -35,6 +35,7 @@ from grader.sandbox.client.permissions import ClientReferences
 from grader.sandbox.client.settings import Sandbox
 from grader.sandbox.client.time_budget import TimeBudget
 from grader.sandbox.client.work_folder import make_work_folder, own_modules
+from grader.sandbox.wire.changes import plain_copy
 from grader.sandbox.wire.frames import ProtocolError, Unsendable
 from grader.sandbox.wire.kept_values import KeptValues
 from grader.sandbox.wire.messages import (
@@ -50,6 +51,11 @@ from grader.sandbox.wire.peer import Response, Send
 from grader.sandbox.wire.proxies import FunctionProxy, Origin, Proxy, new_proxy, origin_of
 from grader.sandbox.wire.references import LostObject
 
+Case = tuple[tuple[Any, ...], tuple[Any, ...]]  # the arguments, and `Call.expected`
+
+_MOST_AHEAD = 32  # cases
+_QUICK_SECONDS = 0.25  # a function that has taken longer gains nothing from being sent ahead
+_READING_REQUESTS = (CallFunction, GetAttribute, GetModuleValue)
 _MOST_FAILED_CALLS = 100  # whose records are kept
 _MOST_LINES = 8  # of a traceback
 
@@ -119,6 +125,35 @@ class StudentCode:
         call.expected = expected
         return call
 
+    def attempt_each(self, function: FunctionName, cases: Iterable[Case]) -> Iterator[Call]:
+        """Do as `attempt` for each case, on copies of its arguments. The caller may stop early.
+
+        Where that cannot change any result, several cases are sent before the first is answered,
+        which spares both processes the taking of turns.
+        """
+        proxy, key = self.function(function), str(function)
+        waiting: deque[Case] = deque()  # taken from `cases`, and not yet attempted
+        remaining = iter(cases)
+        sent: deque[Request] = deque()
+
+        def requests() -> Iterator[Request]:
+            for index in range(_MOST_AHEAD):
+                if index == len(waiting):
+                    if (case := next(remaining, None)) is None:
+                        return
+                    waiting.append(case)
+                yield CallFunction(key, values=plain_copy(waiting[index][0]))
+
+        while True:
+            if not (sent and self._is_next(sent[0])):
+                sent = self._send_ahead(key, requests())
+            request = sent.popleft() if sent else next(requests(), None)
+            if request is None:
+                return
+            call = self._attempt(proxy, request)
+            call.expected = waiting.popleft()[1]
+            yield call
+
     def request(self, proxy: object, request: Request) -> Any:
         """Do what a proxy asks. Return the value, or raise the error."""
         call = self._attempt(proxy, request)
@@ -178,6 +213,36 @@ class StudentCode:
                 wrapper.forget_worker()
             connection.end("was stopped.")
 
+    def _is_next(self, request: Request) -> bool:
+        ahead = self._connection.sent_ahead if self._connection else None
+        return bool(ahead and ahead[0][0] is request)
+
+    def _send_ahead(self, key: str, requests: Iterator[Request]) -> deque[Request]:
+        """Send the first requests together, if that is safe. Return those that were sent."""
+        self._skip_replies()
+        connection = self._connection
+        if (
+            connection is None
+            or not connection.is_stateless
+            or key not in self._defined
+            or self._wrappers
+            or self._depth
+            or self.budget.spent() > _QUICK_SECONDS
+        ):
+            return deque()
+        try:
+            return deque(connection.send_ahead(requests))
+        except WorkerEnded:
+            self.stop_worker()
+            return deque()
+
+    def _skip_replies(self) -> None:
+        try:
+            if self._connection:
+                self._connection.skip_replies()
+        except (WorkerEnded, ProtocolError):  # in a case that no test has asked for
+            self.stop_worker()
+
     def _attempt(self, proxy: object, request: Request) -> Call:
         origin = origin_of(proxy)
         assert origin
@@ -219,7 +284,16 @@ class StudentCode:
         if self._fault:
             raise self._fault
         self.budget.check()
+        is_sent = False
+        if (
+            self._connection
+            and self._connection.sent_ahead
+            and not (is_sent := self._is_next(request))
+        ):
+            self._skip_replies()
         connection = self._connection or self._connect()
+        if type(request) not in _READING_REQUESTS:
+            connection.is_stateless = False
         if type(proxy) is FunctionProxy and origin.key not in self._defined:
             raise NotDefined(FunctionName.parse(str(origin.key)))
         if self._depth == 0:
@@ -227,7 +301,10 @@ class StudentCode:
         self._depth += 1
         try:
             connection.references.check_alive(origin)
-            response = connection.exchange(request)
+            if is_sent:
+                response = connection.await_response(*connection.sent_ahead.popleft())
+            else:
+                response = connection.exchange(request)
         except Unsendable as error:
             connection.references.describe_classes_again()
             raise CallRefused(f"The value that {call.name} gave back {error}.") from None

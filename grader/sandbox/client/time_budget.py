@@ -47,12 +47,12 @@ class CallClock:
         before, self._cpu, self._read_at = self._cpu, self._process.cpu_seconds(), time.monotonic()
         return self._cpu - before
 
-    def add_wait(self, seconds: float) -> str:
+    def add_wait(self, seconds: float, calls: int = 1) -> str:
         """Count time spent waiting for the worker. Return which limit is passed now, if any."""
         self._waited += seconds
         if self._waited < LOOK_SECONDS and self._waited < self._cpu_limit:
             return ""
-        if self._process.cpu_seconds() - self._cpu > self._cpu_limit + _STALE_SECONDS:
+        if self._process.cpu_seconds() - self._cpu > calls * self._cpu_limit + _STALE_SECONDS:
             return self.too_slow()
         if self._wall_seconds() > self._limits.wall_seconds:
             return (
@@ -99,6 +99,10 @@ class TimeBudget:
     def forget_time_outs(self, function: str) -> None:
         """Let a function be called again, if it has time left."""
         del self._time_outs[function]
+
+    def spent(self) -> float:
+        """Return the seconds that the current function has used."""
+        return self._spent[self.function]
 
     def has_time(self, function: str) -> bool:
         """Say whether anything is left of a function's share."""

@@ -93,7 +93,7 @@ class Codec:
     """Encodes or decodes one request, and then does the opposite to its reply."""
 
     __slots__ = (
-        *("_count", "_depth", "_most_bytes", "_numbers", "_others"),
+        *("_count", "_depth", "_most_bytes", "_numbers", "others"),
         *("blob", "containers", "has_shared_parts"),
     )
 
@@ -103,7 +103,7 @@ class Codec:
         most_bytes: int | None = None,
         blob: Blob = b"",
     ) -> None:
-        self._others = others
+        self.others = others
         self.containers: list[Any] = []
         self._numbers: dict[int, int] = {}  # by the container's id
         self.restart(most_bytes, blob)
@@ -153,9 +153,9 @@ class Codec:
             return ["bytes", *self.encode_bytes(value)]
         if kind is np.ndarray and value.dtype.kind == "O":
             return ["object array", value.shape, self.encode_each(value.ravel().tolist())]
-        if self._others is None:
+        if self.others is None:
             raise Unsendable(f"holds a {kind.__name__}, which is not plain data")
-        return self._others.encode(value, self)
+        return self.others.encode(value, self)
 
     def encode_named_tuple(self, value: Any) -> list[Any]:
         """Encode a named tuple without its class."""
@@ -244,9 +244,9 @@ class Codec:
                 return np.fromiter(cells, dtype=object, count=len(cells)).reshape(_checked(shape))
             case ["named tuple", name, fields, items]:
                 return _named_tuple(name, tuple(fields))(*self.decode_each(items))
-        if self._others is None:
+        if self.others is None:
             raise ProtocolError
-        return self._others.decode(tree, self)
+        return self.others.decode(tree, self)
 
     def decode_each(self, trees: Any) -> list[Any]:
         """Decode the items of a collection."""

@@ -249,6 +249,7 @@ class LoadReport(Struct, frozen=True, array_like=True):
     names: dict[str, list[str]]  # all top-level names, by module
     definitions: list[LoadedDefinition]
     problems: list[LoadProblem]
+    is_stateless: bool = False  # whether calls surely cannot affect one another
 
 
 SharedRequest = (

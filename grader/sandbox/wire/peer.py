@@ -77,9 +77,14 @@ class Peer:
         request.released = references.take_released()
         if request.notes or references.support_copies.were_made or not is_json(request.values):
             codec = Codec(references, self.most_sent)
-            self.send(self._request_frame(request, codec))
+            self.send(self.request_frame(request, codec))
         else:
             self.send(frames.pack(request, b"", self.most_sent))
+        return self.await_response(request, codec)
+
+    def await_response(self, request: Request, codec: Codec | None) -> Response:
+        """Wait for the reply to a request that has been sent, and was encoded by `codec`."""
+        references = self.references
         reply, blob = self.receive()
         while type(reply) is not Reply:
             if isinstance(reply, CannotSend):
@@ -121,7 +126,8 @@ class Peer:
             frame = frames.pack(CannotSend(_why_unsendable(error)))
         self.send(frame)
 
-    def _request_frame(self, request: Request, codec: Codec) -> list[Blob]:
+    def request_frame(self, request: Request, codec: Codec) -> list[Blob]:
+        """Encode a request."""
         references = self.references
         references.is_encoding_a_request = True
         try:

@@ -15,6 +15,7 @@ from collections.abc import Callable, Collection, Iterable
 from typing import Any, NoReturn, Protocol
 
 import msgspec
+from msgspec.structs import replace
 
 from grader.sandbox.wire import frames
 from grader.sandbox.wire.exit_statuses import LOST_CONNECTION, OUT_OF_MEMORY
@@ -41,6 +42,7 @@ from grader.sandbox.wire.peer import Peer, Response, Send
 from grader.sandbox.worker.importer import SubmissionImporter
 from grader.sandbox.worker.objects import WorkerReferences, plain_value
 from grader.sandbox.worker.repeatable import make_repeatable
+from grader.sandbox.worker.stateless import is_stateless
 from grader.sandbox.worker.streams import NoKeyboard, Prints
 from grader.sandbox.worker.variables import student_lines
 from grader.sandbox.worker.versions import Versions
@@ -184,7 +186,9 @@ class Worker(Peer):
         self._is_loading = False
         self._names = report.names
         self.references.remember_names(self._names)
-        return msgspec.to_builtins(report)
+        names = (path.removesuffix("/__init__").replace("/", ".") for path in request.own)
+        own = [sys.modules[name] for name in names if name in sys.modules]
+        return msgspec.to_builtins(replace(report, is_stateless=is_stateless(own)))
 
     def _announce(self, statement: Running) -> None:
         if self._is_loading:  # a helper may also be imported later, by a call

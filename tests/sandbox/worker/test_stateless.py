@@ -1,0 +1,70 @@
+"""Cases are sent together only to code that remembers nothing."""
+
+import pytest
+
+from grader.sandbox.worker.stateless import is_stateless
+from tests.commands import ROOT
+from tests.grading.toy import define, grade_toy, toy_course
+
+STATELESS = [
+    "import numpy as np\nEPS = 1e-9\ndef f(x, axis=(0, 1)): return np.sum(x, axis) + EPS",
+    "from __future__ import annotations\nfrom typing import Any\nfrom numpy.typing import NDArray",
+    "from math import sqrt\nfrom numpy import exp, zeros\nfrom collections import Counter",
+    "def f(x):\n    rows = [[y] for y in x]\n    rows[0][0] = 1\n    return lambda: rows",
+    (ROOT / "solutions/confusion_metrics/confusion_metrics.py").read_text("utf-8"),
+]
+STATEFUL = [
+    "SEEN = {}",
+    "import numpy as np\nTABLE = (np.zeros(2),)",
+    "def f(x, seen=[]): pass",
+    "def f(x, *, seen={}): pass",
+    "n = 0\ndef f():\n    global n\n    n += 1",
+    "def f(): f.calls = 1",
+    "def f(): return lambda: setattr(f, 'calls', 1)",
+    "def make():\n    seen = []\n    return lambda x: seen.append(x)\nf = make()",
+    "import functools\nf = functools.cache(lambda x: [x])\ndel functools",
+    "class Model: pass",
+    "import random",
+    "from random import shuffle",
+    "from numpy.random import rand",
+    "from numpy import seterr",
+    "import numpy as np\ndef f(): return np.random.rand()",
+    "def f():\n    import time\n    return time.time()",
+    "def f(): open('a', 'a').write('x')",
+    "import itertools\nIDS = itertools.count()",
+    "add = [].append",
+]
+
+
+@pytest.mark.parametrize("source", STATELESS + STATEFUL, ids=range(len(STATELESS + STATEFUL)))
+def test_only_code_without_memory_is_called_stateless(module_from, source):
+    assert is_stateless([module_from("student", source)]) == (source in STATELESS)
+
+
+HIDDEN = """
+    @weight(1)
+    def test_double(matches_reference):
+        matches_reference("double", [(1,), (2,), (3,)])
+
+    @weight(1)
+    def test_other(matches_reference):
+        matches_reference("other", [(np.ones(n),) for n in (1, 2, 10**5, 3)] + [(1.5,)] * 40)
+"""
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        # The second case would spoil `other`, if it were run after the first has failed.
+        "SEEN = []\n" + define({"double": "SEEN.append(x)", "other": "return 2 * len(SEEN) * x"}),
+        define({"double": "while x > 1: pass", "other": "return 2 * x"}),
+    ],
+    ids=["remembers", "hangs later"],
+)
+def test_cases_after_a_failed_one_change_nothing(tmp_path, source):
+    names, limits = ["double", "other"], "{cpu_seconds: 0.2}"
+    course = toy_course(tmp_path, names, public="", hidden=HIDDEN, limits=limits)
+    graded = grade_toy(course, source)
+    assert graded.score == graded.test("test_other")["score"] == 1
+    assert "double(1)" in graded.test("test_double")["output"]
+    assert "time limit" not in graded.test("test_double")["output"]
