@@ -93,7 +93,7 @@ def refill(value: Any, contents: Any) -> None:
 
 def raw_bytes(array: Any) -> Any:
     """Return an array's cells as bytes. A large array lends its own memory, where it can."""
-    if array.nbytes < _LARGE_ARRAY_BYTES or not array.flags.c_contiguous:
+    if array.nbytes < _LARGE_ARRAY_BYTES or array.dtype.hasobject or not array.flags.c_contiguous:
         return array.tobytes()
     return array.reshape(-1).view(np.uint8).data
 
@@ -101,7 +101,8 @@ def raw_bytes(array: Any) -> Any:
 def snapshot(value: Any) -> Any:
     """Return what `has_changed` needs to know of a container."""
     if isinstance(value, np.ndarray):
-        return value.shape, value.dtype, value.tobytes()
+        cells = raw_bytes(value)
+        return value.shape, value.dtype, cells if type(cells) is bytes else np.array(cells)
     return bytes(value) if isinstance(value, bytearray) else list(_to_compare(value))
 
 
@@ -115,16 +116,24 @@ def has_changed(value: Any, before: Any) -> bool:
     """Say whether `value` itself, rather than something inside it, differs from its snapshot."""
     if isinstance(value, np.ndarray):
         shape, dtype, cells = before
-        # `startswith` compares with any buffer, where `==` would need a copy of it.
-        return not (
-            value.shape == shape and value.dtype == dtype and cells.startswith(raw_bytes(value))
-        )
+        if value.shape != shape or value.dtype != dtype:
+            return True
+        now = raw_bytes(value)
+        if type(now) is bytes and type(cells) is bytes:
+            return now != cells
+        return not _are_equal(np.frombuffer(now, np.uint8), np.frombuffer(cells, np.uint8))
     if isinstance(value, bytearray):
         return bool(value != before)
     now = _to_compare(value)
     if len(now) != len(before):
         return True
     return not all(map(operator.is_, now, before)) and not all(map(_is_same, now, before))
+
+
+def _are_equal(one: Any, other: Any) -> bool:
+    """Compare in stretches, since `==` on the whole would need as much memory again."""
+    starts = range(0, len(one), 4 * _LARGE_ARRAY_BYTES)
+    return all((one[i : i + starts.step] == other[i : i + starts.step]).all() for i in starts)
 
 
 def _is_same(new: Any, old: Any) -> bool:

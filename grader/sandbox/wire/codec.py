@@ -172,10 +172,12 @@ class Codec:
         """Add to the blob and return where the data starts and ends."""
         start = len(self.blob)
         self._make_room(len(data))
-        if start:
-            self.blob += data
+        if not start:
+            self.blob = data  # often the only one, and then it need not be copied
         else:
-            self.blob = bytearray(data)
+            if type(self.blob) is not bytearray:
+                self.blob = bytearray(self.blob)
+            self.blob += data
         return [start, len(self.blob)]
 
     def encode_contents(self, value: Any) -> Any:
@@ -183,7 +185,7 @@ class Codec:
         if isinstance(value, np.ndarray):
             return self._encode_array(value)
         if isinstance(value, bytearray):
-            return self.encode_bytes(value)
+            return self.encode_bytes(bytes(value))
         return self.encode_each(items_of(value))
 
     def _encode_array(self, array: Any) -> list[Any]:

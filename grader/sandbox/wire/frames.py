@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from grader.sandbox.wire.messages import FromClient, FromWorker, Message
 
@@ -59,7 +60,7 @@ class FrameReader:
         self._unread = b""
 
     def next(self, read: Callable[[], bytes]) -> tuple[Any, Blob]:
-        """Return a message and its blob. `read` returns at least one more byte, or raises."""
+        """Return a message and its blob. `read` returns 1 to READ_BYTES more bytes, or raises."""
         data: Any = self._unread or read()
         while len(data) < _HEAD:
             data = self._unread = data + read()
@@ -69,10 +70,8 @@ class FrameReader:
         text_end = _HEAD + text_size
         end = text_end + blob_size
         if len(data) < end:
-            data = bytearray(data)
-            while len(data) < end:
-                data += read()
-        text = data[_HEAD:text_end]
+            data = _read_up_to(end, data, read)
+        text = bytes(data[_HEAD:text_end])
         self._unread = bytes(data[end:]) if len(data) > end else b""
         if text_size > MOST_VALUES and self._most_bytes is not None and _too_many_parts(text):
             raise ProtocolError
@@ -80,6 +79,17 @@ class FrameReader:
             return self._from_json(text), memoryview(data)[text_end:end] if blob_size else b""
         except (msgspec.MsgspecError, ValueError, RecursionError) as error:
             raise ProtocolError from error
+
+
+def _read_up_to(size: int, start: bytes, read: Callable[[], bytes]) -> memoryview:
+    """Return at least `size` bytes. NumPy asks for large pages, which fill several times faster."""
+    buffer, filled, more = np.empty(size + READ_BYTES, np.uint8).data, 0, start
+    while True:
+        buffer[filled : filled + len(more)] = more
+        filled += len(more)
+        if filled >= size:
+            return buffer[:filled]
+        more = read()
 
 
 def _too_many_parts(text: bytes) -> bool:

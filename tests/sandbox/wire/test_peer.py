@@ -171,3 +171,15 @@ def test_a_value_beyond_the_limit_is_refused_and_the_pipe_lives_on(student):
     with pytest.raises(Unsendable, match="larger than the limit of 1 MB"):
         student.huge()
     assert student.same() == ((), {})
+
+
+@pytest.mark.parametrize("size", [3, 30_000])
+def test_arrays_of_any_size_and_layout_cross_and_are_changed_in_place(student, size):
+    first, second = np.arange(size, dtype=float), np.ones((size, 2), dtype="i2")[::2].T
+    data = bytearray(b"ab")
+    (one, other, _), _ = student.same(first, second, data)
+    assert one is first and other is second and data == b"ab"
+    assert student.run(lambda: (first + 1, second + 1))[1].tolist() == (second + 1).tolist()
+    first[:-1] = 0  # so that only the last cell changes
+    student.scale(first)
+    assert first[-1] == 2 * (size - 1)
