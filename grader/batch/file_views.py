@@ -66,6 +66,8 @@ def lines_in_question(result: Result, submission: Submission) -> dict[str, Remar
 
 def _frames(result: Result) -> Iterator[tuple[Frame, str]]:
     yield from ((notice.frame, notice.message) for notice in result.notices if notice.frame)
+    for found in result.diagnoses:
+        yield from ((frame, "A small edit here makes the function right.") for frame in found.lines)
     failures = [*(found.example for found in result.diagnoses), *(t.failure for t in result.tests)]
     for failure in filter(None, failures):
         yield from ((frame, failure.message) for frame in failure.frames)

@@ -81,7 +81,7 @@ class StudentGrade(Struct, frozen=True, kw_only=True):
     @property
     def note(self) -> str:
         """What the student is told about lateness and adjustments."""
-        return self.rule.note
+        return self.rule.told
 
 
 class Change(Struct, frozen=True):
@@ -127,7 +127,7 @@ def grade_of(
         adjustment=adjustment,
         everyone=rules.everyone if row.has_work else None,
     )
-    late, note = "", final.note
+    late, note = "", final.rule.note
     if submitted and rules.due:
         late = "yes" if final.seconds_late else "no"
     elif handin and handin.marked_late:

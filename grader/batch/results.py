@@ -97,7 +97,7 @@ def collect(
             work = StudentWork(submission, marks.answers_of(row, submission), group[0].folder)
             if row.has_work and row is group[0]:
                 pages.add(group, submission, work.answers)
-            graded = digest(suite, submission)
+            graded = digest(suite, grading.locate, submission)
             stored = store.read_stored(stored_at(row), store.Stored)
             if stored and stored.graded == graded and _has_grade(stored.result, rules):
                 record(position, stored.result, work, graded, stored.reported)

@@ -112,7 +112,7 @@ def run_batch(
             store.write_stored(out / store.LAST_RUN, replace(last, released=widest))
             collected = collect(
                 rows,
-                _as_stored(grading),
+                grading,
                 _grader(request, grading),
                 rules=rules,
                 marks=marks,
@@ -201,11 +201,6 @@ def _write_summaries(
     return replace(
         outcome, warnings=warnings, written=[*(out / name for name in written), *outcome.written]
     )
-
-
-def _as_stored(grading: Grading) -> Grading:
-    """Return the settings that stored results are known by. Those with lines are kept apart."""
-    return replace(grading, seed=f"{grading.seed} --locate") if grading.locate else grading
 
 
 def _grader(request: BatchOptions, grading: Grading) -> Grader:

@@ -21,7 +21,7 @@ class FinalScore(Struct, frozen=True):
     @property
     def note(self) -> str:
         """What the student is told."""
-        return self.rule.note
+        return self.rule.told
 
 
 def final_score(
@@ -54,11 +54,11 @@ def final_score(
         notes = ["The course staff set this score."]
     elif granted.add:
         notes.append(f"The course staff changed the score by {granted.add:+g}.")
-    if comments := one_line(f"{shared.comment} {granted.comment}"):
-        notes.append(f"From the course staff: “{comments}”")
+    comments = one_line(f"{shared.comment} {granted.comment}")
     rule = replace(
         rule,
         note=" ".join(notes),
+        comment=comments and f"From the course staff: {comments}",
         maximum=maximum,
         for_everyone=shared.add,
         added=granted.add,

@@ -90,7 +90,7 @@ def _extra_data(result: Result, graded: bool) -> dict[str, Any]:
     }
     rule, notices, final = result.score_rule, result.notices, {}
     if rule and (graded or rule.set_score is not None):
-        notices = [Notice("note", rule.note), *notices]
+        notices = [Notice("note", rule.told), *notices]
         if rule.set_score is not None or not result.unmarked:
             final = {"final_score": rule.applied_to(result.score_with_marks)}
     elif graded and result.manual and not result.unmarked:

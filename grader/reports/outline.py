@@ -159,7 +159,8 @@ def outline(view: Result, *, staff: bool = False) -> Outline:
     ]
     to_fix = [section for section in queue if section.state != "not_started"]
     line = score_line(view)
-    remarks = [line.explanation, credit_note(view), *passed_over_notes(view)]
+    comment = view.score_rule.comment if view.score_rule else ""
+    remarks = [line.explanation, comment, credit_note(view), *passed_over_notes(view)]
     notices = [Notice("note", remark) for remark in remarks if remark]
     if not view.undecided:  # its notices would claim that nothing was handed in
         notices += view.notices

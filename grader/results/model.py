@@ -132,6 +132,7 @@ class ScoreRule(Struct, frozen=True, kw_only=True):
     """How lateness and the staff's adjustments turn the tests' points into the final score."""
 
     note: str = ""  # for the student: it gives no score away, and none of staff's reasons
+    comment: str = ""  # from the staff to the student
     maximum: float = 0  # of all tests, hidden ones included
     factor: float = 1
     deduction: float = 0
@@ -139,6 +140,11 @@ class ScoreRule(Struct, frozen=True, kw_only=True):
     added: float = 0
     set_score: float | None = None  # replaces all of the above
     withheld: bool = False  # staff set a score, which this view may not show yet
+
+    @property
+    def told(self) -> str:
+        """All that the student is told."""
+        return f"{self.note} {self.comment}".strip()
 
     def applied_to(self, points: float) -> float:
         """Return the final score for `points`, which may be those of the released tests only."""
