@@ -62,33 +62,34 @@ def needed_for(
     names: Collection[str], statements: list[Statement], values: Mapping[str, object]
 ) -> list[Statement]:
     """Return the statements that give `names` their values. `values` are the kernel's variables."""
-    changes = _changes(statements, values)
+    reached = _reached(statements)
+    steps = list(zip(statements, reached, _changes(statements, reached, values), strict=True))
     functions = {name for statement in statements for name in statement.defines}
     needed_at_the_end = set(names)
     while True:
         kept, needed = [], set(needed_at_the_end)
-        for statement, changed in zip(reversed(statements), reversed(changes), strict=True):
+        for statement, read, changed in reversed(steps):
             if statement.is_setting or changed & needed:
                 kept.append(statement)
                 # After `recall = 0.5`, grading puts the function back, so that is still needed.
                 needed -= statement.defines | (statement.assigns - functions)
-                needed |= statement.reads
-                if statement.runs_code:
-                    needed |= _reached(statement.reads, statements)
+                needed |= read
         later = {name for statement in kept for name in statement.reads_later}
         if later <= needed_at_the_end:
             return kept[::-1]
         needed_at_the_end |= later
 
 
-def _changes(statements: list[Statement], values: Mapping[str, object]) -> list[set[str]]:
+def _changes(
+    statements: list[Statement], reached: list[set[str]], values: Mapping[str, object]
+) -> list[set[str]]:
     """Return what each statement could change, also as `TABLE.append(1)` or `fill_table()` do."""
+    with_globals = [s for s in statements if s.defines and s.may_change - s.defines]
     changes, touched = [], []
-    for statement in statements:
-        reached = _reached(statement.reads, statements) if statement.runs_code else statement.reads
-        called = [s for s in statements if statement.runs_code and s.defines & reached]
+    for statement, read in zip(statements, reached, strict=True):
+        called = [s for s in with_globals if statement.runs_code and s.defines & read]
         changes.append(statement.may_change.union(*(s.may_change - s.defines for s in called)))
-        touched.append({name for name in reached | changes[-1] if _can_change(values.get(name))})
+        touched.append({name for name in read | changes[-1] if _can_change(values.get(name))})
     # After `row = TABLE[0]`, a change to `row` is a change to TABLE.
     sharing: dict[str, set[str]] = {}
     for names in touched:
@@ -104,12 +105,19 @@ def _can_change(value: object) -> bool:
     return not callable(value) and not isinstance(value, _UNCHANGING)
 
 
-def _reached(names: set[str], statements: list[Statement]) -> set[str]:
-    """Return `names`, and all that the functions among them read."""
-    found = set(names)
-    while more := {n for s in statements if s.may_change & found for n in s.reads_later} - found:
-        found |= more
-    return found
+def _reached(statements: list[Statement]) -> list[set[str]]:
+    """Return the names that each statement reads, with those in the functions that it may call."""
+    inside: dict[str, set[str]] = {}
+    for statement in statements:
+        for name in statement.may_change:
+            inside.setdefault(name, set()).update(statement.reads_later)
+    reached = [set(statement.reads) for statement in statements]
+    for statement, found in zip(statements, reached, strict=True):
+        more = found | statement.reads_later if statement.runs_code else set()
+        while more:
+            found |= more
+            more = {name for function in more for name in inside.get(function, ())} - found
+    return reached
 
 
 def _statement(cell: int, node: ast.stmt) -> Statement:
