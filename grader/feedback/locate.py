@@ -20,16 +20,16 @@ from grader.testing.comparison import difference
 
 # Work is counted in characters compiled, which take about a microsecond each.
 WORK_FOR_A_SUBMISSION = 900_000
-_WORK_OF_A_CALL, _WORK_OF_A_REQUEST, _WORK_OF_A_TEST = 100, 400, 1500
+_WORK_OF_A_CALL, _WORK_OF_A_REQUEST = 100, 400
 _EDITS_AT_ONCE = 60
 _LINES_IN_TESTS = 100_000
 
 
 class TestsRun(NamedTuple):
-    """What came of running a function's visible tests, up to the first that failed."""
+    """What came of running a function's visible tests."""
 
     passed: bool
-    work: int  # the number of tests that ran
+    work: int
     cases: list[Case]  # that they made
 
 
@@ -78,6 +78,7 @@ class Search:
             (case for case in cases if cells_in((case.call.args, case.call.kwargs)) is not None),
             key=lambda case: (case.is_right, case.right is None),
         )
+        self._unrepeatable: set[str] = set()
         self.work_left = work
 
     def first_fix(self, paths: Sequence[str], tests: int) -> Edit | None:
@@ -86,6 +87,16 @@ class Search:
         file = self._student.submission.files[f"{module}.py"]
         known = set(self._student.loaded.names.get(module, ()))
         editors = [Editor(file, path, definitions_in(file)[path], known) for path in paths]
+        if not editors:
+            return None
+        unchanged = [_Version(editors[0], None)]
+        # A call may work only within its test, which patches `input` or makes a file first.
+        self._unrepeatable = {
+            case.key
+            for case in self._cases
+            if not case.call.error and self._answers(case, unchanged) == ["raised"]
+        }
+        self._cases = [case for case in self._cases if case.key not in self._unrepeatable]
         edits = [(edit, editor) for editor in editors for edit in editor.edits()]
         edits.sort(key=lambda pair: pair[0].rank)
         for start in range(0, len(edits), _EDITS_AT_ONCE):
@@ -93,7 +104,7 @@ class Search:
             for version in self._passing(some):
                 assert version.edit
                 # Code that is random, or keeps state, may pass on a second try by itself.
-                if any(self._passing([_Version(version.editor, None)])):
+                if any(self._passing(unchanged)):
                     return None
                 return version.edit if version.edit.rank == 0 or self._is_varied(tests) else None
             if self.work_left <= 0:
@@ -118,8 +129,8 @@ class Search:
             except SyntaxError:
                 continue
             run = self._run_tests()
-            self.work_left -= run.work * _WORK_OF_A_TEST
-            known = {case.key for case in self._cases if case.right}
+            self.work_left -= run.work
+            known = {case.key for case in self._cases if case.right} | self._unrepeatable
             learnt = [case for case in distinct(run.cases) if case.right and case.key not in known]
             learnt_keys = {case.key for case in learnt}
             self._cases = learnt + [case for case in self._cases if case.key not in learnt_keys]
@@ -129,19 +140,19 @@ class Search:
 
     def _right_on(self, cases: Sequence[Case], versions: list[_Version]) -> list[_Version]:
         for case in cases:
-            if not versions:
-                break
-            arguments = (case.call.args, case.call.kwargs)
-            sources = [version.for_worker() for version in versions]
-            lines = 300 + 30 * (cells_in(arguments) or 0)
-            request = TryVersions(
-                self._target, self._function.name, sources, lines, values=arguments
-            )
-            steps, answers = self._ask(request)
-            self.work_left -= _WORK_OF_A_REQUEST + max(steps, 0)
-            self.work_left -= sum(len(source) + _WORK_OF_A_CALL for _, source in sources)
+            answers = self._answers(case, versions) if versions else []
             versions = [v for v, a in zip(versions, answers, strict=True) if _fits(a, case)]
         return versions
+
+    def _answers(self, case: Case, versions: list[_Version]) -> Any:
+        arguments = (case.call.args, case.call.kwargs)
+        sources = [version.for_worker() for version in versions]
+        lines = 300 + 30 * (cells_in(arguments) or 0)
+        request = TryVersions(self._target, self._function.name, sources, lines, values=arguments)
+        steps, answers = self._ask(request)
+        self.work_left -= _WORK_OF_A_REQUEST + max(steps, 0)
+        self.work_left -= sum(len(source) + _WORK_OF_A_CALL for _, source in sources)
+        return answers
 
     @property
     def _target(self) -> str:

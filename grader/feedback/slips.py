@@ -121,6 +121,8 @@ def _other_calls(call: ast.Call) -> Iterator[ast.AST]:
         yield _changed(call, args=[*args[:i], args[i + 1], args[i], *args[i + 2 :]])
     for keyword in keywords:
         yield _changed(call, keywords=[other for other in keywords if other is not keyword])
+    if args:
+        yield _changed(call, args=args[:-1])
     if len(args) == 1 and not keywords:
         yield ast.Subscript(call.func, args[0], ast.Load())
     name = getattr(call.func, "attr", getattr(call.func, "id", ""))

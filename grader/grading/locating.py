@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import time
 from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -15,18 +16,27 @@ from grader.feedback.notices import frame_at
 from grader.feedback.practice import PracticeTable
 from grader.grading.set_up import SuiteSetUp
 from grader.results.model import Diagnosis, TestResult
-from grader.sandbox import Call, NoAnswer, StudentCode, TimeBudget
+from grader.sandbox import Call, NoAnswer, OutOfTime, StudentCode, TimeBudget
 
 # Only code that is slow inside a library gets this far before the search's own count ends it.
-_MOST_SECONDS = 2.5
+_MOST_SECONDS = 2.0
 _WHERE = {
     "at": "One small change to this line",
     "before": "One more short step before this line",
     "after": "One more short step after this line",
 }
+_WORK_OF_A_TEST, _WORK_OF_AN_IMPORT = 1500, 25_000  # in the units of `locate.py`
 
-# Runs one test again, and returns its result and the cases that it made.
-RunTest = Callable[[StudentCode, TestResult], tuple[TestResult, SeenCases]]
+
+class Rerun(NamedTuple):
+    """What came of running some tests again."""
+
+    results: list[TestResult]
+    seen: SeenCases
+    was_imported: bool  # whether their file had to be imported again
+
+
+RunTests = Callable[[StudentCode, Sequence[TestResult]], Rerun]
 
 
 def with_lines(
@@ -35,7 +45,7 @@ def with_lines(
     tests: Sequence[TestResult],
     student: StudentCode,
     set_up: SuiteSetUp,
-    run_test: RunTest,
+    run_tests: RunTests,
 ) -> list[Diagnosis]:
     """Return the diagnoses, with a line where one small edit makes the function right."""
     wanted = [found for found in diagnoses if found.can_be_located]
@@ -47,15 +57,18 @@ def with_lines(
         shown = [t for t in tests if t.function == function and _is_shown(t)]
         known = _with_practice(cases[function], set_up.tables.get(function), name.name)
         share = work // (len(wanted) - count)
-        seconds = _MOST_SECONDS * share / WORK_FOR_A_SUBMISSION
+        seconds = 0.5 + _MOST_SECONDS * share / WORK_FOR_A_SUBMISSION
         fresh = _fresh(student, set_up, seconds)
         search = Search(
-            fresh, name, known, _VisibleTests(fresh, shown, run_test, seconds).run, share
+            fresh, name, known, _VisibleTests(fresh, shown, run_tests, seconds).run, share
         )
         file, edit = student.submission.files.get(f"{name.module}.py", b""), None
         # Whatever the student's code does to the search, the grade stands.
-        with contextlib.suppress(Exception, NoAnswer), fresh:
-            edit = search.first_fix(paths_to_edit(file, name.name, graded, wrong), len(shown))
+        with contextlib.suppress(Exception, NoAnswer, OutOfTime), fresh:
+            paths = paths_to_edit(file, name.name, graded, wrong)
+            failed_in = found.example.call.partition("(")[0] if found.example else ""
+            paths.sort(key=lambda path: "." not in path or path != failed_in)  # that method first
+            edit = search.first_fix(paths, len(shown))
         work -= share - max(search.work_left, 0)
         if edit:
             located[function] = _at_line(found, edit, student, f"{name.module}.py")
@@ -90,26 +103,28 @@ def _fresh(student: StudentCode, set_up: SuiteSetUp, seconds: float) -> StudentC
 
 
 class _VisibleTests:
-    """Runs one function's tests, the one that failed last first."""
+    """Runs one function's tests, starting with one that failed the last time."""
 
     def __init__(
-        self, student: StudentCode, tests: list[TestResult], run_test: RunTest, seconds: float
+        self, student: StudentCode, tests: list[TestResult], run_tests: RunTests, seconds: float
     ) -> None:
-        self._student, self._run_test = student, run_test
+        self._student, self._run_tests = student, run_tests
         self._tests = sorted(tests, key=lambda test: test.status == "passed")
         self._deadline = time.process_time() + seconds
 
     def run(self) -> TestsRun:
         cases: list[Case] = []
-        for count, test in enumerate(self._tests, 1):
+        work = 0
+        for some in filter(None, (self._tests[:1], self._tests[1:])):
             if time.process_time() > self._deadline:
-                raise TimeoutError
-            result, seen = self._run_test(self._student, test)
-            cases += seen.of(test.function).cases
-            if result.status != "passed":
-                self._tests.insert(0, self._tests.pop(count - 1))
-                return TestsRun(False, count, cases)
-        return TestsRun(True, len(self._tests), cases)
+                raise OutOfTime
+            results, seen, was_imported = self._run_tests(self._student, some)
+            cases += seen.of(some[0].function).cases
+            work += len(some) * _WORK_OF_A_TEST + was_imported * _WORK_OF_AN_IMPORT
+            if failed := {result.id for result in results if result.status != "passed"}:
+                self._tests.sort(key=lambda test: test.id not in failed)
+                return TestsRun(False, work, cases)
+        return TestsRun(True, work, cases)
 
 
 def _at_line(found: Diagnosis, edit: Edit, student: StudentCode, file: str) -> Diagnosis:

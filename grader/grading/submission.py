@@ -222,15 +222,15 @@ class _SubmissionRun:
         return traced + withheld
 
     def locate(self, diagnoses: Sequence[Diagnosis]) -> list[Diagnosis]:
-        from grader.grading.locating import with_lines  # few submissions need it
+        from grader.grading.locating import Rerun, with_lines  # few submissions need it
 
-        def run_test(student: StudentCode, test: TestResult) -> tuple[TestResult, SeenCases]:
+        def run_tests(student: StudentCode, tests: Sequence[TestResult]) -> Rerun:
             again = _SubmissionRun(self.suite, student)
-            again.run_tests([test])
-            return again.results[test.id], again._seen
+            again.run_tests(tests)
+            return Rerun(list(again.results.values()), again._seen, self.suite.imports_again)
 
         tests = list(self.results.values())
-        return with_lines(diagnoses, self._cases, tests, self.student, self.suite.set_up, run_test)
+        return with_lines(diagnoses, self._cases, tests, self.student, self.suite.set_up, run_tests)
 
 
 class _SecondImport(PytestSession):
