@@ -21,9 +21,9 @@ from grader.sandbox import Call, NoAnswer, OutOfTime, StudentCode, TimeBudget
 # Only code that is slow inside a library gets this far before the search's own count ends it.
 _MOST_SECONDS = 2.0
 _WHERE = {
-    "at": "One small change to this line",
-    "before": "One more short step before this line",
-    "after": "One more short step after this line",
+    "at": "One small change to",
+    "before": "One more short step before",
+    "after": "One more short step after",
 }
 _WORK_OF_A_TEST, _WORK_OF_AN_IMPORT = 1500, 25_000  # in the units of `locate.py`
 
@@ -130,5 +130,6 @@ class _VisibleTests:
 def _at_line(found: Diagnosis, edit: Edit, student: StudentCode, file: str) -> Diagnosis:
     hint = without_general_advice(found.hint)
     line = frame_at(student.submission, file, edit.line)
-    where = f"{_WHERE[edit.place]} would make every case that we tried right:"
+    number = f"line {line.line}" + (f" of cell {line.cell}" if line.cell else "")
+    where = f"{_WHERE[edit.place]} {number} would make every case that we tried right."
     return replace(found, hint=f"{hint} {where}".strip(), lines=[line])
