@@ -96,8 +96,8 @@ def _of_frame(frame: Frame | None, files: dict[str, str]) -> _Place:
 
 
 def _of_section(section: Section, files: dict[str, str]) -> _Place:
-    """Return the line that raised or, for a wrong answer, the function's first."""
-    for frame in reversed(section.example.frames if section.example else []):
+    """Return the line that was found or that raised, or else the function's first."""
+    for frame in [*section.lines, *reversed(section.example.frames if section.example else [])]:
         if place := _of_frame(frame, files):
             return place
     name = re.escape(section.name.rpartition(".")[2])
