@@ -7,13 +7,13 @@ lead to the reference's other functions, the caller's own among them.
 
 import builtins
 import contextlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from msgspec.structs import replace
 
 from grader.course.assignment import Assignment
-from grader.course.stubs import FunctionName, Stub
+from grader.course.stubs import FunctionName
 from grader.course.submission import Submission
 from grader.grading.set_up import SuiteSetUp
 from grader.results.model import TestResult
@@ -77,7 +77,7 @@ def run_with_reference(
             # If the student's module resists, its own callees stay, and the test earns nothing.
             with student.charging(test.function), contextlib.suppress(Exception, NoAnswer):
                 for name in (set_up.functions[callee] for callee in callees):
-                    for module in _modules_with(name, set_up.sandbox.stubs, student.loaded):
+                    for module in _modules_with(name, student.loaded):
                         setattr(student.module(module), name.name, stand_ins.of(name))
             result = run_test(test)
             student.stop_worker()
@@ -91,11 +91,11 @@ def _without_readable_source(reference: Submission, assignment: Assignment) -> S
     return replace(reference, files=reference.files | changed)
 
 
-def _modules_with(callee: FunctionName, stubs: Mapping[str, Stub], loaded: Loaded) -> Iterator[str]:
-    """Yield the callee's module, and the others that have imported it by name."""
-    for module in stubs:
+def _modules_with(callee: FunctionName, loaded: Loaded) -> Iterator[str]:
+    """Yield the callee's module, and the others, which may have imported it by name."""
+    for module in loaded.names:
         there = FunctionName(module, callee.name)
-        if there == callee or (loaded.defines(there) and there not in loaded.definitions):
+        if there == callee or there not in loaded.definitions:
             yield module
 
 

@@ -16,12 +16,12 @@ In that second grading, student code can ask the reference anything. These rules
 `reference_callees.py` is the host's half.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from grader.grading.host_messages import GradeRequest, SecondGrading
-from grader.results.model import Notice, Result, TestResult
+from grader.results.model import Diagnosis, Notice, Result, TestResult
 from grader.text import all_of
 
 
@@ -36,15 +36,11 @@ def with_second_grading(
             for again in grade(GradeRequest(request.submission, (caller,), False, second)).tests:
                 if again.score > tests[again.id].score:
                     tests[again.id] = _with_score(tests[again.id], again.score, callees)
-    failing = {test.function for test in tests.values() if test.status == "failed"}
-    return replace(
-        first,
-        tests=list(tests.values()),
-        # A diagnosis that is not visible rests on a failed hidden test, which may have passed now.
-        diagnoses=[
-            d for d in first.diagnoses if d.visibility == "visible" or d.function in failing
-        ],
-    )
+    regraded = list(tests.values())
+    failing = {test.function for test in regraded if test.status == "failed"}
+    # A diagnosis that is not visible rests on a failed hidden test, which may have passed now.
+    kept = [d for d in first.diagnoses if d.visibility == "visible" or d.function in failing]
+    return replace(first, tests=regraded, diagnoses=[_with_cause(d, regraded) for d in kept])
 
 
 def with_credit_to_follow(checked: Result) -> Result:
@@ -63,6 +59,20 @@ def _with_score(first: TestResult, score: float, callees: tuple[str, ...]) -> Te
         return better
     # Its pictures stay, since they show what the mistake does to the student's own answers.
     return replace(better, status="passed", failure=None, output="")
+
+
+def _with_cause(found: Diagnosis, tests: Sequence[TestResult]) -> Diagnosis:
+    """Do not blame a caller whose visible tests all pass once its callees are right."""
+    visible = [test for test in tests if test.visibility == "visible"]
+    failing = {test.function for test in visible if test.status != "passed"}
+    callees = next(
+        (t.graded_with for t in visible if t.function == found.function and t.graded_with), ()
+    )
+    if not callees or found.cause or found.function in failing or found.visibility != "visible":
+        return found
+    suspects = [callee for callee in callees if callee in failing] or callees
+    hint = f"It passes with the reference's {all_of(suspects)}, so look for the mistake in yours."
+    return Diagnosis(found.function, "caused", hint, cause=suspects[0], example=found.example)
 
 
 def _credit_to_follow(checked: Result) -> Iterator[Notice]:

@@ -9,7 +9,7 @@ from grader.course.loading import load_assignment
 from grader.course.stubs import function_names, read_stubs
 from grader.course.uses import check_uses
 from grader.errors import InputError
-from tests.commands import priorgrade, write_files
+from tests.commands import grade, priorgrade, write_files
 from tests.grading.toy import define, grade_toy, toy_course
 
 # Every caller should double its argument. caller: (what it uses, the student's body)
@@ -149,6 +149,39 @@ def test_check_gives_no_such_credit_and_says_that_it_may_follow(course, tmp_path
         "Note: honest may earn more when your work is graded. A mistake is charged only once, so "
         "grading tries again with the reference's base."
     ) in said
+
+
+def test_a_caller_is_not_blamed_for_a_callee_that_no_test_has_caught(graded):
+    finding = graded.results["extra_data"]["findings"]["in_place"]
+    assert (finding["kind"], finding["cause"]) == ("caused", "grow")
+    assert (
+        "It passes with the reference's grow, so look for the mistake in yours." in graded.terminal
+    )
+
+
+def test_a_class_may_use_a_function_of_another_module_that_does_not_load(tmp_path):
+    box = "from low import base\nclass Box:\n    def get(self):\n        return base(3)\n"
+    files = {
+        "assignments/toy/assignment.yaml": (
+            "title: Toy\nmodules: [low, high]\nfunctions: {Box: {uses: [base]}}\n"
+        ),
+        "assignments/toy/low.py": define({"base": "raise NotImplementedError"}),
+        "assignments/toy/high.py": "class Box:\n    def get(self):\n        pass\n",
+        "assignments/toy/test_public.py": """
+            import high
+            from grader.testing import weight
+
+            @weight(2)
+            def test_get():
+                assert high.Box().get() == 6
+            """,
+        "solutions/toy/low.py": define({"base": "return 2 * x"}),
+        "solutions/toy/high.py": box,
+        "work/low.py": define({"base": "return 2 *"}),
+        "work/high.py": box,
+    }
+    course = write_files(tmp_path, files)
+    assert grade("toy", course / "work", course / "out", course=course)[1]["score"] == 2
 
 
 @pytest.mark.parametrize(
