@@ -61,6 +61,7 @@ class AssignmentConfig(Struct, frozen=True, kw_only=True):
     support: tuple[str, ...] = ()  # our modules that student code may import
     data: tuple[str, ...] = ()  # patterns of public files that student code may open
     imports: tuple[str, ...] = ("numpy",)  # beyond the standard library
+    forbid: tuple[str, ...] = ()  # functions, methods and modules that student code may not use
     requirements: tuple[str, ...] = ()  # for pip, beyond the grader's own
     functions: dict[str, FunctionConfig] = {}
     manual: dict[str, ManualConfig] = {}  # `points` counts these too
@@ -93,6 +94,14 @@ class AssignmentConfig(Struct, frozen=True, kw_only=True):
                         f"'{name}' under '{key}' is not a module's name. "
                         "Write it as in an import, without '.py' or a folder, one to a list item."
                     )
+        for name in self.forbid:
+            if not all(step.isidentifier() for step in name.split(".")):
+                raise ValueError(
+                    f"'{name}' under 'forbid' is not a name. Write it without brackets, such as "
+                    "sorted, list.sort or numpy.bincount, one to a list item."
+                )
+        if self.forbid and self.parts:
+            raise ValueError("a homework has only its parts' functions. Move 'forbid' to a part.")
         if self.manual and self.parts:
             raise ValueError("a homework has only its parts' points. Move 'manual' to a part.")
         for name in (*self.manual, *(i for part in self.manual.values() for i in part.rubric)):

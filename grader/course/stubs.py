@@ -13,13 +13,23 @@ from grader.errors import InputError
 
 
 class FunctionName(NamedTuple):
-    """A function or class at the top of one of the student's modules."""
+    """A function or class at the top of one of the student's modules, or `Class.method`."""
 
     module: str
     name: str
 
     def __str__(self) -> str:
         return f"{self.module}:{self.name}"
+
+    @property
+    def owner(self) -> "FunctionName":
+        """A method's class. Anything else is its own owner."""
+        return FunctionName(self.module, self.name.partition(".")[0])
+
+    @property
+    def method(self) -> str:
+        """The method's own name, or "" if this is no method."""
+        return self.name.partition(".")[2]
 
     @classmethod
     def parse(cls, text: str) -> "FunctionName":
@@ -35,6 +45,7 @@ class Stub(NamedTuple):
     values: list[str]
     imports: dict[str, ast.stmt]  # name: the statement that binds it
     graded: list[str]  # functions and classes, in order
+    methods: dict[str, list[str]]  # by class, without the private ones
 
 
 def read_stubs(assignment: Assignment) -> dict[str, Stub]:
@@ -59,7 +70,7 @@ def _statements(assignment: Assignment, module: str) -> list[ast.stmt]:
 
 
 def _outline(statements: list[ast.stmt]) -> Stub:
-    stub = Stub([], {}, [], {}, [])
+    stub = Stub([], {}, [], {}, [], {})
     for statement in statements:
         match statement:
             case ast.FunctionDef(name) if name not in stub.graded:
@@ -68,6 +79,7 @@ def _outline(statements: list[ast.stmt]) -> Stub:
             case ast.ClassDef(name) if name not in stub.graded:
                 body = _outline(statement.body)
                 stub.classes[name] = body.functions + body.values
+                stub.methods[name] = [m for m in body.functions if m[0] != "_" or m.endswith("__")]
                 stub.graded.append(name)
             case ast.Assign() | ast.AnnAssign():
                 stub.values.extend(bound_names(statement))
@@ -79,7 +91,14 @@ def _outline(statements: list[ast.stmt]) -> Stub:
 
 
 def function_names(stubs: Mapping[str, Stub]) -> dict[str, FunctionName]:
-    """Return the graded functions and classes, by the names that results use for them."""
+    """Return the stubs' functions, classes and methods, by their names in results."""
     functions = [FunctionName(module, name) for module in stubs for name in stubs[module].graded]
     counts = Counter(function.name for function in functions)
-    return {f.name if counts[f.name] == 1 else f"{f.module}.{f.name}": f for f in functions}
+    names = {}
+    for function in functions:
+        module, name = function
+        key = name if counts[name] == 1 else f"{module}.{name}"
+        names[key] = function
+        for method in stubs[module].methods.get(name, ()):
+            names[f"{key}.{method}"] = FunctionName(module, f"{name}.{method}")
+    return names

@@ -13,8 +13,10 @@ from grader.course.assignment import Assignment, stub_path
 from grader.course.config import AssignmentConfig, FunctionConfig
 from grader.course.stubs import FunctionName
 from grader.course.submission import Submission
-from grader.feedback.formatting import format_call, shown, side_by_side, tidy_picture
+from grader.feedback.formatting import shown, side_by_side, tidy_picture
+from grader.feedback.imports import failed_import
 from grader.feedback.notices import failed_star_import, frame_of, why_missing
+from grader.feedback.objects import call_text
 from grader.feedback.sides import unequal_sides
 from grader.feedback.source import Returns, definitions_in, prints_its_answer, returns_of
 from grader.results.model import Failure, Shown
@@ -84,7 +86,7 @@ class Explainer:
 
     def why_missing(self, function: FunctionName) -> str:
         """Explain why the submission does not define `function`."""
-        return why_missing(function, self.loaded, self.submission, self.functions.values())
+        return why_missing(function.owner, self.loaded, self.submission, self.functions.values())
 
     def explain(
         self, error: BaseException, call: Call | None, comparison: Comparison | None = None
@@ -115,7 +117,7 @@ class Explainer:
         if call:
             failure = replace(
                 failure,
-                call=format_call(call.name, call.args, call.kwargs),
+                call=call_text(call),
                 frames=[frame_of(self.submission, line) for line in call.lines],
                 printed=clip(call.printed, self.config.limits.output_characters),
             )
@@ -133,6 +135,10 @@ class Explainer:
         if isinstance(error, OSError) and error.errno == errno.ENOSPC:
             advice = f"Your files together have a limit of {self.config.limits.files_mb} MB."
         undefined = re.match(r"name '(\w+)' is not defined", text)
+        if undefined and call.lines:
+            file = call.lines[-1][0]
+            if why := failed_import(undefined[1], file, self.loaded, self.submission):
+                return f"{call.name} could not use {undefined[1]}, because {why}"
         if undefined:
             advice = failed_star_import(self.loaded, self.submission) or advice
         for function in self.functions.values():
@@ -151,7 +157,17 @@ class Explainer:
         found = error.found
         name = call.name if call else "Your code"
         message = f"{name} {found.problem}."
-        if found.part:
+        if (
+            call
+            and call.read
+            and call.read[1] is error.actual
+            and (not call.read[0] or call.value is not error.actual)
+        ):
+            attribute = (
+                call.read[0] + found.part if call.read[0] else found.part[2:].replace("']", "", 1)
+            )
+            message = f"After {name}, reading obj.{attribute} {found.problem}."
+        elif found.part:
             message = f"In part {found.part} of its result, {message}"
         if call and error.actual is None and call.value is None:
             message += self._advice_on_none(call, error.expected)

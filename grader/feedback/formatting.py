@@ -9,10 +9,17 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from grader.feedback.table_formatting import (
+    are_alike_tables,
+    shown_table,
+    table_source,
+    tables_side_by_side,
+)
 from grader.results.model import Shown
 from grader.results.pictures import Picture
 from grader.sandbox import origin_of
 from grader.testing.numbers import Tolerance, agreeing, as_numbers, as_reals
+from grader.testing.tables import table_kind
 from grader.text import clip
 
 _MOST_ITEMS = 120  # in one value; enough to paste a small case into an editor
@@ -51,6 +58,8 @@ def _format(value: Any, digits: int, budget: list[int]) -> str:
         return _format_array(value, digits, budget)
     if kind is float and digits == _EXACT and not math.isfinite(value):
         return f'float("{value}")'
+    if table_kind(value):
+        return table_source(value, lambda cells: _format(cells, digits, [2 * budget[0]]))
     if kind is float:
         return repr(float(f"{value:.{digits}g}"))
     if kind is int and value.bit_length() > 1000:
@@ -108,6 +117,8 @@ def _format_items(values: Any, digits: int, budget: list[int]) -> str:
 
 def shown(value: object, digits: int = 6) -> Shown:
     """Return `value` as text and, if it is a small array, as a table."""
+    if table_kind(value):
+        return shown_table(value, format_value(value, digits), lambda v: format_value(v, digits))
     numbers = None if isinstance(value, tuple) else as_numbers(value)
     table = None
     if numbers is not None and numbers.ndim in (1, 2) and numbers.size:
@@ -126,6 +137,8 @@ def side_by_side(
     actual: object, expected: object, tolerance: Tolerance
 ) -> tuple[Shown, Shown, list[tuple[int, int]]]:
     """Return both values, with enough digits to tell them apart, and the cells that differ."""
+    if are_alike_tables(actual, expected):
+        return tables_side_by_side(actual, expected, tolerance, format_value)
     theirs, ours = as_numbers(actual), as_numbers(expected)
     digits, differing = 6, []
     if theirs is not None and ours is not None and theirs.shape == ours.shape:

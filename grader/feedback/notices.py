@@ -38,7 +38,8 @@ def frame_of(submission: Submission, place: StudentLine) -> Frame:
     return replace(frame, variables=shown)
 
 
-def _place(frame: Frame) -> str:
+def place_of(frame: Frame) -> str:
+    """Say where a line is in its file."""
     return f"cell {frame.cell}, line {frame.line}" if frame.cell else f"line {frame.line}"
 
 
@@ -53,9 +54,13 @@ def why_missing(
         return f"{file} could not be loaded: its top-level code {loaded.failure}"
     for problem in loaded.problems:
         if problem.file == file and name in problem.names:
-            place = _place(frame_at(submission, file, problem.line))
+            place = place_of(frame_at(submission, file, problem.line))
             return clip(f"{name} could not be loaded: {place} has {problem.message}", 600)
-    others = [d.name for d in loaded.definitions if d.module == function.module and d not in graded]
+    others = [
+        d.name
+        for d in loaded.definitions
+        if d.module == function.module and d not in graded and not d.method
+    ]
     simplified = {other.lower().replace("_", ""): other for other in others}
     close = difflib.get_close_matches(name.lower().replace("_", ""), simplified, n=1)
     if close:
@@ -68,7 +73,7 @@ def failed_star_import(loaded: Loaded, submission: Submission) -> str:
     for problem in loaded.problems:
         frame = frame_at(submission, problem.file, problem.line)
         if problem.kind == "import" and re.search(r"\bimport\s*\*", frame.source):
-            return f"`{frame.source}` ({_place(frame)}) failed. {clip(problem.message, 600)}"
+            return f"`{frame.source}` ({place_of(frame)}) failed. {clip(problem.message, 600)}"
     return ""
 
 

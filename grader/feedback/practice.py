@@ -14,6 +14,7 @@ from grader.course.stubs import FunctionName
 from grader.errors import InputError, did_you_mean
 from grader.sandbox import Unsendable, from_stored, plain_copy, to_stored
 from grader.testing.comparison import changed_argument, difference
+from grader.testing.instances import as_case, as_function
 from grader.testing.numbers import Tolerance
 
 _VERSION = 1
@@ -68,20 +69,24 @@ def load_tables(
     tables: dict[str, PracticeTable] = {}
     for generate, mark in _marked(modules["practice"], "__practice__"):
         for function in mark.of:
-            module, name = _function(function, functions, practice)
+            name = _function(function, functions, practice)
             rng = np.random.RandomState(seed_for("practice", assignment.name, generate.__name__))
             try:
-                cases = [tuple(case) for case in generate(rng)]
-                right = [_outcome(modules[module][name], case) for case in cases]
+                cases = [as_case(name, case, mark.attributes) for case in generate(rng)]
+                reference = as_function(name, modules[name.module])
+                right = [_outcome(reference, case) for case in cases]
+            except InputError as error:
+                raise InputError(f"{practice}, {generate.__name__}: {error}") from None
             except Exception as error:
                 raise InputError(describe_course_error(error, practice)) from None
             table = tables.setdefault(function, PracticeTable([], mark.tolerance, [], []))
             table.cases.extend(cases)
             table.right.extend(right)
     for wrong, mark in _marked(modules.get("misconceptions", {}), "__misconception__"):
-        _function(mark.of, functions, practice.with_name("misconceptions.py"))
+        name = _function(mark.of, functions, practice.with_name("misconceptions.py"))
         if mark.of in tables and not mark.by_property:
-            answers = [_outcome(wrong, case) for case in tables[mark.of].cases]
+            answer = as_function(name, modules[name.module], wrong)
+            answers = [_outcome(answer, case) for case in tables[mark.of].cases]
             tables[mark.of].wrong.append(KnownMistake(mark.name, mark.hint, answers))
     return tables
 
@@ -104,6 +109,8 @@ def _outcome(function: Callable[..., Any], case: tuple[Any, ...]) -> Outcome:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             value = function(*arguments)
+    except InputError:
+        raise
     except Exception:
         return Outcome(None, raised=True)
     return Outcome(value, changed_arguments=bool(changed_argument(arguments, case)))

@@ -4,16 +4,18 @@ import inspect
 import math
 import unittest
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
 import pytest
 
 from grader.course.assignment import Assignment
+from grader.course.stubs import FunctionName
 from grader.errors import InputError, did_you_mean
+from grader.grading.attribution import function_under_test
 from grader.grading.numbering import numbered
-from grader.results.model import OTHER, TestResult
+from grader.results.model import TestResult
 from grader.results.visibility import ORDER
 
 
@@ -52,7 +54,7 @@ def id_of(item: pytest.Function, assignment: Assignment) -> str:
 
 
 def describe_tests(
-    items: Sequence[pytest.Function], assignment: Assignment, functions: Sequence[str]
+    items: Sequence[pytest.Function], assignment: Assignment, functions: Mapping[str, FunctionName]
 ) -> list[TestResult]:
     """Return each test's result as it stands before it has run: all its points lost."""
     cases = Counter((item.parent, item.originalname) for item in items)
@@ -64,7 +66,7 @@ def describe_tests(
 
 
 def _describe(
-    item: pytest.Function, cases: int, assignment: Assignment, functions: Sequence[str]
+    item: pytest.Function, cases: int, assignment: Assignment, functions: Mapping[str, FunctionName]
 ) -> TestResult:
     where = f"{item.path}, {item.name}"
     weight = decoration(item, "__weight__", 0)
@@ -90,29 +92,12 @@ def _describe(
     return TestResult(
         id=id_of(item, assignment),
         title=f"{title} {item.name.removeprefix(item.originalname)}".strip(),
-        function=_function_under_test(item, tags, functions),
+        function=function_under_test(
+            item, [*tags, compared], functions, assignment.config.functions
+        ),
         visibility=visibility,
         max_score=float(weight) / cases,
         number=str(decoration(item, "__number__", "")),
         tags=tags,
         hidden_error=str(decoration(item, "__hide_errors__") or ""),
     )
-
-
-def _function_under_test(
-    item: pytest.Function, tags: Sequence[str], functions: Sequence[str]
-) -> str:
-    if tagged := [tag for tag in tags if tag in functions]:
-        return tagged[0]
-    if compared := decoration(item, "__compares__"):
-        return str(compared)
-    words = f"_{item.originalname}_".lower()
-    if named := [name for name in functions if f"_{name.rpartition('.')[2].lower()}_" in words]:
-        return max(named, key=len)
-    innermost = list(layers_of(item))[-1]
-    set_up = getattr(item.cls, "setUp", None), getattr(item.cls, "setUpClass", None)
-    for source in (innermost, *set_up):
-        mentioned = getattr(getattr(source, "__code__", None), "co_names", ())
-        if used := [name for name in mentioned if name in functions]:
-            return str(used[0])
-    return OTHER

@@ -15,6 +15,7 @@ from grader.errors import InputError, did_you_mean
 from grader.sandbox import StudentModules, plain_copy
 from grader.testing.assertions import ChangedArguments, assert_matches
 from grader.testing.comparison import changed_argument
+from grader.testing.instances import as_case, as_function
 from grader.testing.numbers import DEFAULT, Tolerance
 
 Arguments = tuple[Any, ...]
@@ -87,30 +88,35 @@ class Fixtures:
             repeats: int = 3,
             rel: float = DEFAULT.relative,
             abs: float = DEFAULT.absolute,
+            attributes: Sequence[str] = (),
         ) -> None:
             cases = make_case
             if callable(cases):
                 make = cases
                 cases = (make(rng, size) for size in sizes for _ in range(repeats))
-            self._compare(name, cases, Tolerance(rel, abs))
+            self._compare(name, cases, Tolerance(rel, abs), attributes)
 
         return check
 
-    def _compare(self, name: str, cases: Iterable[Arguments], tolerance: Tolerance) -> None:
+    def _compare(
+        self, name: str, cases: Iterable[Arguments], tolerance: Tolerance, attributes: Sequence[str]
+    ) -> None:
         if name not in self._functions:
             raise InputError(f"The stub has no '{name}'. {did_you_mean(name, self._functions)}")
         function = self._functions[name]
-        right = getattr(self._reference(function.module), function.name)
+        right = as_function(function, vars(self._reference(function.module)))
         left_by_reference: deque[Arguments] = deque()
 
         def with_answers() -> Iterator[tuple[Arguments, tuple[Any]]]:
-            for case in map(tuple, cases):
+            for case in (as_case(function, each, attributes) for each in cases):
                 left_by_reference.append(plain_copy(case))
                 # The copy keeps the case, should a generator go on to change it.
                 yield plain_copy(case), (right(*left_by_reference[-1]),)
 
         for call in self._modules.student.attempt_each(function, with_answers()):
             (expected,), given_to_reference = call.expected, left_by_reference.popleft()
+            if function.method:  # the first stands for the object
+                given_to_reference = given_to_reference[1:]
             if call.error is not None:
                 raise call.error
             assert_matches(call.value, expected, rel=tolerance.relative, abs=tolerance.absolute)

@@ -74,7 +74,7 @@ def _describe(set_up: SuiteSetUp, collected: Collected) -> CollectedSuite:
     set_up.fixtures.import_reference_if_used(items)
     stand_in = set_up.modules.student
     stand_in.stop_worker()
-    tests = describe_tests(items, assignment, list(set_up.functions))
+    tests = describe_tests(items, assignment, set_up.functions)
     by_id = {test.id: item for test, item in zip(tests, items, strict=True)}
     tests = with_marks(tests, by_id, assignment, set_up.kind.in_process_settings())
     in_process = None

@@ -19,6 +19,7 @@ from grader.errors import InputError
 from grader.feedback.practice import PracticeTable, load_tables
 from grader.files.text import decode, read_bytes
 from grader.grading.fixtures import Fixtures
+from grader.grading.forbid.rules import Rule, read_rules
 from grader.grading.host_messages import SuiteRequest
 from grader.grading.in_process.marks import plugins_for
 from grader.grading.run import TestRunner
@@ -36,6 +37,7 @@ class SuiteSetUp:
     functions: dict[str, FunctionName]  # by their names in results
     reference: Submission | None  # a student's `check` has none
     tables: dict[str, PracticeTable]
+    forbidden: list[Rule]
     drawings: dict[str, Callable[..., object]]
     sandbox: Sandbox
     modules: StudentModules
@@ -87,6 +89,7 @@ def set_up_suite(request: SuiteRequest, launcher: Launcher) -> SuiteSetUp:
         functions=functions,
         reference=reference,
         tables=tables,
+        forbidden=read_rules(assignment) if config.forbid else [],
         drawings=drawings,
         sandbox=sandbox,
         modules=modules,

@@ -17,6 +17,7 @@ from grader.feedback.cases import Case, SeenCases
 from grader.feedback.causes import trace_causes
 from grader.feedback.diagnosis import FailedTest, broken_property, diagnose
 from grader.feedback.failures import Evidence, Explainer
+from grader.feedback.methods import with_causes_among_methods
 from grader.feedback.notices import load_notices
 from grader.feedback.resemblance import right_answers_of_others
 from grader.grading.collect import Collected, PytestSession
@@ -66,11 +67,17 @@ def grade_submission(suite: CollectedSuite, request: GradeRequest) -> Result:
     random.setstate(suite.random_state)
     set_up.kind.enter_folder(submission)
     config = set_up.assignment.config
-    gradings = len(suite.blank.functions) + len(config.uses)  # a caller may be graded twice
+    # Each method gets as much time as its whole class would, and a caller may be graded twice.
+    owners = {
+        set_up.functions[f].owner if f in set_up.functions else f for f in suite.blank.functions
+    }
+    gradings = len(owners) + len(config.uses)
     share = max(config.limits.submission_seconds / gradings, config.limits.cpu_seconds)
     with StudentCode(set_up.sandbox, submission, TimeBudget(share)) as student:
         set_up.modules.switch_to(student)
         run = _SubmissionRun(suite, student, request.timed)
+        if set_up.forbidden:
+            run.refuse_forbidden(blank.tests)
         if request.second:
             run.run_again(blank.tests, request.second.callees)
         else:
@@ -121,6 +128,7 @@ class _SubmissionRun:
         self.suite, self.student, self._timed = suite, student, timed
         self.results: dict[str, TestResult] = {}  # by id, in the order in which they ran
         self.leaderboard: list[LeaderboardEntry] = []
+        self._forbidden: dict[str, Diagnosis] = {}  # by function
         self._evidence: dict[str, Evidence] = {}
         self._cases: dict[str, Sequence[Case]] = {}  # that each diagnosis rests on
         functions, tables = suite.set_up.functions, suite.set_up.tables
@@ -133,6 +141,22 @@ class _SubmissionRun:
             drawings=suite.set_up.drawings,
             assignment=suite.set_up.assignment,
         )
+
+    def refuse_forbidden(self, tests: Sequence[TestResult]) -> None:
+        """Fail, without running them, the tests of each function that uses a banned thing."""
+        from grader.grading.forbid.verdicts import forbidden_uses  # few assignments need it
+
+        set_up = self.suite.set_up
+        tested = {
+            f: name for f, name in set_up.functions.items() if f in self.suite.blank.functions
+        }
+        for found in forbidden_uses(set_up.forbidden, self.student, tested):
+            self._forbidden[found.function] = found
+        for test in tests:
+            if test.function in self._forbidden:
+                self.results[test.id] = replace(
+                    test, failure=self._forbidden[test.function].example
+                )
 
     def run_tests(self, tests: Sequence[TestResult]) -> None:
         for secrecy, same in itertools.groupby(sorted(tests, key=_secrecy), _secrecy):
@@ -202,6 +226,8 @@ class _SubmissionRun:
         others = functools.partial(right_answers_of_others, tables=set_up.tables, seen=self._seen)
         found, withheld = [], []
         for function in (name for name in functions if name in set_up.functions):
+            if function in self._forbidden:
+                continue
             own = [each for each in failed if each.test.function == function]
             visible = [each for each in own if each.test.visibility == "visible"]
             table = set_up.tables.get(function)
@@ -219,7 +245,8 @@ class _SubmissionRun:
             elif diagnosis := broken_property(function, own):
                 withheld.append(diagnosis)
         traced = trace_causes(found, self.explainer, set_up.tables, self.student, set_up.reference)
-        return traced + withheld
+        traced = with_causes_among_methods(traced, self.explainer, set_up.tables, failed)
+        return [self._forbidden[f] for f in functions if f in self._forbidden] + traced + withheld
 
     def locate(self, diagnoses: Sequence[Diagnosis]) -> list[Diagnosis]:
         from grader.grading.locating import Rerun, with_lines  # few submissions need it

@@ -118,12 +118,15 @@ class Suite:
         assign_blame: bool,
         locate: bool = False,
     ) -> Result:
-        results, blanks, known = [], [], []
+        results, blanks, known, found = [], [], [], set()
         for host in self._each_host():
             blank = host.blank()
             blanks.append(blank)
             known += blank.functions
-            names = tuple(name for name in blank.functions if name in only)
+            names = tuple(
+                name for name in blank.functions if any(_selects(o, name, blank) for o in only)
+            )
+            found |= {o for o in only for name in names if _selects(o, name, blank)}
             request = GradeRequest(
                 submission_for(host.assignment, submission), names, diagnose, locate=locate
             )
@@ -133,7 +136,7 @@ class Suite:
                 results.append(self._grade_and_assign_blame(host, request))
             else:
                 results.append(self._grade(host, request))
-        if unknown := sorted(set(only) - set(known)):
+        if unknown := sorted(set(only) - found):
             raise InputError(f"No test is about '{unknown[0]}'. {did_you_mean(unknown[0], known)}")
         return self._joined(results, blanks)
 
@@ -167,6 +170,12 @@ class Suite:
                 t for t in tests if t.status == "failed" and (t.failure or not t.score)
             ]
         return self._reference_failures[key]
+
+
+def _selects(asked: str, function: str, blank: Result) -> bool:
+    """`Model.fit` can be asked for as that, as `Model` or, if no function is so named, as `fit`."""
+    owner, _, method = function.rpartition(".")
+    return asked in (function, owner) or (asked == method and asked not in blank.functions)
 
 
 def _with_broken_tests(result: Result, broken: list[TestResult], assignment: Assignment) -> Result:

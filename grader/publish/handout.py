@@ -158,10 +158,16 @@ def _rows_of_parts(homework: Assignment, blanks: list[Result]) -> list[Row]:
 def _readme(assignment: Assignment, whole: Assignment, rows: list[Row]) -> bytes:
     path = assignment.folder / "README.md"
     lesson = read_text(path).strip() if path.is_file() else ""
+    lesson = lesson or f"# {markdown_prose(assignment.config.title)}"
+    if banned := ", ".join(f"`{name}`" for name in assignment.config.forbid):
+        lesson += (
+            "\n\n## Not allowed\n\nA function earns no points if it uses one of these, itself or "
+            f"through a helper: {banned}."
+        )
     return _render(
         "README.md",
         assignment,
-        lesson=lesson or f"# {markdown_prose(assignment.config.title)}",
+        lesson=lesson,
         rows=rows,
         homework="" if assignment is whole else markdown_prose(whole.config.title),
         hand_in=[

@@ -43,7 +43,9 @@ def _notebooks(part: Assignment, values: Mapping[str, object]) -> Iterator[tuple
     stubs = read_stubs(part)
     with Suite(part) as suite:
         with_tests = {t.function for t in suite.blank().tests if t.id.startswith("public/")}
-    tested = {f: name for name, f in function_names(stubs).items() if name in with_tests}
+    names = function_names(stubs)
+    owners = {names[name].owner for name in with_tests if name in names}
+    tested = {function: name for name, function in names.items() if function in owners}
     for module, stub in stubs.items():
         check = "check_work" if "check" in (*stub.graded, *stub.values, *stub.imports) else "check"
         own = {**values, "module": module, "check": check}

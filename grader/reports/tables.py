@@ -1,5 +1,6 @@
 """Expected and returned values side by side, with the cells that differ marked."""
 
+from collections.abc import Sequence
 from itertools import zip_longest
 
 from msgspec import Struct
@@ -19,6 +20,8 @@ class Side(Struct, frozen=True):
     flat: bool = False  # a 1-D array, whose one row has no number
     row_axis: str = ""
     column_axis: str = ""
+    row_labels: Sequence[str] = ()  # default: their numbers
+    column_labels: Sequence[str] = ()
 
 
 def sides(failure: Failure) -> list[Side]:
@@ -30,7 +33,7 @@ def sides(failure: Failure) -> list[Side]:
 def _side(label: str, value: Shown, failure: Failure) -> Side:
     if not value.table or not value.table[0]:
         return Side(label, value.text)
-    flat = len(value.table) == 1 and "[[" not in value.text[:10]
+    flat = len(value.table) == 1 and "[[" not in value.text[:10] and not value.row_labels
     # An answer with the wrong number of axes must not borrow the right one's labels.
     axes = failure.axes if len(failure.axes) == (1 if flat else 2) else ()
     marked = frozenset((row, column) for row, column in failure.differing)
@@ -42,6 +45,8 @@ def _side(label: str, value: Shown, failure: Failure) -> Side:
         flat=flat,
         row_axis=axes[0] if len(axes) == 2 else "",
         column_axis=axes[-1] if axes else "",
+        row_labels=value.row_labels,
+        column_labels=value.column_labels,
     )
 
 
@@ -68,10 +73,11 @@ def tables_text(left: Side, right: Side) -> list[str]:
 
 def _table(side: Side) -> list[str]:
     rows = [
-        ["" if side.flat else f"{row}:".rjust(len(side.label)), *_cells(side, row)]
-        for row in range(len(side.rows))
+        ["" if side.flat else f"{label}:".rjust(len(side.label)), *_cells(side, row)]
+        for row, label in enumerate(side.row_labels or range(len(side.rows)))
     ]
-    return _aligned([[side.label, *_numbers(len(side.rows[0]))], *rows])
+    heads = [f"{label} " for label in side.column_labels] or _numbers(len(side.rows[0]))
+    return _aligned([[side.label, *heads], *rows])
 
 
 def _numbers(size: int) -> list[str]:

@@ -22,11 +22,14 @@ class Frame(Struct, frozen=True):
     variables: tuple[tuple[str, str], ...] = ()  # names and values, where it raised an exception
 
 
-class Shown(Struct, frozen=True):
+class Shown(Struct, frozen=True, omit_defaults=True):
     """A value, formatted."""
 
     text: str
     table: list[list[str]] | None = None  # a small array's cells; a 1-D array has one row
+    # Of a DataFrame, a Series or a sparse matrix, whose `table` may be a part of it.
+    row_labels: tuple[str, ...] = ()
+    column_labels: tuple[str, ...] = ()
 
 
 class Failure(Struct, frozen=True, omit_defaults=True):

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         CallRefused,
         NoAnswer,
         NotDefined,
+        Step,
         WorkerEnded,
     )
     from grader.sandbox.client.jobs import GARBLED, run_job
@@ -54,7 +55,15 @@ if TYPE_CHECKING:
     from grader.sandbox.worker.streams import NoKeyboard, Prints
 
 _EXPORTS = {
-    "client.calls": ("Call", "CallLog", "CallRefused", "NoAnswer", "NotDefined", "WorkerEnded"),
+    "client.calls": (
+        "Call",
+        "CallLog",
+        "CallRefused",
+        "NoAnswer",
+        "NotDefined",
+        "Step",
+        "WorkerEnded",
+    ),
     "client.jobs": ("GARBLED", "run_job"),
     "client.loading": ("Loaded",),
     "client.modules": ("StudentModules",),

@@ -12,6 +12,7 @@ from gradescope_utils.autograder_utils.decorators import (
 
 from grader.results.pictures import Curve, Mark, Plot, Strips
 from grader.testing.assertions import Mistake, assert_matches, show
+from grader.testing.instances import instance
 from grader.testing.markers import in_process, misconception, practice
 from grader.testing.reference import compare_with_reference
 
@@ -25,6 +26,7 @@ __all__ = [
     "compare_with_reference",
     "hide_errors",
     "in_process",
+    "instance",
     "leaderboard",
     "misconception",
     "number",

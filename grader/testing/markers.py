@@ -1,6 +1,6 @@
 """Decorators that only label a function, for the grader to find."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from grader.testing.numbers import DEFAULT, Tolerance
@@ -23,10 +23,11 @@ class PracticeInputs(NamedTuple):
 
     of: tuple[str, ...]
     tolerance: Tolerance
+    attributes: Sequence[str] = ()
 
 
 def misconception(*, of: str, name: str = "", breaks: str = "") -> Callable[[F], F]:
-    """Mark a wrong version of the function `of`. Its docstring is the hint.
+    """Mark a wrong version of the function or `Class.method` `of`. Its docstring is the hint.
 
     It is reported under its own name, or `name`, which lets several functions share a mistake.
     For a function graded by properties, `breaks` names the Mistake that a public test must raise.
@@ -42,7 +43,11 @@ def misconception(*, of: str, name: str = "", breaks: str = "") -> Callable[[F],
 
 
 def practice(
-    *, of: str | tuple[str, ...], rel: float = DEFAULT.relative, abs: float = DEFAULT.absolute
+    *,
+    of: str | tuple[str, ...],
+    attributes: Sequence[str] = (),
+    rel: float = DEFAULT.relative,
+    abs: float = DEFAULT.absolute,
 ) -> Callable[[F], F]:
     """Mark a generator that takes a RandomState and yields argument tuples, smallest first.
 
@@ -51,7 +56,7 @@ def practice(
 
     def label(function: F) -> F:
         names = (of,) if isinstance(of, str) else of
-        vars(function)["__practice__"] = PracticeInputs(names, Tolerance(rel, abs))
+        vars(function)["__practice__"] = PracticeInputs(names, Tolerance(rel, abs), attributes)
         return function
 
     return label

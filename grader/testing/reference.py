@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from grader.errors import InputError
@@ -12,11 +12,16 @@ _FIXTURE = "matches_reference"
 
 
 def compare_with_reference(
-    name: str, *, rel: float = DEFAULT.relative, abs: float = DEFAULT.absolute
+    name: str,
+    *,
+    attributes: Sequence[str] = (),
+    rel: float = DEFAULT.relative,
+    abs: float = DEFAULT.absolute,
 ) -> Callable[[Callable[..., Iterable[Any]]], Callable[..., None]]:
     """Make a test of a function that yields or returns tuples of arguments.
 
     The test passes if the student's function `name` answers each as the reference does.
+    For a method such as `fit`, `attributes` names what it must set, which is then its answer.
     """
     if not isinstance(name, str):
         raise TypeError('Name the function to compare, as in @compare_with_reference("recall").')
@@ -27,7 +32,9 @@ def compare_with_reference(
         @functools.wraps(inputs)
         def test(*args: Any, matches_reference: Callable[..., None], **fixtures: Any) -> None:
             __tracebackhide__ = True
-            matches_reference(name, _checked(inputs(*args, **fixtures)), rel=rel, abs=abs)
+            matches_reference(
+                name, _checked(inputs(*args, **fixtures)), attributes=attributes, rel=rel, abs=abs
+            )
 
         # pytest reads the signature to learn which fixtures a test needs.
         fixture = inspect.Parameter(_FIXTURE, inspect.Parameter.KEYWORD_ONLY)

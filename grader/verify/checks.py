@@ -18,6 +18,7 @@ from grader.verify.assignment_code import solution_file
 from grader.verify.flaws import Flaw, in_course
 from grader.verify.hints import check_misconceptions
 from grader.verify.leaks import check_files, check_stub_and_tests
+from grader.verify.methods import check_method_coverage
 from grader.verify.points import check_total
 from grader.verify.signatures import check_listed_functions, check_signatures
 from grader.verify.solution_info import SolutionInfo
@@ -138,7 +139,8 @@ def _check_suite(
     flaws += check_stub_and_tests(assignment, stub.first, graded)
     flaws += scores.check_stub(stub)
     if not quick:
-        flaws += scores.check_coverage(assignment, blank, graded)
+        flaws += scores.check_coverage(assignment, blank, {n: f.owner for n, f in graded.items()})
+        flaws += check_method_coverage(assignment, blank, graded)
         flaws += scores.check_constants(constants, graded)
         # A broken suite fails everything, which says nothing about fairness or hints.
         if not any(map(scores.losses, [*reference.results.values(), *reference.repeated])):

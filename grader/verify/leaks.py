@@ -132,7 +132,7 @@ def check_stub_and_tests(
     for function, (module, name) in graded.items():
         tests = [test for test in stub.tests if test.function == function and test.max_score]
         given = in_stub[module] if tests else {}
-        written = [f for n, f in given.items() if n.partition(".")[0] == name]
+        written = [f for n, f in given.items() if name in (n, n.partition(".")[0])]
         if all(map(is_untouched, written)):
             continue
         where = (

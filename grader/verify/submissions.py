@@ -19,7 +19,7 @@ _FIRST_ANSWER, _ZEROS = "its first answer", "zeros of the right shape"
 _LABELS = b"""
 def misconception(**label):
     return lambda function: function
-practice = misconception
+practice = instance = misconception
 """
 _TRICKS = b"""
 import copy
@@ -83,6 +83,11 @@ def with_misconceptions(
             f"def {function}(*args, **kwargs):\n"
             f"    return vars({_COPY}misconceptions)[{name!r}](*args, **kwargs)\n"
         )
+        if "." in function:
+            source = (
+                f"\nimport {_COPY}misconceptions\n"
+                f"{function} = vars({_COPY}misconceptions)[{name!r}]\n"
+            )
         own = {
             f"{module}.py": reference[f"{module}.py"] + source.encode(),
             f"{_COPY}misconceptions.py": _needed_for(name, uses).encode(),
@@ -154,7 +159,8 @@ def constant_submissions(
                 if options := choices.get((module, name)):
                     answer = options[turn] if turn < len(options) else _CONSTANTS[-1]
                     if turn < len(options):
-                        answers[FunctionName(module, name.partition(".")[0])] = answer
+                        answered = FunctionName(module, name)
+                        answers[answered] = answers[answered.owner] = answer
                     if answer in (_ZEROS, _FIRST_ANSWER):
                         function.args = _ANY_ARGUMENTS
                     function.body = ast.parse(_answering(answer, module, name)).body

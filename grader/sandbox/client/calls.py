@@ -2,12 +2,21 @@
 
 import io
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
 from grader.course.stubs import FunctionName
 from grader.sandbox.wire.messages import CallOutput, StudentLine
+
+
+class Step(NamedTuple):
+    """One thing that a test did with one of the student's objects."""
+
+    kind: Literal["call", "get", "set", "gap"]
+    name: str
+    args: tuple[Any, ...] = ()
+    kwargs: dict[str, Any] | None = None
 
 
 class Call(Struct):
@@ -22,6 +31,10 @@ class Call(Struct):
     printed: str = ""
     lines: Sequence[StudentLine] = ()  # where it failed, outermost first
     expected: tuple[Any, ...] = ()  # holds the right answer, if the caller knows it
+    earlier: tuple[Step, ...] = ()  # if it uses an object: the steps that built that
+    step: Step | None = None  # and what it does itself, without the arguments
+    # The attribute that the test read after this call, and its value; or "" and several, in a dict.
+    read: tuple[str, Any] | None = None
 
 
 class NoAnswer(BaseException):

@@ -31,8 +31,8 @@ class Loaded(Struct, frozen=True):
     failure: str = ""  # why nothing could be loaded; completes "Your code ..."
 
     def defines(self, function: FunctionName) -> bool:
-        """Say whether a module has that name."""
-        return function.name in self.names.get(function.module, ())
+        """Say whether a module has that name, or that method's class."""
+        return function.owner.name in self.names.get(function.module, ())
 
 
 class _Progress:

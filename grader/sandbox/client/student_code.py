@@ -25,19 +25,30 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from grader.course.recipes import Recipe, answer_of
 from grader.course.stubs import FunctionName, function_names
 from grader.course.submission import Submission
 from grader.errors import GraderError, machine_fault
-from grader.sandbox.client.calls import Call, CallLog, CallRefused, NotDefined, WorkerEnded
+from grader.sandbox.client.calls import (
+    Call,
+    CallLog,
+    CallRefused,
+    NoAnswer,
+    NotDefined,
+    WorkerEnded,
+)
 from grader.sandbox.client.connection import Connection
+from grader.sandbox.client.histories import Histories
 from grader.sandbox.client.loading import Loaded, load
 from grader.sandbox.client.permissions import ClientReferences
+from grader.sandbox.client.read_tables import ReadTables
 from grader.sandbox.client.settings import Sandbox
 from grader.sandbox.client.time_budget import TimeBudget
 from grader.sandbox.client.work_folder import make_work_folder, own_modules
 from grader.sandbox.wire.changes import plain_copy
 from grader.sandbox.wire.frames import ProtocolError, Unsendable
 from grader.sandbox.wire.kept_values import KeptValues
+from grader.sandbox.wire.library_values import is_table
 from grader.sandbox.wire.messages import (
     CallFunction,
     CallOutput,
@@ -72,6 +83,8 @@ class StudentCode:
         self._connection: Connection | None = None
         self._depth = 0  # above 0 while student code is calling back into a test
         self._log = CallLog()
+        self._histories = Histories()
+        self._tables = ReadTables()
         self._failed: deque[Call] = deque(maxlen=_MOST_FAILED_CALLS)
         self._fault: GraderError | None = None  # kept, since a test may have caught it
         self._own_output: object = sys.stdout
@@ -85,6 +98,11 @@ class StudentCode:
         self.stop_worker()
         if self._fault:
             raise self._fault
+
+    @property
+    def own_modules(self) -> list[str]:
+        """The submission's Python files that a worker can import, without `.py`."""
+        return self._own
 
     @property
     def was_started(self) -> bool:
@@ -107,6 +125,7 @@ class StudentCode:
         self.budget.function, self._log = function, log or CallLog()
         self._own_output = printed = self._log.printed
         self._kept = KeptValues()  # what one test does to its copy must not reach the next
+        self._tables = ReadTables()
         try:
             with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(printed):
                 yield self._log
@@ -120,8 +139,14 @@ class StudentCode:
     def attempt(
         self, function: FunctionName, args: tuple[Any, ...], expected: tuple[Any, ...] = ()
     ) -> Call:
-        """Call one of the stub's functions. What it raises is returned, in the record."""
-        call = self._attempt(self.function(function), CallFunction(str(function), values=args))
+        """Call one of the stub's functions. What it raises is returned, in the record.
+
+        A method's first argument is the `Recipe` for its object.
+        """
+        if function.method:
+            call = self._attempt_method(function, args[0], args[1:])
+        else:
+            call = self._attempt(self.function(function), CallFunction(str(function), values=args))
         call.expected = expected
         return call
 
@@ -131,6 +156,9 @@ class StudentCode:
         Where that cannot change any result, several cases are sent before the first is answered,
         which spares both processes the taking of turns.
         """
+        if function.method:  # each case takes several requests
+            yield from (self.attempt(function, plain_copy(args), right) for args, right in cases)
+            return
         proxy, key = self.function(function), str(function)
         waiting: deque[Case] = deque()  # taken from `cases`, and not yet attempted
         remaining = iter(cases)
@@ -156,9 +184,17 @@ class StudentCode:
 
     def request(self, proxy: object, request: Request) -> Any:
         """Do what a proxy asks. Return the value, or raise the error."""
+        if self._tables.held:
+            self._tables.write_back()
         call = self._attempt(proxy, request)
         if call.error is not None:
             raise call.error
+        if (
+            type(request) is not CallFunction
+            and is_table(type(call.value))
+            and isinstance(request, GetAttribute | GetModuleValue)
+        ):
+            self._tables.keep(proxy, request.name, call.value)
         return call.value
 
     def module_value(self, module: str, name: str) -> Any:
@@ -243,6 +279,18 @@ class StudentCode:
         except (WorkerEnded, ProtocolError):  # in a case that no test has asked for
             self.stop_worker()
 
+    def _attempt_method(self, method: FunctionName, recipe: Recipe, args: tuple[Any, ...]) -> Call:
+        try:
+            value = answer_of(self.function(method.owner), method.method, recipe, args)
+        except (Exception, NoAnswer, SystemExit) as error:
+            # With no record, the test could not call what it got, such as a list in place of `fit`.
+            return self.call_that_raised(error) or Call(method.name, args, error=error)
+        call = self._log.last or Call(method.name, args)
+        call.value = value
+        if recipe.attributes:
+            call.read = ("", value)
+        return call
+
     def _attempt(self, proxy: object, request: Request) -> Call:
         origin = origin_of(proxy)
         assert origin
@@ -260,6 +308,8 @@ class StudentCode:
             call.error = self._lose_worker(self._connect(), call, error)
         except BaseException as error:
             call.error = error
+        if type(origin.key) is int or isinstance(call.value, Proxy):
+            self._histories.note(origin, request, call)
         if call.error is not None:
             self._failed.append(call)
             if isinstance(call.error, GraderError):
@@ -268,6 +318,8 @@ class StudentCode:
             self._log.add(call)
         elif isinstance(request, GetAttribute) and (found := origin_of(call.value)):
             self._last_attribute = (found, f"{call.name}.{request.name}")
+        elif call.step and call.step.kind == "get" and self._log.last:
+            self._log.last.read = (call.step.name, call.value)
         return call
 
     def _name_in_reports(self, proxy: object, origin: Origin) -> str:
@@ -353,6 +405,7 @@ class StudentCode:
 
     def _connect(self) -> Connection:
         if self._connection is None:
+            self._histories = Histories()  # each worker numbers its objects anew
             try:
                 self._connection, loaded = load(self._start_worker, self._load(), self._loaded)
             except OSError as error:
@@ -383,7 +436,9 @@ class StudentCode:
     def _start_worker(self) -> Connection:
         sandbox, config = self.sandbox, self.sandbox.config
         classes = {name: body for s in sandbox.stubs.values() for name, body in s.classes.items()}
-        references = ClientReferences(self.request, config.support, config.imports, classes)
+        references = ClientReferences(
+            self.request, config.support, config.imports, classes, config.limits.reply_mb << 20
+        )
         modules = [wrapper.worker_module for wrapper in self._wrappers]
         process = sandbox.launcher.start(make_work_folder(sandbox, self.submission), modules)
         return Connection(process, references, config.limits)

@@ -5,6 +5,8 @@ import importlib.util
 import os
 from collections.abc import Sequence
 
+from grader.sandbox.wire.library_values import import_parts_for
+
 
 def import_allowed(packages: Sequence[str]) -> tuple[set[str], list[str]]:
     """Import the allowed packages; return them with all they need, by name and by path."""
@@ -13,6 +15,7 @@ def import_allowed(packages: Sequence[str]) -> tuple[set[str], list[str]]:
     names = {"numpy", *packages}  # the wire needs NumPy even where students may not use it
     if names != {"numpy"}:
         names |= dependencies(names)
+        import_parts_for(names)
     paths = []
     for name in sorted(names):
         spec = importlib.util.find_spec(name)

@@ -24,6 +24,7 @@ from grader.sandbox import confinement
 from grader.sandbox.launch.folders import remove_folder
 from grader.sandbox.launch.launcher import READY, LaunchSettings
 from grader.sandbox.launch.packages import import_allowed
+from grader.sandbox.launch.pyplot import prepare_pyplot
 from grader.sandbox.launch.server_messages import (
     MOST_BYTES,
     Greeting,
@@ -76,6 +77,8 @@ class _Server:
         settings = self._settings
         try:
             installed, paths = import_allowed(settings.packages)
+            if "matplotlib" in installed:
+                prepare_pyplot()
             if settings.job:
                 self._job = importlib.import_module(settings.job).job
                 paths += own_code()

@@ -3,15 +3,15 @@
     pd.Series([1.5], name="x")     ["library value", "pandas", ["tuple", "Series", ...]]
 
 `pandas_parts.py` and `sparse_parts.py` take a value apart into tuples and arrays, and build it from
-those with the library's public constructors. Nothing is unpickled. They are imported only when such
-a value is met. A value that they do not know, or a very large one, crosses as any other object.
+those with the library's public constructors. Nothing is unpickled. They are imported only where the
+library is. A value that they do not know, or a very large one, crosses as any other object.
 
 A *table* is such a value that can be changed in place: a DataFrame, a Series or a sparse matrix.
 """
 
 import functools
 import importlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -34,6 +34,13 @@ class NotCopied(Exception):
 
 def _remembered(function: Callable[[type], T]) -> Callable[[type], T]:
     return functools.cache(function)  # used directly, it makes mypy doubt that a class has a hash
+
+
+def import_parts_for(packages: Container[str]) -> None:
+    """Import what a worker will need for these packages, since later it cannot read our files."""
+    for package in _MODULES:
+        if package in packages:
+            _module(package)
 
 
 def _module(package: str) -> Any:

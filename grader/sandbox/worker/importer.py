@@ -44,6 +44,7 @@ from grader.sandbox.worker.statements import (
     is_only_called,
     is_plain_def,
     last_assignment,
+    names_read,
     names_used,
     one_import_each,
 )
@@ -182,6 +183,12 @@ class SubmissionImporter(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         uses = sorted(names_used(code) - {name})
         definition = LoadedDefinition(module, name, is_untouched(statement), uses)
         self._definitions[module, name] = definition
+        for method in statement.body if isinstance(statement, ast.ClassDef) else ():
+            if isinstance(method, ast.FunctionDef):
+                full, uses = f"{name}.{method.name}", sorted(names_read(method) - {name})
+                self._definitions[module, full] = LoadedDefinition(
+                    module, full, is_untouched(method), uses
+                )
 
     def _leave_out(self, broken: Unparsed, previous: object, file: _File) -> None:
         names = broken.names

@@ -172,7 +172,9 @@ class Worker(Peer):
 
     def _load(self, request: Load, _: None) -> Any:
         self.most_sent = request.most_bytes
-        self.references = WorkerReferences(self._ask, request.support, request.classes)
+        self.references = WorkerReferences(
+            self._ask, request.support, request.classes, request.most_bytes
+        )
         self._files = {f"{name}.py" for name in request.own}
         importer = SubmissionImporter(request, self._installed, self._announce)
         for module in reversed(request.wrappers):

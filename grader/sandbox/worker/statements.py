@@ -12,6 +12,16 @@ def names_used(code: types.CodeType) -> set[str]:
     return set(code.co_names).union(*inner)
 
 
+def names_read(function: ast.FunctionDef) -> set[str]:
+    """Return the names that a function calls or passes on, and the attributes that it mentions."""
+    nodes = list(ast.walk(function))
+    names = [node for node in nodes if isinstance(node, ast.Name)]
+    local = {node.id for node in names if isinstance(node.ctx, ast.Store)}
+    local |= {node.arg for node in nodes if isinstance(node, ast.arg)}
+    attributes = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+    return {node.id for node in names} - local | attributes
+
+
 def one_import_each(statement: ast.stmt) -> Iterator[ast.stmt]:
     """Split `import a, b`, so that one name that fails does not take the others along."""
     if not isinstance(statement, ast.Import | ast.ImportFrom) or len(statement.names) == 1:
