@@ -33,7 +33,7 @@ ROOT = Path(__file__).resolve().parent.parent
 SHIPPED = ("confusion_metrics", "map_classification", "risk", "bayes_error")
 NAME = "attempt"
 # The tests are tiny, so an endless loop need not run for the usual two seconds.
-SETTINGS = "title: Attempt\npoints: 100\nlimits: {cpu_seconds: 0.25}\n"
+SETTINGS = "title: Attempt\nlimits: {cpu_seconds: 0.25}\n"
 
 
 def given_code(question):

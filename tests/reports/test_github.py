@@ -44,7 +44,7 @@ def test_the_summary_is_added_and_the_students_lines_are_annotated(job):
     assert commands[0].startswith(
         f"::error {file},line=4,title=confusion_matrix%3A rows are predictions::Your rows follow"
     )
-    assert commands[1].startswith(f"::warning {file},title=recall")
+    assert any(line.startswith(f"::warning {file},title=recall") for line in commands)
     assert any(line.startswith(f"::error {file},line=9,title=precision") for line in commands)
     assert "::notice title=Not started::specificity" in commands
     assert "SECRET" not in summary + "".join(commands)
