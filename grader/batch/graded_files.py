@@ -15,7 +15,8 @@ STUDENTS = f"{GRADED_FILES}/students"
 
 def keep_files(folder: Path, submission: Submission) -> None:
     """Make `folder` hold the submission's files and no others."""
-    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():
+        shutil.rmtree(folder, ignore_errors=True)
     for name, contents in submission.files.items():
         write_atomically(folder / name, contents)
 

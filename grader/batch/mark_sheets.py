@@ -1,6 +1,7 @@
 """Read a sheet of marks as a marker saved it. A row that is unclear is reported, never guessed."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -13,6 +14,7 @@ from grader.course.manual import ManualPart
 from grader.errors import InputError, did_you_mean
 from grader.files.roster import plain_id
 from grader.files.tables import Table, header_key, read_table
+from grader.text import spell_out_controls
 
 _T = TypeVar("_T")
 
@@ -27,8 +29,10 @@ _TITLES = {
 }
 _NUMBER = r"\d+(?:[.,]\d*)?|[.,]\d+"
 _POINTS = re.compile(
-    rf"(?i)([-+]?(?:{_NUMBER})) ?(?:(?:/|of|out of) ?({_NUMBER}))? ?(?:points?|pts?)?"
+    rf"(?i)([-+]?(?:{_NUMBER})(?:e[-+]?\d+)?) ?(?:(?:/|of|out of) ?({_NUMBER}))? ?(?:points?|pts?)?"
 )
+# Our sheets put a quote before text that a spreadsheet could take for a formula.
+_FORMULA_GUARD = re.compile(r"""(^|[;\t\n][ "]*)'(?=[-=+@])""")
 _ANSWER_CODE = re.compile(r"v[0-9a-f]{7}")
 
 
@@ -170,8 +174,7 @@ def _mark(cells: Mapping[str, str], part: ManualPart, where: str) -> Mark:
         where=where,
         points=points,
         rubric=rubric,
-        # Sheets put a quote before text that could be taken for a formula.
-        comment=re.sub(r"""(^|[;\t\n][ "]*)'(?=[-=+@])""", r"\1", cells["comment"]),
+        comment=spell_out_controls(_FORMULA_GUARD.sub(r"\1", cells["comment"])),
         answer=answer if _ANSWER_CODE.fullmatch(answer) else "",
     )
 
@@ -181,7 +184,7 @@ def _points(cell: str, part: ManualPart) -> float:
     advice = f"Write a number from 0 to {part.config.points:g}."
     if not cell:
         raise ValueError(f"there is a comment, but no points. {advice}")
-    found = _POINTS.fullmatch(cell.lstrip("'").replace("−", "-"))
+    found = _POINTS.fullmatch(unicodedata.normalize("NFKC", cell).lstrip("'").replace("−", "-"))
     if not found:
         raise ValueError(f"'{cell}' is not a number of points. {advice}")
     if found[2] and float(found[2].replace(",", ".")) != part.config.points:

@@ -77,7 +77,7 @@ def collect(
                 result, score_rule=rule, undecided=bool(row.doubt), student=row.described
             )
             write_reports(shown, folder, course=assignment.course, released=released)
-            page = staff_page(grade, printable(shown), work, rules, assignment.course)
+            page = staff_page(grade, shown, work, rules, assignment.course)
             write_atomically(folder / STAFF_PAGE, page)
             # After a broken test the other results are sound, and staff may yet forgive it.
             if raw.status != "grader_fault" or raw.course_at_fault:

@@ -1,9 +1,9 @@
 """The page on which staff see one student's work, and how the score came about."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -12,10 +12,11 @@ from grader.batch.graded_files import STUDENTS
 from grader.batch.grades import GradeRules, StudentGrade, number
 from grader.batch.marks import Answer
 from grader.course.submission import Submission
+from grader.reports.credit import credit_of_test
 from grader.reports.failures import evidence, place, reason
 from grader.reports.outline import hand_marked, points_of, tests_by_function
 from grader.reports.score import out_of
-from grader.results.model import Result, total
+from grader.results.model import Result, TestResult, Visibility, total
 from grader.templating import render
 from grader.text import html_prose
 
@@ -54,21 +55,40 @@ def staff_page(
         manual=[(hand_marked(part), answers[part.name]) for part in result.manual],
         files=files,
         files_folder=f"../{STUDENTS}/{work.kept_in}",
-        evidence=evidence,
         number=number,
         place=place,
-        test_line=lambda t: _test_line(course, t.id, t.title, t.visibility, t.status, points_of(t)),
+        test_lines=partial(_test_lines, course, grade.row.has_work),
         prose=html_prose,
-        reason=reason,
     )
 
 
-@lru_cache(maxsize=2048)  # most of a class has the same outcome for a test
+def _test_lines(course: Path | None, has_work: bool, tests: list[TestResult]) -> Markup:
+    """Return the tests as HTML. An outcome that students share is rendered only once."""
+    lines = []
+    for test in tests:
+        details = credit_of_test(test) if test.graded_with else ""
+        if test.status != "passed" and has_work:
+            details = f"{reason(test)}\n{evidence(test.failure, test)}\n{details}".strip()
+        facts = (test.id, test.title, test.visibility, test.status, test.score, test.max_score)
+        lines.append(_test_line(course, *facts))
+        if details:
+            lines.append(f"<pre>{escape(details)}</pre>\n")
+    return Markup("".join(lines))
+
+
+@lru_cache(maxsize=2048)
 def _test_line(
-    course: Path | None, id: str, title: str, visibility: str, status: str, points: str
-) -> Markup:
-    values = {"id": id, "visibility": visibility, "status": status, "points": points}
-    return Markup(render("batch/staff-test.html.j2", course, title=html_prose(title), **values))
+    course: Path | None,
+    test_id: str,
+    title: str,
+    visibility: Visibility,
+    status: str,
+    score: float,
+    max_score: float,
+) -> str:
+    test = TestResult(test_id, title, "", visibility, max_score, score)
+    values = {"title": html_prose(title), "status": status, "points": points_of(test)}
+    return render("batch/staff-test.html.j2", course, test=test, **values)
 
 
 def _steps(grade: StudentGrade, result: Result, rules: GradeRules) -> list[_Step]:

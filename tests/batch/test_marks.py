@@ -65,6 +65,7 @@ def run(tmp_path):
         ("S0042@example.edu,The reason,3 / 4", 3),
         ("'0042,why,1 pt", 1),
         ("42,why,0", 0),
+        ("42,why,３．５E+00", 3.5),
         ("42,why,,,Rare; vague", 2),
         ("42,why,,,vague", 0),
         ("42,why,4,,vague", 4),
