@@ -12,6 +12,7 @@ class Submission(Struct, frozen=True):
     origins: dict[str, str] = {}  # `risk.py`: `hw/risk (1).ipynb`, as handed in
     passed_over: dict[str, list[str]] = {}  # `risk.py`: the other files that could have been it
     cells: dict[str, list[tuple[int, int]]] = {}  # of notebooks: (first line, cell number)
+    assumed_encodings: dict[str, str] = {}  # by origin, where that decides what strings hold
     problems: dict[str, str] = {}  # an expected file that is not in `files`: why, and what next
     # A submission is readable if at least one of its modules could be read.
     status: Literal["readable", "missing", "unreadable"] = "readable"

@@ -82,6 +82,14 @@ def load_notices(loaded: Loaded, submission: Submission) -> list[Notice]:
     notices = [Notice("error", clip(problem, 2000)) for problem in submission.problems.values()]
     if loaded.failure:
         notices.append(Notice("error", f"Nothing was loaded: the top-level code {loaded.failure}"))
+    notices += [
+        Notice(
+            "note",
+            f"{clip(origin, 200)} is not valid UTF-8, so it was read as {encoding}. That may have "
+            "changed letters and signs in its strings. Save it as UTF-8, and check them.",
+        )
+        for origin, encoding in submission.assumed_encodings.items()
+    ]
     notices += [_notice(problem, submission) for problem in loaded.problems[:200]]
     if loaded.skipped_script_code:
         notices.append(Notice("note", "The rest of the top-level script code was left out."))

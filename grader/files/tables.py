@@ -18,14 +18,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.errors import InputError
-from grader.files.text import Decoded, decode_with_encoding, read_bytes
+from grader.files.text import ENCODING_NAMES, Decoded, decode_with_encoding, read_bytes
 from grader.files.workbooks import ROW_END, is_workbook, sheets_as_csv
 
 _DELIMITERS = ",;\t|"
 _PREVIEW = 40  # rows searched for the header
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?")
 _LINE_END = re.compile(r"\r\n?|\n")
-_ENCODING_NAMES = {"cp1252": "Windows-1252 (Western European)", "latin_1": "Latin-1"}
 
 
 class _Record(Struct, frozen=True):
@@ -84,7 +83,7 @@ def _warn(message: str) -> None:
 
 
 def _warn_of_encoding(path: Path, decoded: Decoded) -> None:
-    name = _ENCODING_NAMES.get(decoded.encoding, decoded.encoding)
+    name = ENCODING_NAMES.get(decoded.encoding, decoded.encoding)
     cells = re.split(f'[{_DELIMITERS}"\r\n]', decoded.text)
     example = next((cell for cell in cells if not cell.isascii()), "")
     _warn(
@@ -120,7 +119,7 @@ def _quoted(names: list[str]) -> str:
 
 
 def _table(path: Path, decoded: Decoded, delimiters: str, words: set[str]) -> Table:
-    text, encoding = decoded
+    text, encoding = decoded.text, decoded.encoding
     guesses = [(guess, d) for d in delimiters if (guess := _find_header(text, d, words))]
     if not guesses:
         raise InputError(f"{path}: the file is empty. Export or save it again.")

@@ -9,6 +9,7 @@ from grader.errors import InputError
 # Latin-1 reads the five bytes that Windows-1252 lacks.
 _ENCODINGS = ("ascii", "utf_8", "utf_16", "utf_32", "cp1252", "latin_1")
 _UNMARKED_UTF_16 = ("utf_16_le", "utf_16_be")
+ENCODING_NAMES = {"cp1252": "Windows-1252 (Western European)", "latin_1": "Latin-1"}
 
 
 class Decoded(NamedTuple):
@@ -16,6 +17,11 @@ class Decoded(NamedTuple):
 
     text: str
     encoding: str
+    is_assumed: bool = False  # the file is not Unicode, and does not declare this encoding
+
+    def with_line_feeds(self) -> str:
+        """Return the text with each line ending in a line feed."""
+        return self.text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def decode_with_encoding(data: bytes) -> Decoded | None:
@@ -41,15 +47,14 @@ def decode_with_encoding(data: bytes) -> Decoded | None:
     )
     if best is None:
         return None
-    return Decoded(
-        str(best), "utf_8_sig" if best.bom and best.encoding == "utf_8" else best.encoding
-    )
+    encoding = "utf_8_sig" if best.bom and best.encoding == "utf_8" else best.encoding
+    return Decoded(str(best), encoding, encoding in ENCODING_NAMES and encoding != declared)
 
 
 def decode(data: bytes) -> str | None:
     """Return `data` as text whose lines end in a line feed, or None if it is not text."""
     decoded = decode_with_encoding(data)
-    return decoded.text.replace("\r\n", "\n").replace("\r", "\n") if decoded else None
+    return decoded.with_line_feeds() if decoded else None
 
 
 def read_bytes(path: Path) -> bytes:

@@ -114,7 +114,7 @@ def _as_module(source: Source, wanted: Wanted) -> Source:
         options = [from_cells(source.origin, cells, source.notebook) for cells in own[:2]]
         options.append(source)
         complete = (o for o in options if o.data and stub.written_in(o.code).keys() >= needed)
-        source = next(complete, whole)
+        source = replace(next(complete, whole), assumed_encoding=source.assumed_encoding)
     return replace(source, data=stub.without_leftovers(source.code).encode())
 
 

@@ -3,10 +3,12 @@
 import re
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from grader.files.text import decode
+from grader.files.text import ENCODING_NAMES, decode_with_encoding
 from grader.intake.check_cells import without_checks
 from grader.intake.entries import MB, Entry, Unreadable
+from grader.intake.functions import quoted_texts
 from grader.intake.notebooks import Cell, joined, python_cells
 
 MOST_PYTHON = 1 * MB
@@ -23,6 +25,7 @@ class Source(Struct, frozen=True):
     data: bytes
     cells: list[tuple[int, int]] = []  # (first line, cell number)
     notebook: list[Cell] = []  # all of it, also the cells that are not in `data`
+    assumed_encoding: str = ""  # its name, if another would give the code other strings
 
     @property
     def code(self) -> str:
@@ -32,9 +35,10 @@ class Source(Struct, frozen=True):
 
 def read_python(entry: Entry) -> Source:
     """Return a Python file, or the code that a notebook runs, as UTF-8 with line feeds."""
-    text = decode(entry.read(MOST_OTHER))
-    start = (text or "").lstrip()[:200]
-    if text is None or start.startswith(_NOT_CODE):
+    decoded = decode_with_encoding(entry.read(MOST_OTHER))
+    text = decoded.with_line_feeds() if decoded else ""
+    start = text.lstrip()[:200]
+    if decoded is None or start.startswith(_NOT_CODE):
         raise Unreadable(
             f"{entry.path} is not plain text. Save it from a code editor as a .py file (UTF-8)."
         )
@@ -50,6 +54,8 @@ def read_python(entry: Entry) -> Source:
             f"{entry.path} holds over {MOST_PYTHON // MB} MB of code, which is the limit. "
             "Take pasted data out of it."
         )
+    if decoded.is_assumed and not all(map(str.isascii, quoted_texts(source.code))):
+        return replace(source, assumed_encoding=ENCODING_NAMES[decoded.encoding])
     return source
 
 

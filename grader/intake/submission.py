@@ -101,6 +101,11 @@ def _holding(submission: Submission, sources: dict[str, Source]) -> Submission:
         files={name: source.data for name, source in sources.items()},
         origins={name: source.origin for name, source in sources.items()},
         cells={name: source.cells for name, source in sources.items() if source.cells},
+        assumed_encodings={
+            source.origin: source.assumed_encoding
+            for source in sources.values()
+            if source.assumed_encoding
+        },
     )
 
 

@@ -20,7 +20,7 @@ def test_untidy_work_gets_full_marks_and_a_garbled_roster_a_warning(tmp_path):
         "class/1/hw/risk.py": f"# Name: Ivan\n{STUB}",
         "class/1/hw/risk (1).py": on_path + right_but_calling("tools.f", "test_helpers.f"),
         "class/1/hw/test_helpers.py": "f = abs\n",
-        "class/1/lib/tools.py": "f = abs\n",
+        "class/1/lib/tools.py": "f, sign = abs, '≤'\n".encode() + b"# caf\xe9\n",
         "class/2/risk.py": f"import math\n{STUB}",
         "class/2/risk.ipynb": notebook(
             *("cd /content/drive/My Drive", "pip list", "#@title Files\n%%shell\nls $HOME"),
@@ -35,5 +35,7 @@ def test_untidy_work_gets_full_marks_and_a_garbled_roster_a_warning(tmp_path):
     run = priorgrade("batch", "risk", tmp_path / "class", "--roster", roster, "--out", out)
     assert run.returncode == 0, run.stderr
     assert run.stderr.count(f"Warning: {roster} is not saved as Unicode") == 1
+    report = (out / "1/report.html").read_text(encoding="utf-8")
+    assert "lib/tools.py is not valid UTF-8, so it was read as Windows-1252" in report
     with (out / "grades.csv").open(encoding="utf-8-sig") as grades:
         assert [row["score"] for row in csv.DictReader(grades)] == ["100", "100"]

@@ -127,6 +127,23 @@ def test_a_coding_line_is_honoured_and_stays_true(hand_in, declared, saved, word
 
 
 @pytest.mark.parametrize(
+    ("data", "assumed"),
+    [
+        ("sign = '≤'\n".encode() + b"# caf\xe9\n", "Windows-1252 (Western European)"),
+        (b"# coding: utf-8\nword = 'caf\xe9'\n", "Windows-1252 (Western European)"),
+        (b"word = '\x81'\n", "Latin-1"),
+        (b"word = 'cafe'  # caf\xe9\n", None),
+        (b"# coding: latin-1\nword = 'caf\xe9'\n", None),
+        (b"# coding: windows-1252\nword = 'caf\xe9'\n", None),
+        ("sign = '≤'\n".encode("utf-16"), None),
+    ],
+)
+def test_an_assumed_encoding_is_noted_where_it_decides_a_string(hand_in, data, assumed):
+    found = hand_in({"risk.py": b"import tools\n", "tools.py": data})
+    assert found.assumed_encodings == ({"tools.py": assumed} if assumed else {})
+
+
+@pytest.mark.parametrize(
     ("files", "status", "said"),
     [
         ({"essay.txt": "hi", "test_risk.py": WORK}, "missing", "found: essay.txt, test_risk.py"),
