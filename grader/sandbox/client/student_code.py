@@ -260,6 +260,7 @@ class StudentCode:
         if (
             connection is None
             or not connection.is_stateless
+            or connection.references.has_borrowed()  # a case that nobody needs may end the worker
             or key not in self._defined
             or self._wrappers
             or self._depth

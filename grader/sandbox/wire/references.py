@@ -96,6 +96,10 @@ class References:
         """Say whether a class itself was an argument, rather than only one of its instances."""
         return kind in self._passed_classes
 
+    def has_borrowed(self) -> bool:
+        """Say whether this side holds a proxy, which would be lost with the worker."""
+        return bool(self._borrowed)
+
     def check_alive(self, origin: Origin) -> None:
         """Raise LostObject for a proxy that an earlier worker's tables made."""
         if isinstance(origin.key, int) and origin.dropped is not self._dropped:

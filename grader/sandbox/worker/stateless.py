@@ -25,31 +25,43 @@ _WAYS_TO_STATE = frozenset(
 _DOUBTFUL_OPERATIONS = frozenset(
     dis.opmap[name] for name in ("STORE_GLOBAL", "DELETE_GLOBAL", "STORE_ATTR", "IMPORT_NAME")
 )
+# Looking counts as the student's time, so a large table must not be walked to its end.
+_MOST_VALUES = 5000
 
 
 def is_stateless(modules: Collection[types.ModuleType]) -> bool:
     """Say whether the student's modules hold only constants, and functions that store nothing."""
     own = {module.__name__ for module in modules}
-    return all(
-        _is_unchanging(value, own)
+    values = [
+        value
         for module in modules
         for name, value in vars(module).items()
-        if not (name.startswith("__") and name.endswith("__"))
-    )
+        if not (str(name).startswith("__") and name.endswith("__"))
+    ]
+    for value in values:  # the list grows as we go
+        parts = _parts_of(value, own)
+        if len(values) + len(parts) > _MOST_VALUES or not _is_unchanging(value, own):
+            return False
+        values += parts
+    return True
+
+
+def _parts_of(value: Any, own: Collection[str]) -> Collection[Any]:
+    if type(value) is types.FunctionType and value.__module__ in own:
+        return (*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values())
+    return value if type(value) in (tuple, frozenset) else ()
 
 
 def _is_unchanging(value: Any, own: Collection[str]) -> bool:
+    """Judge the value itself, and not its parts."""
     kind = type(value)
-    if issubclass(kind, _CONSTANT_KINDS):
+    if issubclass(kind, _CONSTANT_KINDS) or kind in (tuple, frozenset):
         return True
-    if kind in (tuple, frozenset):
-        return all(_is_unchanging(item, own) for item in value)
     if kind is types.ModuleType:
         return value.__name__ in own or _is_pure(value.__name__)
     if kind is types.FunctionType and value.__module__ in own:
-        defaults = (*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values())
         has_storage = bool(value.__closure__ or vars(value))
-        return not has_storage and _is_unchanging(defaults, own) and _stores_nothing(value.__code__)
+        return not has_storage and _stores_nothing(value.__code__)
     if kind.__module__ in ("typing", "__future__") or kind is types.GenericAlias:
         return True
     if kind is types.MethodType or kind.__module__ in own or not callable(value):

@@ -11,6 +11,8 @@ STATELESS = [
     "from __future__ import annotations\nfrom typing import Any\nfrom numpy.typing import NDArray",
     "from math import sqrt\nfrom numpy import exp, zeros\nfrom collections import Counter",
     "def f(x):\n    rows = [[y] for y in x]\n    rows[0][0] = 1\n    return lambda: rows",
+    "CHAIN = None\nfor i in range(2000): CHAIN = (i, CHAIN)",
+    "globals()[1] = 1",
     (ROOT / "solutions/confusion_metrics/confusion_metrics.py").read_text("utf-8"),
 ]
 STATEFUL = [
@@ -33,6 +35,9 @@ STATEFUL = [
     "def f(): open('a', 'a').write('x')",
     "import itertools\nIDS = itertools.count()",
     "add = [].append",
+    # Too large to look through.
+    "TABLE = tuple(range(10**4))",
+    "TREE = ()\nfor _ in range(16): TREE = (TREE, TREE)",
 ]
 
 
@@ -68,3 +73,32 @@ def test_cases_after_a_failed_one_change_nothing(tmp_path, source):
     assert graded.score == graded.test("test_other")["score"] == 1
     assert "double(1)" in graded.test("test_double")["output"]
     assert "time limit" not in graded.test("test_double")["output"]
+
+
+SHARED_OBJECT = """
+    import pytest, toy
+
+    @pytest.fixture(scope="module")
+    def held():
+        return toy.other(1)
+
+    @weight(1)
+    def test_other_before(held):
+        assert held() == 1
+
+    @weight(1)
+    def test_double(matches_reference):
+        matches_reference("double", [(1,), (2,), (3,)])
+
+    @weight(1)
+    def test_other_after(held):
+        assert held() == 1
+"""
+
+
+def test_a_case_after_a_failed_one_cannot_cost_a_fixture_its_object(tmp_path):
+    right = define({"double": "return 2 * x", "other": "return lambda: x"})
+    names, limits = ["double", "other"], "{cpu_seconds: 0.2}"
+    course = toy_course(tmp_path, names, public="", hidden=SHARED_OBJECT, limits=limits)
+    (course / "solutions/toy/toy.py").write_text(right, encoding="utf-8")
+    assert grade_toy(course, right.replace("return 2 * x", "while x > 1: pass")).score == 2
