@@ -57,10 +57,11 @@ def check_module(module: str, advice: str) -> None:
         raise InputError(f"Python or the grader has its own use for the name {module}.py. {advice}")
 
 
-def module_for(name: str) -> str:
+def module_for(name: str, given: str | None = None) -> str:
     """Return the module that students submit for the assignment `name`."""
-    module = name.replace("-", "_")
-    check_module(module, "Give the assignment another name.")
+    module = given or name.replace("-", "_")
+    advice = "Give the assignment another name, or name its file with --module."
+    check_module(module, "Give another with --module." if given else advice)
     return module
 
 

@@ -86,7 +86,7 @@ def public_tests(tests: list[ExampleTest], stubs: Mapping[str, str], course: Pat
     used = {node.id for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name)}
     imports = [line for sign, line in _NEEDS.items() if sign in code]
     if any(test.weight for test in tests):
-        imports.append("from gradescope_utils.autograder_utils.decorators import weight")
+        imports.append("from grader.testing import weight")
     for module, stub in stubs.items():
         own = set()
         for node in ast.parse(stub).body:

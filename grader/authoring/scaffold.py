@@ -2,25 +2,22 @@
 
 import ast
 import glob
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-
-import yaml
 
 from grader.authoring.drafts import Draft, listing, module_for
 from grader.authoring.dry_run import check_examples
 from grader.authoring.examples import ExampleTest, example_tests, public_tests
 from grader.authoring.packages import Packages, work_out_packages
-from grader.authoring.solution_files import files_beside, read_solution
+from grader.authoring.solution_files import files_beside, own_stubs, read_solution
 from grader.authoring.stubs import DerivedStub, derive_stub
 from grader.course.python_files import python_among
-from grader.course.python_source import DefinitionNode, ParsedFile, imported_packages
+from grader.course.python_source import DefinitionNode, ParsedFile, imported_packages, is_untouched
 from grader.errors import InputError
 from grader.templating import TEMPLATES, render
 from grader.text import one_line
 
 _POINTS_EACH = 10
-_EXAMPLE_POINTS = 10
 _EXAMPLE_SECRETS = {
     "test_hidden.py": "test_hidden.py",
     "practice.py": "practice.py",
@@ -29,9 +26,9 @@ _EXAMPLE_SECRETS = {
 }
 
 
-def draft_example(name: str, course: Path | None) -> Draft:
+def draft_example(name: str, course: Path | None, module: str | None = None) -> Draft:
     """Return a small assignment that has one of everything."""
-    module = module_for(name)
+    module = module_for(name, module)
     if not (TEMPLATES / "authoring" / "example").is_dir():
         raise InputError(
             "This copy of priorgrade came with a handout or an export, so it lacks the example "
@@ -48,18 +45,19 @@ def draft_example(name: str, course: Path | None) -> Draft:
     draft.secret = {path: example(file) for path, file in _EXAMPLE_SECRETS.items()}
     draft.secret[f"{module}.py"] = solution
     draft.public["test_public.py"] = example("test_public.py")
-    add_stubs_and_settings(
-        draft, course, {module: stub}, _EXAMPLE_POINTS, Packages(["numpy"], [], [])
-    )
+    add_stubs_and_settings(draft, course, {module: stub}, Packages(["numpy"], [], []))
     draft.decisions.append("It holds a small example with one of everything: write over it.")
     return draft
 
 
-def draft_from_solution(name: str, path: Path, course: Path) -> Draft:
+def draft_from_solution(
+    name: str, path: Path, course: Path, stubs: Sequence[Path] = (), module: str | None = None
+) -> Draft:
     """Return an assignment whose stub and first tests come from the solution at `path`."""
-    module, source = module_for(name), read_solution(path)
-    stub = derive_stub(source)
-    tasks = [task for task, _ in tasks_of(stub.text)]
+    module = module_for(name, module or next((own.stem for own in stubs), None))
+    source = read_solution(path)
+    stub = own_stubs(stubs, [module]).get(module) or derive_stub(source)
+    tasks = [task for task, _ in tasks_of(stub.text) or tasks_of(derive_stub(source).text)]
     if not tasks:
         raise InputError(
             f"{path} defines no public function or class, so students would have nothing to write. "
@@ -70,7 +68,7 @@ def draft_from_solution(name: str, path: Path, course: Path) -> Draft:
     imported = imported_packages([source, *python_among(provided).values()])
     packages = work_out_packages(imported - {*support, module, path.stem})
     draft = Draft(name, dict(provided))
-    tests = example_tests(stub.text, str(path), _POINTS_EACH)
+    tests = example_tests(stub.text, str(next(iter(stubs), path)), _POINTS_EACH)
     if untested := [task for task in tasks if task not in {test.subject for test in tests}]:
         draft.warnings.append(
             f"No docstring example shows {', '.join(untested)}. Write tests in test_public.py."
@@ -83,8 +81,7 @@ def draft_from_solution(name: str, path: Path, course: Path) -> Draft:
     draft.secret["test_hidden.py"] = render(
         "authoring/test_hidden.py.j2", course, function=tasks[0]
     )
-    points = sum(test.weight for test in tests)
-    add_stubs_and_settings(draft, course, {module: stub.text}, points, packages, provided)
+    add_stubs_and_settings(draft, course, {module: stub.text}, packages, provided)
     draft.decisions += [
         f"Each docstring with examples became a public test of {_POINTS_EACH} points.",
         *about_values(stub),
@@ -118,10 +115,10 @@ def add_stubs_and_settings(
     draft: Draft,
     course: Path | None,
     stubs: Mapping[str, str],
-    points: float,
     packages: Packages,
     provided: Collection[str] = (),
     *,
+    points: float = 0,
     files: Collection[str] = (),
     visibility: str = "",
     limits: Mapping[str, int] | None = None,
@@ -145,11 +142,10 @@ def add_stubs_and_settings(
         title=title,
         points=points,
         lists=lists.items(),
-        functions=_functions_setting(stubs),
         visibility=visibility,
         limits=limits,
     )
-    draft.public["README.md"] = render(
+    readme = render(
         "authoring/README.md.j2",
         course,
         title=title,
@@ -158,6 +154,7 @@ def add_stubs_and_settings(
         imports=[*packages.imports, *lists["support"]],
         tasks=[task for stub in stubs.values() for task in tasks_of(stub)],
     )
+    draft.public.setdefault("README.md", readme)  # students may have had one
     submitted = ", ".join([*(f"{module}.py" for module in stubs), *files])
     allowed = ", ".join(packages.imports)
     draft.decisions.append(f"Students submit {submitted}, and may import {allowed}.")
@@ -170,24 +167,14 @@ def add_stubs_and_settings(
         )
 
 
-def _functions_setting(stubs: Mapping[str, str]) -> str:
-    """Return `functions:` as YAML, unless a stub holds more than that list can stand for."""
-    first, *others = (ast.parse(stub).body for stub in stubs.values())
-    names = [node.name for node in first if isinstance(node, ast.FunctionDef)]
-    plain = ast.FunctionDef | ast.Import | ast.ImportFrom | ast.Expr
-    if others or not names or not all(isinstance(node, plain) for node in first):
-        return ""
-    setting: dict[str, object] = {"functions": {name: {} for name in names}}
-    return yaml.safe_dump(setting, sort_keys=False, allow_unicode=True)
-
-
 def tasks_of(stub: str) -> list[tuple[str, str]]:
     """Return each function or class that students must write, with its docstring's opening."""
     definitions = (node for node in ast.parse(stub).body if isinstance(node, DefinitionNode))
     return [
         (node.name, _first_paragraph(node))
         for node in definitions
-        if "raise NotImplementedError" in ast.unparse(node) and not node.name.startswith("_")
+        if is_untouched(node) or "raise NotImplementedError" in ast.unparse(node)
+        if not node.name.startswith("_")
     ]
 
 

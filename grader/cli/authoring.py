@@ -2,7 +2,9 @@
 
 import os
 import shlex
+import sys
 from pathlib import Path
+from typing import Literal
 
 import click
 
@@ -68,7 +70,7 @@ def _copy_course(source: str, folder: Path, only: tuple[str, ...], force: bool) 
     "--from-solution",
     type=PATH,
     metavar="FILE",
-    help="Derive the stub and the first tests from this .py file.",
+    help="Derive the stub and the first tests from this .py file or notebook.",
 )
 @click.option(
     "--from-gradescope",
@@ -77,11 +79,31 @@ def _copy_course(source: str, folder: Path, only: tuple[str, ...], force: bool) 
     help="Adopt this gradescope-utils autograder: a folder or a zip.",
 )
 @click.option(
+    "--from-pytest",
+    type=PATH,
+    metavar="DIR",
+    help="Adopt these plain pytest or unittest tests: a folder or a zip.",
+)
+@click.option(
     "--solution",
     type=PATH,
     metavar="FILE",
     multiple=True,
-    help="The adopted autograder's solution, named as students submit it. Repeat for each file.",
+    help="The adopted tests' solution, named as students submit it. Repeat for each file.",
+)
+@click.option(
+    "--stub",
+    type=PATH,
+    metavar="FILE",
+    multiple=True,
+    help="Your own starter code, in place of a derived stub. Repeat for each file.",
+)
+@click.option("--module", metavar="NAME", help="What students submit, if it has another name.")
+@click.option(
+    "--public",
+    metavar="PATH",
+    multiple=True,
+    help="An adopted test or file that students already had, and keep. Repeat for more.",
 )
 @course_option
 @force_option
@@ -89,17 +111,35 @@ def new_command(
     name: str,
     from_solution: Path | None,
     from_gradescope: Path | None,
+    from_pytest: Path | None,
     solution: tuple[Path, ...],
+    stub: tuple[Path, ...],
+    module: str | None,
+    public: tuple[str, ...],
     course: Path | None,
     force: bool,
 ) -> None:
     """Add the assignment NAME to the course."""
-    if from_solution and from_gradescope:
-        raise click.UsageError("With --from-gradescope, give the solution as --solution FILE.")
-    if from_gradescope and not solution:
-        raise click.UsageError("--from-gradescope needs --solution FILE, named as students submit.")
-    if solution and not from_gradescope:
-        raise click.UsageError("--solution goes with --from-gradescope. Use --from-solution FILE.")
+    tests, option = from_gradescope or from_pytest, "--from-gradescope"
+    if from_pytest:
+        option = "--from-pytest"
+    if from_gradescope and from_pytest:
+        raise click.UsageError("Give --from-gradescope or --from-pytest, not both.")
+    if from_solution and tests:
+        raise click.UsageError(f"With {option}, give the solution as --solution FILE.")
+    if tests and not solution:
+        raise click.UsageError(f"{option} needs --solution FILE, named as students submit.")
+    if solution and not tests:
+        raise click.UsageError(
+            "--solution goes with --from-gradescope or --from-pytest. Use --from-solution FILE."
+        )
+    if public and not tests:
+        raise click.UsageError("--public goes with --from-gradescope or --from-pytest.")
+    if stub and not (tests or from_solution):
+        raise click.UsageError("--stub needs its solution. Add --from-solution FILE.")
+    if module and len(solution) > 1:
+        raise click.UsageError("--module names one file. Name each --solution as students do.")
+    module = module.removesuffix(".py") if module else None
 
     from grader.authoring.drafts import add_to_course, check_name
     from grader.authoring.scaffold import draft_example, draft_from_solution
@@ -108,14 +148,16 @@ def new_command(
 
     check_name(name)
     root = find_course(course)
-    if from_gradescope:
-        from grader.adoption.importing.draft import draft_from_gradescope
+    if tests:
+        from grader.adoption.importing.draft import Given, draft_from_tests
 
-        draft = draft_from_gradescope(name, from_gradescope, solution, root)
+        runner: Literal["unittest", "pytest"] = "pytest" if from_pytest else "unittest"
+        given = Given(tests, solution, runner, stub, module, public, _confirm)
+        draft = draft_from_tests(name, given, root)
     elif from_solution:
-        draft = draft_from_solution(name, from_solution, root)
+        draft = draft_from_solution(name, from_solution, root, stub, module)
     else:
-        draft = draft_example(name, root)
+        draft = draft_example(name, root, module)
         draft.decisions.insert(0, _ONLY_THE_EXAMPLE.format(name=name))
     add_to_course(draft, root, force=force)
     click.echo(f"Wrote assignments/{name}/ (public) and solutions/{name}/ (secret) in {root}.")
@@ -125,6 +167,10 @@ def new_command(
     where = f" --course {_quoted(course)}" if course else ""
     click.echo(f"\nNext: read what students get in assignments/{name}/, then run")
     click.echo(f"  priorgrade verify {name}{where}")
+
+
+def _confirm(question: str) -> bool:
+    return sys.stdin.isatty() and click.confirm(question)
 
 
 def _quoted(path: Path) -> str:

@@ -161,7 +161,7 @@ class _SubmissionRun:
     def run_tests(self, tests: Sequence[TestResult]) -> None:
         for secrecy, same in itertools.groupby(sorted(tests, key=_secrecy), _secrecy):
             group = list(same)
-            for test in (test for test in group if test.in_process):
+            for test in (t for t in group if t.in_process and t.id not in self.results):
                 self._run_one(test, self.suite.items[test.id], None)
             while waiting := [test for test in group if test.id not in self.results]:
                 if self.suite.imports_again:

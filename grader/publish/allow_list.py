@@ -28,6 +28,8 @@ def files_to_hand_out(assignment: Assignment) -> tuple[Files, list[str]]:
         known |= {path.relative_to(folder).as_posix() for path in suite_files(folder)}
         waiting += [n for n in present if n in known or n.rpartition("/")[2] == "conftest.py"]
         waiting += [name for name in provided_files(assignment) if name not in _REWRITTEN]
+    if "adopted.yaml" in present:  # `new --public` has put here what students already had
+        waiting += present
     chosen: Files = {}
     while waiting:
         if (name := waiting.pop()) not in chosen:

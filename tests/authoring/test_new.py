@@ -84,8 +84,7 @@ def test_a_suite_from_examples_is_fair_and_catches_mistakes(tmp_path):
     assert "The solution fails" not in run.stdout
     assignment = load_assignment(course, "week-1")
     config = assignment.config
-    assert (config.points, config.support, config.data) == (40, ("units",), ("label.txt",))
-    assert not config.functions  # that list would turn the class into a function
+    assert (config.support, config.data) == (("units",), ("label.txt",))
     assert not list(course.rglob("answers.txt"))
     right = text(SOLUTION)
     otherwise = right.replace("counts / counts.sum()", "[c / sum(counts) for c in counts.tolist()]")
@@ -127,7 +126,6 @@ def test_what_only_tidies_an_example_is_not_asked_of_students(tmp_path):
     draft = draft_from_solution("hw", write_files(tmp_path, {"a.py": TIDIED}) / "a.py", tmp_path)
     add_to_course(draft, tmp_path, force=False)
     assignment = load_assignment(tmp_path, "hw")
-    assert list(assignment.config.functions) == ["thirds"]
     answers = ("[n / 3 for n in x.tolist()]", "x // 3")
     with Suite(assignment) as suite:
         works = (as_submission({"hw.py": f"def thirds(x):\n    return {a}\n"}) for a in answers)

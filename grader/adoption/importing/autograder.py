@@ -1,4 +1,4 @@
-"""Read an existing gradescope-utils autograder: its files, and what its scripts say."""
+"""Read an existing autograder: its files, and what its scripts say."""
 
 import ast
 import contextlib
@@ -8,6 +8,7 @@ import shlex
 import zipfile
 import zlib
 from collections.abc import Iterator
+from importlib.metadata import entry_points
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -53,7 +54,8 @@ def read_autograder(path: Path) -> Autograder:
     if not tests:
         raise InputError(
             f"{path}: no file in '{discovery.start}' matches '{discovery.pattern}', so there is no "
-            "test to adopt. Give the folder that holds run_tests.py and tests/."
+            "test to adopt. Give the folder that holds run_tests.py and tests/. For plain pytest "
+            "or unittest tests, use --from-pytest."
         )
     if chosen not in tests:
         files.pop(chosen, None)
@@ -93,6 +95,32 @@ def read_autograder(path: Path) -> Autograder:
         {target for _, target in copies},
         warnings,
     )
+
+
+def read_pytest_folder(path: Path) -> Autograder:
+    """Return the plain pytest or unittest tests in a folder or a zip."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Give the folder in which you run pytest.")
+    files = read_folder(path) if path.is_dir() else _unwrapped(_read_zip(path))
+    if "__init__.py" in files:  # the package of tests itself, whose files may import each other
+        files = {f"{path.resolve().name}/{name}": data for name, data in files.items()}
+    scripts = {name: decode(files.pop(name, b"")) or "" for name in _SCRIPTS}
+    requirements = _requirements(scripts)
+    if any(b"mocker" in code for name, code in files.items() if name.endswith(".py")):
+        requirements.insert(0, "pytest-mock")  # a line of their own comes later, and wins
+    projects = set(map(project_of, requirements))
+    plugins = (
+        entry.module
+        for entry in entry_points(group="pytest11")
+        if entry.dist and project_of(entry.dist.name) in projects
+    )
+    discovery = Adopted(runner="pytest", start=".", plugins=tuple(sorted(plugins)))
+    if not discovered(files, discovery):
+        raise InputError(
+            f"{path}: no file is named test*.py or *_test.py, so there is no test to adopt. "
+            "Give the folder in which you run pytest."
+        )
+    return Autograder(files, discovery, "visible", requirements, set(), set(), [])
 
 
 def _read_zip(path: Path) -> dict[str, bytes]:

@@ -1,23 +1,27 @@
 """Draft an assignment from an existing autograder and its solution."""
 
 import ast
+import copy
 import functools
 import math
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
 from grader.adoption.importing.aliases import find_aliases, refuse_graded_copy
-from grader.adoption.importing.autograder import Autograder, read_autograder
+from grader.adoption.importing.autograder import Autograder, read_autograder, read_pytest_folder
 from grader.adoption.importing.observations import Observations
 from grader.adoption.importing.observe import observe
-from grader.adoption.importing.public_files import SplitFiles, split_files, with_sharing
-from grader.adoption.importing.warnings import about_the_tests
+from grader.adoption.importing.placing import Listed, Placer
+from grader.adoption.importing.public_files import SplitFiles, data_for, split_files, with_sharing
+from grader.adoption.importing.public_tests import already_public
+from grader.adoption.importing.warnings import about_in_process, about_the_tests
 from grader.adoption.running.settings import ADOPTED_FILE, Adopted, discovered
 from grader.authoring.drafts import Draft, check_module, listing
-from grader.authoring.dry_run import check_examples, dry_run
+from grader.authoring.dry_run import check_examples
 from grader.authoring.examples import ExampleTest, example_tests, public_tests
 from grader.authoring.packages import Packages, work_out_packages
 from grader.authoring.scaffold import (
@@ -26,7 +30,7 @@ from grader.authoring.scaffold import (
     support_modules,
     tasks_of,
 )
-from grader.authoring.solution_files import files_beside, read_solution
+from grader.authoring.solution_files import files_beside, own_stubs, read_solution
 from grader.authoring.stubs import derive_stub
 from grader.course.python_files import python_among
 from grader.course.python_source import (
@@ -40,6 +44,7 @@ from grader.course.python_source import (
 from grader.errors import InputError
 from grader.results.model import Result
 from grader.templating import render
+from grader.text import counted
 from grader.verify.scores import has_full_marks
 
 _RESERVED = ("practice.py", "misconceptions.py", "adjustments.yaml", ADOPTED_FILE, "alternatives")
@@ -48,82 +53,129 @@ _RESERVED_PUBLIC = ("pictures.py", "assignment.yaml", "README.md", "test_public.
 _TIME_FACTOR = 10
 
 
-def draft_from_gradescope(name: str, path: Path, paths: Sequence[Path], course: Path) -> Draft:
-    """Return the autograder at `path` as an assignment, with what had to be decided."""
-    autograder = read_autograder(path)
-    solutions, beside = _read_solutions(paths, autograder)
+class Given(NamedTuple):
+    """What the instructor brings."""
+
+    tests: Path  # a folder or a zip
+    solutions: Sequence[Path]
+    runner: Literal["unittest", "pytest"] = "unittest"
+    stubs: Sequence[Path] = ()
+    module: str | None = None  # the name under which students submit a lone solution
+    public: Sequence[str] = ()  # patterns of the files that students already had
+    confirm: Callable[[str], bool] = lambda question: False
+
+
+def draft_from_tests(name: str, given: Given, course: Path) -> Draft:
+    """Return the given tests as an assignment, with what had to be decided."""
+    path = given.tests
+    autograder = read_pytest_folder(path) if given.runner == "pytest" else read_autograder(path)
+    solutions, beside = _read_solutions(given, autograder)
     adopted = replace(autograder.discovery, aliases=find_aliases(autograder, solutions))
     files = _without_solutions(beside | autograder.files, autograder, adopted, solutions)
     _check_names(path, files, _RESERVED)
-    _check_is_tested(paths[0], python_among(files))
+    _check_is_tested(next(iter(solutions)), python_among(files))
     refuse_graded_copy(path, files, adopted, solutions)
     reference = {f"{module}.py": source.text.encode() for module, source in solutions.items()}
     support = support_modules(split_files(files, solutions, Observations()).public)
-    found = observe(files | reference, list(solutions), support, adopted)
+    found = observe(files | reference, list(solutions), support, adopted, autograder.visibility)
     _check_tests_ran(path, found)
     split = split_files(files, solutions, found)
-    _check_names(path, split.public, _RESERVED_PUBLIC)
+    had = already_public(given.public, split.secret | split.public, solutions, adopted, found)
+    had = {
+        file for file in had - split.public.keys() if not _is_one_of(file, given.solutions, path)
+    }
+    _check_names(path, {*split.public, *had} - {"README.md", "test_public.py"}, _RESERVED_PUBLIC)
 
-    draft = Draft(name, dict(split.public), {**split.secret, **reference})
-    draft.warnings += autograder.warnings
-    adopted = with_sharing(adopted, found, split, draft.warnings)
-    draft.secret[ADOPTED_FILE] = render("authoring/adopted.yaml.j2", course, adopted=adopted)
-    others = _other_files(draft, found.checked_files - {*reference}, paths[0].parent)
+    base = Draft(name, dict(split.public), {**split.secret, **reference})
+    base.public |= {file: base.secret.pop(file) for file in sorted(had)}
+    base.warnings += autograder.warnings
+    adopted = with_sharing(adopted, found, split)
+    adopted = replace(adopted, default_weight=0 if found.has_weights else 1)
+    others = _other_files(base, found.checked_files - {*reference}, given.solutions[0].parent)
     tested = _names_asked_for(python_among(split.secret).values())
     stubs = {module: derive_stub(source, tested) for module, source in solutions.items()}
+    stubs |= own_stubs(given.stubs, list(solutions))
     texts = {module: stub.text for module, stub in stubs.items()}
-    examples = [test for m, text in texts.items() for test in example_tests(text, f"{m}.py", 0)]
-    draft.public["test_public.py"] = public_tests([*_name_tests(texts), *examples], texts, course)
-    packages = _packages(split, solutions, adopted, autograder)
+    public_test_files = had.intersection(discovered(files, adopted))
+    examples = []
+    if not public_test_files:
+        examples = [t for m, text in texts.items() for t in example_tests(text, f"{m}.py", 0)]
+        tests = public_tests([*_name_tests(texts), *examples], texts, course)
+        base.public["test_public.py"] = tests
     limits = _limits(found, sum(len(tasks_of(text)) for text in texts.values()))
+    packages = _packages(split, solutions, adopted, autograder)
 
-    write_settings = functools.partial(
-        add_stubs_and_settings,
-        course=course,
-        stubs=texts,
-        packages=packages,
-        provided=split.public,
-        files=others,
-        visibility=autograder.visibility,
-        limits=limits,
+    def draft_with(listed: Listed, points: float = 0) -> Draft:
+        draft = copy.deepcopy(base)
+        add_stubs_and_settings(
+            draft,
+            course,
+            texts,
+            packages,
+            split.public,
+            points=points,
+            files=others,
+            visibility=autograder.visibility,
+            limits=limits,
+        )
+        sides = [draft.secret, draft.public] if public_test_files else [draft.secret]
+        for side in sides:
+            own = {entry: its for entry, its in listed.items() if entry.split("::")[0] in side}
+            settings = replace(adopted, in_process=dict(own))
+            side[ADOPTED_FILE] = render("authoring/adopted.yaml.j2", course, adopted=settings)
+        return draft
+
+    files_for = functools.partial(
+        data_for, found=found, secret=split.secret, solutions=solutions.values()
     )
-    # Only a run tells what the weights add up to, so a copy with made-up points goes first.
-    first_try = Draft(name, dict(draft.public), draft.secret)
-    write_settings(first_try, points=1)
-    result, stub_result = dry_run(first_try)
+    placer = Placer(draft_with, found, files_for, given.confirm)
+    result, stub_result = placer.run()
     _check_scores(path, result, stub_result, reference)
-    write_settings(draft, points=result.max_score)
-    # The observer stops such tests, so its score would not be the autograder's own.
-    was_stopped = found.start_a_program or found.read_the_source
-    theirs = "" if was_stopped else f", and {found.score:g} under JSONTestRunner"
+    draft = draft_with(placer.listed(), result.max_score)
+    if had:
+        draft.decisions.append(f"Public, since students had them: {listing(had)}.")
     draft.decisions += [
-        f"Secret: {listing(split.secret)}.",
-        *(
-            f"In the tests, {alias} is the student's {m}.py."
-            for alias, m in adopted.aliases.items()
-        ),
+        f"Secret: {listing(split.secret.keys() - had) or 'only the solution'}.",
+        *(f"In the tests, {a} is the student's {m}.py." for a, m in adopted.aliases.items()),
         *(sentence for stub in stubs.values() for sentence in about_values(stub)),
-        f"Tests without @visibility are {autograder.visibility}. Students never get their source.",
+        f"Tests without @visibility are {autograder.visibility}. Students never get the source of "
+        "a secret test.",
+        *([] if found.has_weights else ["No test has a weight, so each is worth one point."]),
         f"One call may use {limits['cpu_seconds']} s of CPU and {limits['memory_mb']} MB.",
-        f"Your solution scores {result.score:g} of {result.max_score:g} here{theirs}.",
+        *about_in_process(result, placer.placement),
+        f"Your solution scores {result.score:g} of {result.max_score:g} here, {_theirs(found)}.",
     ]
-    draft.warnings += about_the_tests(result, found, list(reference))
+    draft.warnings += about_the_tests(result, found, placer.placement)
     if examples:
         check_examples(draft)
     return draft
 
 
+def _theirs(found: Observations) -> str:
+    if found.score is not None:
+        return f"and {found.score:g} under JSONTestRunner"
+    failed = len(found.times) - len(found.passed)
+    return f"and fails {counted(failed, 'test') if failed else 'no test'} under pytest"
+
+
+def _is_one_of(file: str, solutions: Iterable[Path], folder: Path) -> bool:
+    return (folder / file).resolve() in map(Path.resolve, solutions)
+
+
 def _read_solutions(
-    paths: Sequence[Path], autograder: Autograder
+    given: Given, autograder: Autograder
 ) -> tuple[dict[str, ParsedFile], dict[str, bytes]]:
     """Return the modules that students submit, and the files beside them that they need."""
+    paths = {path.stem: path for path in given.solutions}
+    first = given.solutions[0]
+    if len(paths) == 1 and (module := given.module or _module_of_stub(given, autograder)):
+        paths = {module: first}
     # Another file that students submit must not be taken for a support module, and published.
-    siblings = (paths[0].with_name(name) for name in sorted(autograder.submitted))
-    given = {path.name for path in paths}
-    paths = [*paths, *(path for path in siblings if path.name not in given and path.is_file())]
-    solutions = {path.stem: read_solution(path) for path in paths}
-    for path in paths:
-        check_module(path.stem, "Rename it, here and in the tests.")
+    siblings = (first.with_name(name) for name in sorted(autograder.submitted))
+    paths |= {path.stem: path for path in siblings if path.stem not in paths and path.is_file()}
+    solutions = {module: read_solution(path) for module, path in paths.items()}
+    for module in solutions:
+        check_module(module, "Rename it, here and in the tests.")
     code = [*solutions.values(), *python_among(autograder.files).values()]
     for module in sorted(imported_packages(code) - {*solutions}):
         if f"{module}.py" in autograder.submitted:
@@ -132,22 +184,33 @@ def _read_solutions(
                 "that name, with --solution."
             )
     beside: dict[str, bytes] = {}
-    for path in paths:
-        beside |= files_beside(path, solutions[path.stem], solutions)
+    for module, path in paths.items():
+        beside |= files_beside(path, solutions[module], solutions)
     return solutions, beside
+
+
+def _module_of_stub(given: Given, autograder: Autograder) -> str | None:
+    """Return the name of a lone stub, if that is what the tests use."""
+    stems = [path.stem for path in given.stubs]
+    is_tested = len(stems) == 1 and _is_mentioned(stems[0], python_among(autograder.files))
+    return stems[0] if is_tested else None
+
+
+def _is_mentioned(module: str, code: Mapping[str, ParsedFile]) -> bool:
+    return any(re.search(rf"\b{re.escape(module)}\b", source.text) for source in code.values())
 
 
 def _without_solutions(
     files: Mapping[str, bytes], autograder: Autograder, adopted: Adopted, modules: Collection[str]
 ) -> dict[str, bytes]:
-    """Leave out the files whose place the student's take, and each `conftest.py`."""
+    """Leave out the files whose place the student's take, and what their runner ignores."""
     folders = (".", adopted.start, *autograder.copied_to)
     replaced = {Path(folder, f"{module}.py").as_posix() for module in modules for folder in folders}
     replaced |= {f"{alias.replace('.', '/')}.py" for alias in adopted.aliases}
     return {
         name: contents
         for name, contents in files.items()
-        if name not in replaced and Path(name).name != "conftest.py"
+        if name not in replaced and (adopted.runner == "pytest" or Path(name).name != "conftest.py")
     }
 
 
@@ -158,13 +221,13 @@ def _check_names(path: Path, files: Collection[str], reserved: Collection[str]) 
         )
 
 
-def _check_is_tested(solution: Path, code: Mapping[str, ParsedFile]) -> None:
-    if not any(re.search(rf"\b{solution.stem}\b", source.text) for source in code.values()):
+def _check_is_tested(module: str, code: Mapping[str, ParsedFile]) -> None:
+    if not _is_mentioned(module, code):
         own = {Path(name).stem for name in code} | {name.partition("/")[0] for name in code}
         unknown = work_out_packages(imported_packages(code.values()) - own).missing
         guess = f", perhaps {unknown[0]}.py" if unknown else ""
         raise InputError(
-            f"No test imports {solution.name}. Give the solution the name under which students "
+            f"No test imports {module}.py. With --module, give the name under which students "
             f"submit it{guess}."
         )
 
@@ -180,14 +243,15 @@ def _check_tests_ran(path: Path, found: Observations) -> None:
         advice = "Get the tests to run with your solution"
         if "No module named" in found.import_error:
             advice = "Install that package, or, if students submit that file, add a --solution"
-        elif found.start_a_program or found.read_the_source:
-            advice = "Instead of starting or reading the student's file, import it and call it"
         raise InputError(f"{path}: {found.import_error.rstrip('.')}. {advice}, then try again.")
 
 
 def _check_scores(path: Path, solution: Result, stub: Result, submitted: Collection[str]) -> None:
     if not solution.max_score:
-        raise InputError(f"{path}: no test has a @weight, so nothing can be earned. Add weights.")
+        raise InputError(
+            f"{path}: no test has a @weight, so nothing can be earned. Add weights, or use "
+            "--from-pytest, which gives each test a point."
+        )
     if has_full_marks(stub):
         raise InputError(
             f"{path}: the untouched stub earns full marks, so every student would. Nothing was "
@@ -238,6 +302,7 @@ def _packages(
     own = {step for name in (*code, *adopted.aliases) for step in re.split(r"[./]", name)}
     # Follow the imports, so that a script that nothing imports adds no package.
     used, waiting = dict(solutions), [*discovered(files, adopted), *split.public]
+    waiting += [name for name in code if Path(name).name == "conftest.py"]
     while waiting:
         if (name := waiting.pop()) in code and name not in used:
             used[name] = code[name]

@@ -12,17 +12,28 @@ class ObservedRun(Struct, kw_only=True):
     support: list[str]
     test_modules: dict[str, str]  # test file: the name under which it is imported
     adopted: Adopted
+    graded: list[str]  # the names of the solution's functions and classes
+    visibility: str  # of a test that names none
 
 
 class Observations(Struct):
     """What was seen. Files are named relative to the autograder, and tests `file::Class::test`."""
 
     import_error: str = ""  # of a test file; then no test was run
-    score: float = 0
+    score: float | None = None  # JSONTestRunner's
+    has_weights: bool = True
+    times: dict[str, float] = {}  # every test: the CPU seconds of its slowest case
+    passed: set[str] = set()  # in all their cases
+    scores: dict[str, float] = {}  # from set_score
+    less_visible: set[str] = set()  # tests that students do not see whole at once
+    opened: dict[str, set[str]] = {}  # test, class or file: the files that it used
+    ran_the_solution: set[str] = set()  # tests that call, read or start it
+    ran_a_copy: dict[str, str] = {}  # test: another file, whose function of a graded name it calls
     slowest_seconds: float = 0  # of one test, one class's set-up or all the imports
     seconds: float = 0
     memory_mb: int = 0
     read_by_solution: set[str] = set()
+    read_on_import: set[str] = set()  # by the solution or a support module, whoever imports it
     written_by_solution: set[str] = set()
     written_by_tests: set[str] = set()
     passed_names: set[str] = set()  # files that an argument of a call named
@@ -34,3 +45,7 @@ class Observations(Struct):
     read_the_source: set[str] = set()  # tests that read the student's file as text
     refused_patches: dict[str, str] = {}  # test: a patch that student code may not be given
     shared_variables: dict[str, str] = {}  # test: a support module's variable that changed in it
+
+    def tests_in(self, entry: str) -> list[str]:
+        """Return the tests of a file or a class, or the one test of that name."""
+        return [test for test in self.times if f"{test}::".startswith(f"{entry}::")]

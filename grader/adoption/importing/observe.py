@@ -1,6 +1,7 @@
-"""Run an autograder once on its own solution, as Gradescope would, to see what its tests need."""
+"""Run an autograder once on its own solution, under its own runner, to see what its tests need."""
 
 import os
+import sys
 from collections.abc import Mapping, Sequence
 
 from grader.adoption.importing.observations import Observations, ObservedRun
@@ -8,14 +9,21 @@ from grader.adoption.importing.observe_child import observe_here
 from grader.adoption.running.settings import Adopted, discovered, empty_packages, relocated
 from grader.authoring.drafts import write_new
 from grader.authoring.dry_run import scratch_folder
+from grader.course.python_files import python_among
+from grader.course.python_source import DefinitionNode
 from grader.errors import InputError
+from grader.grading.in_process.files import copies_of_modules
 from grader.processes import ChildFailed, call_in_child
 
 _MOST_SECONDS = 1200
 
 
 def observe(
-    files: Mapping[str, bytes], modules: Sequence[str], support: Sequence[str], adopted: Adopted
+    files: Mapping[str, bytes],
+    modules: Sequence[str],
+    support: Sequence[str],
+    adopted: Adopted,
+    visibility: str = "visible",
 ) -> Observations:
     """Return what happens when the tests among `files` run on the solution among them."""
     run = ObservedRun(
@@ -23,18 +31,31 @@ def observe(
         support=list(support),
         test_modules=discovered(files, adopted),
         adopted=adopted,
+        graded=[
+            node.name
+            for source in python_among({f"{m}.py": files[f"{m}.py"] for m in modules}).values()
+            for node in source.tree.body
+            if isinstance(node, DefinitionNode)
+        ],
+        visibility=visibility,
     )
     with scratch_folder() as scratch:
         folder = scratch / "source"
         copies = {n: relocated(d, folder) if n.endswith(".py") else d for n, d in files.items()}
-        write_new(folder, empty_packages(files, adopted) | copies)
+        write_new(
+            folder,
+            empty_packages(files, adopted) | copies | copies_of_modules(files, adopted.aliases),
+        )
+        for path in folder.rglob("*"):
+            path.chmod(0o755)  # a test may run it
+        # As in process, a test that starts `python3` gets this one.
+        search_path = [os.path.dirname(sys.executable), os.environ.get("PATH", os.defpath)]
+        env = {"MPLBACKEND": "agg", "PATH": os.pathsep.join(search_path)}
         try:
-            seen = call_in_child(
-                observe_here, run, seconds=_MOST_SECONDS, cwd=folder, env={"MPLBACKEND": "agg"}
-            )
+            seen = call_in_child(observe_here, run, seconds=_MOST_SECONDS, cwd=folder, env=env)
         except ChildFailed as failure:
             raise InputError(
-                f"With your solution, the tests {failure}. Get them to pass under JSONTestRunner, "
+                f"With your solution, the tests {failure}. Get them to pass by themselves, "
                 "then try again."
             ) from None
         seen.import_error = seen.import_error.replace(f"{folder}{os.sep}", "")

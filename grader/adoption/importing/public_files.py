@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -10,10 +10,15 @@ from msgspec.structs import replace
 
 from grader.adoption.importing.observations import Observations
 from grader.adoption.running.settings import Adopted
-from grader.authoring.drafts import listing
 from grader.authoring.solution_files import files_of_module
 from grader.course.python_files import python_among
-from grader.course.python_source import DefinitionNode, ParsedFile, bound_names, imported_packages
+from grader.course.python_source import (
+    DefinitionNode,
+    ParsedFile,
+    bound_names,
+    imported_packages,
+    strings_in,
+)
 
 # With these, reading a file that a student wrote could run what it holds.
 _RUNS_DATA = re.compile(
@@ -34,7 +39,10 @@ class SplitFiles(NamedTuple):
 def split_files(
     files: Mapping[str, bytes], solutions: Mapping[str, ParsedFile], found: Observations
 ) -> SplitFiles:
-    """Make public what the solution imports or reads, and the classes that it is given."""
+    """Make public what the solution imports or reads, and the classes that it is given.
+
+    A file that only less visible tests use stays secret.
+    """
     public: dict[str, bytes] = {}
     passed = {name for name in found.passed_classes if _only_offers_classes(name, files, solutions)}
     waiting = imported_packages(solutions.values()) | passed
@@ -44,12 +52,39 @@ def split_files(
             public |= code
             waiting |= imported_packages(python_among(code).values())
     made = found.written_by_solution | found.written_by_tests
-    public |= {name: files[name] for name in sorted(found.read_by_solution - made) if name in files}
+    read = found.read_by_solution - made - _only_in_less_visible_tests(found)
+    public |= {name: files[name] for name in sorted(read) if name in files}
     # An output left from an earlier run would pass for every student's.
     stale = found.written_by_solution - found.read_by_solution
     return SplitFiles(
         public, {n: data for n, data in files.items() if n not in public and n not in stale}
     )
+
+
+def _only_in_less_visible_tests(found: Observations) -> set[str]:
+    hidden: set[str] = set()
+    shown: set[str] = set()
+    for entry, files in found.opened.items():
+        tests = found.tests_in(entry)
+        is_hidden = bool(tests) and found.less_visible.issuperset(tests)
+        (hidden if is_hidden else shown).update(files)
+    return hidden - shown - found.read_on_import
+
+
+def data_for(
+    entry: str, found: Observations, secret: Collection[str], solutions: Iterable[ParsedFile]
+) -> set[str]:
+    """Return the secret files that a test, or all tests of a class or a file, were seen to use.
+
+    What the set-up of other tests too has opened is left to the test's code to name.
+    """
+    tests = found.tests_in(entry)
+    used = set().union(
+        *(files for user, files in found.opened.items() if {*found.tests_in(user)} <= {*tests})
+    )
+    if found.start_a_program.intersection([entry, *tests]):  # we cannot see what that opens
+        used |= strings_in(node for source in solutions for node in ast.walk(source.tree))
+    return {name for name in used.intersection(secret) if not name.endswith(".py")}
 
 
 def _only_offers_classes(
@@ -72,20 +107,14 @@ def _only_offers_classes(
     )
 
 
-def with_sharing(
-    adopted: Adopted, found: Observations, split: SplitFiles, warnings: list[str]
-) -> Adopted:
+def with_sharing(adopted: Adopted, found: Observations, split: SplitFiles) -> Adopted:
     """Switch on what this suite was seen to need, so that others do not pay for it."""
     tests = python_among(split.secret)
     text = "\n".join(source.text for source in tests.values())
     sent = found.written_by_tests & found.read_by_solution
     # A test may only ask whether the file exists, and that cannot be seen.
     fetched = found.written_by_solution
-    if fetched and _RUNS_DATA.search(text):
-        warnings.append(
-            f"The tests can run what a file holds (as pickle and eval do), so {listing(fetched)} "
-            "will not be fetched from the student's code. Have it return the data instead."
-        )
+    if _RUNS_DATA.search(text):  # such a test then fails across the pipe, and moves in process
         fetched = set()
     fixed = (
         name

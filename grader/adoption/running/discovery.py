@@ -1,10 +1,11 @@
-"""Import, choose and order an adopted suite's tests as unittest and JSONTestRunner do."""
+"""Import, choose and order an adopted suite's tests as their own runner does."""
 
+import functools
 import importlib
 import importlib.abc
 import sys
 import unittest
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
@@ -12,23 +13,35 @@ from typing import Any
 
 import pytest
 
+from grader.adoption.running.pytest_style import is_left_out, set_weights
+from grader.adoption.running.settings import Adopted
 from grader.grading.decorators import decoration, layers_of
 from grader.sandbox import StudentModules
 
 
 class _ImportedByName(pytest.Module):
     module_name = ""
+    prepare: Callable[[], None]
 
     # pytest has no hook for how a file is imported. A test fails if it stops calling this.
     def _getobj(self) -> ModuleType:
+        self.prepare()
         return importlib.import_module(self.module_name)
 
 
 class Discovery:
     """A pytest plugin. `modules` gives each adopted file's module name, in order."""
 
-    def __init__(self, modules: Mapping[Path, str], public: Collection[Path]) -> None:
+    def __init__(
+        self,
+        modules: Mapping[Path, str],
+        public: Collection[Path],
+        adopted: Adopted,
+        prepare: Callable[[Path, pytest.Config], None],
+    ) -> None:
+        """`prepare` is called just before each of those files is imported."""
         self._modules, self._public = modules, public
+        self._adopted, self._prepare = adopted, prepare
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collect_directory(self, path: Path, parent: pytest.Collector) -> pytest.Dir:
@@ -40,13 +53,19 @@ class Discovery:
             return None
         module = _ImportedByName.from_parent(parent, path=module_path)
         module.module_name = self._modules[module_path]
+        module.prepare = functools.partial(self._prepare, module_path, module.config)
         return module
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Function]) -> None:
         places = {path: place for place, path in enumerate(self._modules)}
-        adopted = [item for item in items if item.path in places and _is_reported(item)]
-        adopted.sort(key=lambda item: (places[item.path], item.nodeid.split("::")[1:]))
+        adopted = [item for item in items if item.path in places and not _is_skipped(item)]
+        if self._adopted.runner == "pytest":
+            adopted = [item for item in adopted if not is_left_out(item)]
+            set_weights(adopted, self._adopted.default_weight)
+        else:
+            adopted = [i for i in adopted if issubclass(i.cls or object, unittest.TestCase)]
+            adopted.sort(key=lambda item: (places[item.path], item.nodeid.split("::")[1:]))
         for item in adopted:
             if decoration(item, "__leaderboard_column__"):  # it yields a value, never points
                 for layer in layers_of(item):
@@ -61,18 +80,16 @@ class Discovery:
         items[:] = others + adopted
 
 
-def _is_reported(item: pytest.Function) -> bool:
-    if not (item.cls and issubclass(item.cls, unittest.TestCase)):
-        return False
+def _is_skipped(item: pytest.Function) -> bool:
     marks = ("__unittest_skip__", "__unittest_expecting_failure__")
-    return not any(getattr(part, m, False) for part in (item.cls, item.function) for m in marks)
+    return any(getattr(part, m, False) for part in (item.cls, item.function) for m in marks)
 
 
 class StudentImports(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     """Answers each import of a student's module with its proxy; a repeated one runs it again."""
 
     def __init__(
-        self, modules: StudentModules, aliases: Mapping[str, str], solutions: Path
+        self, modules: StudentModules, aliases: Mapping[str, str], solutions: Path | None
     ) -> None:
         self._modules, self._solutions = modules, str(solutions)
         self._names = {name: name for name in modules.by_name} | dict(aliases)

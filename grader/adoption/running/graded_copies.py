@@ -64,17 +64,32 @@ def graded_copy(
 
 def imports_by_test(files: Mapping[str, bytes], adopted: Adopted) -> dict[str, set[str]]:
     """Return the dotted names that each test file imports, itself or through others of `files`."""
-    modules, found = _modules_in(files), {}
-    for test_file, test_module in discovered(files, adopted).items():
-        imported: set[str] = set()
-        waiting = list(_imports_of(test_module, test_file, files[test_file]))
-        while waiting:
-            if (name := waiting.pop()) not in imported:
-                imported.add(name)
-                if file := modules.get(name):
-                    waiting += _imports_of(name, file, files[file])
-        found[test_file] = imported
-    return found
+    modules = _modules_in(files)
+    return {
+        test_file: _all_imports(test_file, test_module, files, modules)
+        for test_file, test_module in discovered(files, adopted).items()
+    }
+
+
+def files_imported_by(
+    file: str, module: str, files: Mapping[str, bytes], students: Collection[str]
+) -> set[str]:
+    """Return those of `files` that `file` imports, as `module`, itself or through others."""
+    modules = {name: path for name, path in _modules_in(files).items() if name not in students}
+    return {modules[name] for name in _all_imports(file, module, files, modules) if name in modules}
+
+
+def _all_imports(
+    file: str, module: str, files: Mapping[str, bytes], modules: Mapping[str, str]
+) -> set[str]:
+    imported: set[str] = set()
+    waiting = list(_imports_of(module, file, files[file]))
+    while waiting:
+        if (name := waiting.pop()) not in imported:
+            imported.add(name)
+            if other := modules.get(name):
+                waiting += _imports_of(name, other, files[other])
+    return imported
 
 
 def spellings_of(module: str, imported: Collection[str]) -> set[str]:

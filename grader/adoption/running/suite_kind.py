@@ -1,7 +1,7 @@
 """The folder in which adopted tests run: like `/autograder/source`, but with no solution in it.
 
 The tests are imported from here, so neither a relative path nor `__file__` leads to the reference,
-and a test that starts the student's file as a program finds none.
+and a test that starts the student's file as a program finds none, unless it runs in process.
 """
 
 import functools
@@ -12,14 +12,20 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import pytest
+from msgspec.structs import replace
+
+from grader.adoption.running.conftests import Conftests
 from grader.adoption.running.discovery import Discovery, StudentImports
 from grader.adoption.running.graded_copies import graded_copy
 from grader.adoption.running.patches import Patches, PatchWatcher
 from grader.adoption.running.settings import (
     ADOPTED_FILE,
     Adopted,
+    as_pytest_imports,
     discovered,
     empty_packages,
+    import_folders,
     relocated,
 )
 from grader.adoption.running.shared_containers import SharedContainers
@@ -32,7 +38,7 @@ from grader.course.submission import Submission
 from grader.errors import InputError
 from grader.files.settings import read_yaml
 from grader.files.text import read_bytes
-from grader.grading.in_process.marks import InProcessSettings
+from grader.grading.in_process.marks import InProcessSettings, file_of
 from grader.grading.native import answer_check_submitted_files
 from grader.sandbox import CallWrapper, StudentCode, StudentModules, remove_folder
 
@@ -41,8 +47,11 @@ _TEMPORARY = "temporary-files"
 
 def suite_kind(assignment: Assignment, scratch: str) -> "AdoptedSuite":
     """Return the `SuiteKind` of an assignment that has an `adopted.yaml`."""
-    assert assignment.solutions
-    adopted = read_yaml(assignment.solutions / ADOPTED_FILE, Adopted)
+    public = assignment.folder / ADOPTED_FILE
+    adopted = read_yaml((assignment.solutions or assignment.folder) / ADOPTED_FILE, Adopted)
+    if public.is_file():  # each side lists its own tests
+        listed = read_yaml(public, Adopted).in_process | adopted.in_process
+        adopted = replace(adopted, in_process=listed)
     return AdoptedSuite(assignment, adopted, Path(scratch, "source"))
 
 
@@ -50,33 +59,43 @@ class AdoptedSuite:
     """Has one path for every submission, since tests keep paths from when they were imported."""
 
     def __init__(self, assignment: Assignment, adopted: Adopted, folder: Path) -> None:
-        assert assignment.solutions
-        self._assignment, self._adopted, self._solutions = assignment, adopted, assignment.solutions
+        self._assignment, self._adopted = assignment, adopted
+        self._solutions = assignment.solutions or assignment.folder  # a handout has only that
         self._folder = folder
         self._submission = Submission({})
         self._stubs = read_stubs(assignment)
-        secret = secret_files(assignment)
-        self._test_modules = {
-            secret[name]: module for name, module in discovered(secret, adopted).items()
+        public, secret = public_files(assignment), secret_files(assignment)
+        self._paths = public | secret
+        # Without that file, the public tests are in our own style.
+        adopted_files = self._paths if ADOPTED_FILE in public else secret
+        self._modules = {
+            name: module
+            for name, module in discovered(self._paths, adopted).items()
+            if name in adopted_files
         }
+        self._test_modules = {self._paths[name]: module for name, module in self._modules.items()}
         if not self._test_modules:
             raise InputError(
-                f"{assignment.solutions / ADOPTED_FILE}: no file in '{adopted.start}' matches "
+                f"{self._solutions / ADOPTED_FILE}: no file in '{adopted.start}' matches "
                 f"'{adopted.pattern}'. Correct 'start' or 'pattern'."
             )
-        self._files = self._course_files(public_files(assignment) | secret)
+        self._files = self._course_files(self._paths)
 
     def public_test_files(self) -> list[Path]:
-        return suite_files(self._assignment.folder)
+        folder = self._assignment.folder
+        adopted = (path for path in self._test_modules if folder in path.parents)
+        return list(dict.fromkeys([*adopted, *suite_files(folder)]))
 
     def secret_test_files(self) -> list[Path]:
-        added = self._solutions / "test_hidden.py"  # for tests in our own style
-        if added.is_file() and added not in self._test_modules:
-            return [*self._test_modules, added]
-        return list(self._test_modules)
+        solutions = self._assignment.solutions
+        if solutions is None:
+            return []
+        added = [path for path in [solutions / "test_hidden.py"] if path.is_file()]  # in our style
+        adopted = (path for path in self._test_modules if solutions in path.parents)
+        return list(dict.fromkeys([*adopted, *added]))
 
     def code_folders(self) -> list[Path]:
-        return [self._folder / (self._adopted.top or self._adopted.start), self._folder]
+        return [self._folder / name for name in import_folders(self._paths, self._adopted)]
 
     def call_wrappers(self) -> list[Callable[[StudentCode], CallWrapper]]:
         adopted = self._adopted
@@ -101,9 +120,17 @@ class AdoptedSuite:
             for name in names:
                 setattr(owner, name, self._or_submitted(getattr(owner, name)))
         # First, so that it comes before any copy of the reference on `sys.path`.
-        sys.meta_path.insert(0, StudentImports(modules, self._adopted.aliases, self._solutions))
+        imports = StudentImports(modules, self._adopted.aliases, self._assignment.solutions)
+        sys.meta_path.insert(0, imports)
         public = [] if public_only else suite_files(self._assignment.folder)
-        return [Discovery(self._test_modules, public)]
+        conftests = Conftests(self._conftests())
+
+        def prepare(path: Path, config: pytest.Config) -> None:
+            is_listed = file_of(path, self._assignment) in self._adopted.in_process
+            conftests.require_for(path, config, has_real_modules=is_listed)
+
+        discovery = Discovery(self._test_modules, public, self._adopted, prepare)
+        return [discovery, conftests] if self._adopted.runner == "pytest" else [discovery]
 
     def enter_folder(self, submission: Submission) -> None:
         self._submission = submission
@@ -126,12 +153,37 @@ class AdoptedSuite:
         return any(path.is_file() and was_rewritten(path) for path in self._folder.rglob("*"))
 
     def in_process_settings(self) -> InProcessSettings:
-        return InProcessSettings()
+        adopted = self._adopted
+        return InProcessSettings(
+            listed={name: files or () for name, files in adopted.in_process.items()},
+            aliases=adopted.aliases,
+            modules=self._modules,
+            runner=adopted.runner,
+            plugins=adopted.plugins,
+            import_folders=import_folders(self._paths, adopted),
+            added_files=empty_packages(self._paths, adopted),
+            relocate=relocated,
+        )
 
     def describe_import_error(self, error: BaseException, path: Path) -> str:
-        if path in self._test_modules:
-            path = self._folder / path.relative_to(self._solutions)
-        return describe_course_error(error, path).replace(str(self._folder), str(self._solutions))
+        if path not in self._test_modules:
+            return describe_course_error(error, path)
+        file = file_of(path, self._assignment)
+        side = str(path.parents[file.count("/")])
+        message = describe_course_error(error, self._folder / file).replace(str(self._folder), side)
+        if file in self._adopted.in_process:
+            return message
+        return f"{message} If it is right, list {file} under 'in_process' in {ADOPTED_FILE}."
+
+    def _conftests(self) -> dict[Path, tuple[str, Path]]:
+        """Return each by its place on each side, since tests on either side may lie below it."""
+        found = {}
+        names = (name for name in self._paths if Path(name).name == "conftest.py")
+        for name in sorted(names, key=lambda name: name.count("/")):
+            module, top = as_pytest_imports(name, self._paths)
+            for side in dict.fromkeys([self._paths[name], self._solutions / name]):
+                found[side] = (module, self._folder / top)
+        return found
 
     def _course_files(self, paths: dict[str, Path]) -> dict[str, bytes]:
         aliases = (f"{alias.replace('.', '/')}.py" for alias in self._adopted.aliases)

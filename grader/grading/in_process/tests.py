@@ -5,6 +5,7 @@ import dataclasses
 import importlib.util
 import os
 import posixpath
+import sys
 import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -14,7 +15,7 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from grader.course.importing import seed_for
+from grader.course.importing import is_course_file, seed_for
 from grader.course.python_source import is_standard
 from grader.course.submission import Submission
 from grader.feedback.failures import Evidence
@@ -112,10 +113,11 @@ class InProcessTests:
             settings = replace(
                 usual,
                 packages=[*usual.packages, *sorted(extra)],
-                scratch=os.path.realpath(tempfile.mkdtemp(prefix="priorgrade-")),
+                scratch=tempfile.mkdtemp(prefix="priorgrade-", dir=os.path.dirname(usual.scratch)),
                 job="grader.grading.in_process.job",
             )
-            self._launcher = start_launcher(settings)
+            with self._without_course_folders():
+                self._launcher = start_launcher(settings)
         return self._launcher
 
     def close(self) -> None:
@@ -135,7 +137,8 @@ class InProcessTests:
         try:
             student.budget.check()
             request = self._fill_folder(folder, test, student.submission)
-            answer = run_job(self.start(), str(folder), msgspec.json.encode(request), limits)
+            with self._without_course_folders():
+                answer = run_job(self.start(), str(folder), msgspec.json.encode(request), limits)
             verdict = msgspec.json.decode(answer, type=Verdict)
         except CallRefused as refusal:
             verdict = Verdict(failure=str(refusal))
@@ -150,6 +153,20 @@ class InProcessTests:
         except (msgspec.DecodeError, ValueError, RecursionError):
             verdict = Verdict(failure=f"Your code {GARBLED}")
         self._take(verdict, item, run)
+
+    @contextlib.contextmanager
+    def _without_course_folders(self) -> Iterator[None]:
+        """A new Python gets our `sys.path`, where a missing module would lead to the reference."""
+        assignment, search_path = self._set_up.assignment, sys.path[:]
+        folders = [
+            assignment.course or assignment.folder,
+            Path(self._set_up.sandbox.launcher.scratch),
+        ]
+        sys.path[:] = ["", *(entry for entry in sys.path if not is_course_file(entry, folders))]
+        try:
+            yield
+        finally:
+            sys.path[:] = search_path
 
     def _place(self, item: pytest.Function) -> TestPlace:
         inherited = [kind.__name__ for kind in item.cls.__mro__] if item.cls else []

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from grader.adoption.importing.autograder import read_autograder
-from grader.adoption.importing.draft import draft_from_gradescope
+from grader.adoption.importing.draft import Given, draft_from_tests
 from grader.adoption.running.settings import discovered
 from grader.errors import InputError
 from grader.grading.suite import Suite
@@ -90,9 +90,7 @@ AS_A_PROGRAM = suite_file("""
 """)
 
 
-def leaves_a_mark(mark):
-    """Return a module that writes a file whenever it runs unconfined as a script or a copy."""
-    return f"""{DOUBLE}
+SCRIPT = f"""{DOUBLE}
 class Base:
     pass
 
@@ -101,34 +99,21 @@ def counted():
     meter.calls += 1
 
 if __name__ != "twice":
-    open({str(mark)!r}, "w").close()
     print(double(4))
 """
 
 
-def test_tests_that_need_the_file_itself_are_named_and_never_run_it(tmp_path):
-    mark = tmp_path / "ran"
-    solution = {"twice.py": leaves_a_mark(mark)}
-    adoption = adopt(
-        tmp_path, {"tests/test_it.py": AS_A_PROGRAM, "meter.py": "calls = 0"}, solution
-    )
-    named = {
-        line.partition("::Test::test_")[2].split()[0].rstrip("."): line
-        for line in adoption.run.stdout.splitlines()
-        if "::Test::" in line
-    }
-    assert "call" not in named
-    for test in ("program", "shell"):
-        assert "as a program" in named[test]
-        assert "call a function" in named[test]
-    for test in ("runpy", "by_location", "text", "source"):
-        assert "reads twice.py as text, or runs it by its path" in named[test]
-    assert "replaces os.listdir" in named["spy"]
-    assert "uses meter.calls" in named["counter"]
-    assert "cannot inherit" in named["subclass"]
+def test_tests_that_need_the_file_itself_move_in_process_and_stay_confined(tmp_path):
+    files, mark = {"tests/test_it.py": AS_A_PROGRAM, "meter.py": "calls = 0"}, tmp_path / "ran"
+    adoption = adopt(tmp_path, files, {"twice.py": SCRIPT})
+    assert "9 of 10 points are graded in process" in adoption.run.stdout
+    assert "scores 10 of 10 here, and 10 under JSONTestRunner" in adoption.run.stdout
+    wrong = adoption.variant("2 * x", "2 + x")
+    prying = f"try:\n    open({str(mark)!r}, 'w')\nexcept OSError:\n    pass\n"
     with Suite(adoption.assignment) as suite:
-        result = suite.grade(as_submission({"twice.py": f"open({str(mark)!r}, 'w')\n{DOUBLE}"}))
-    assert result.status == "grader_fault"  # not the student's zero
+        result = suite.grade(as_submission({"twice.py": prying + wrong["twice.py"]}))
+    failed = [test.id.rpartition("::")[2] for test in result.tests if not test.score]
+    assert failed == ["test_program"]
     assert not (mark.exists() and result.protections.solutions_protected)
 
 
@@ -185,7 +170,7 @@ def test_an_adopted_assignment_can_be_handed_out_and_checked(tmp_path):
     assert priorgrade("check", cwd=write_files(out, adoption.solution)).returncode == 0
 
 
-def test_a_file_that_tests_would_unpickle_is_not_fetched(tmp_path):
+def test_a_test_that_unpickles_the_students_file_moves_in_process(tmp_path):
     tests = suite_file("""
         import pickle, twice
 
@@ -197,8 +182,8 @@ def test_a_file_that_tests_would_unpickle_is_not_fetched(tmp_path):
     """)
     code = "import pickle\ndef save(p):\n    with open(p, 'wb') as f:\n        pickle.dump(2, f)\n"
     said = adopt(tmp_path, {"tests/test_it.py": tests}, {"twice.py": code}).run.stdout
-    assert "model will not be fetched" in said
-    assert "scores 0 of 1 here, and 1 under JSONTestRunner" in said
+    assert "1 of 1 points are graded in process" in said
+    assert "scores 1 of 1 here, and 1 under JSONTestRunner" in said
 
 
 @pytest.mark.parametrize(
@@ -230,7 +215,7 @@ def test_a_file_that_tests_would_unpickle_is_not_fetched(tmp_path):
 def test_refusals(tmp_path, files, name, message):
     source, answer = write_files(tmp_path / "old", files), write_files(tmp_path, {name: DOUBLE})
     with pytest.raises(InputError, match=message):
-        draft_from_gradescope("hw", source, [answer / name], tmp_path)
+        draft_from_tests("hw", Given(source, [answer / name]), tmp_path)
 
 
 @pytest.mark.parametrize(

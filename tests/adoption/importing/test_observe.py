@@ -41,7 +41,7 @@ TESTS = suite_file("""
         def setUpClass(cls):
             subprocess.run([sys.executable, "hw.py"])
 
-        def test_never_runs(self):
+        def test_after_it(self):
             pass
 """)
 

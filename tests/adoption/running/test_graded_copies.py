@@ -4,7 +4,7 @@ import pytest
 
 from grader.adoption.importing.aliases import find_aliases
 from grader.adoption.importing.autograder import read_autograder
-from grader.adoption.importing.draft import draft_from_gradescope
+from grader.adoption.importing.draft import Given, draft_from_tests
 from grader.adoption.running.graded_copies import graded_copy
 from grader.adoption.running.settings import Adopted
 from grader.errors import InputError
@@ -100,7 +100,7 @@ def test_new_refuses_tests_that_grade_a_copy(tmp_path, files, message):
     source = write_files(tmp_path / "old", LAB | files)
     answer = write_files(tmp_path, {"shapes.py": RIGHT}) / "shapes.py"
     with pytest.raises(InputError, match=message):
-        draft_from_gradescope("hw", source, [answer], tmp_path)
+        draft_from_tests("hw", Given(source, [answer]), tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,159 @@
+"""Find which adopted tests must run in process, by trying each across the pipe first."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from grader.adoption.importing.observations import Observations
+from grader.authoring.drafts import Draft, write_new
+from grader.authoring.dry_run import name_of_test, scratch_folder
+from grader.course.assignment import reference_submission
+from grader.course.loading import load_assignment
+from grader.errors import InputError
+from grader.grading.host_messages import BrokenTestFile
+from grader.grading.in_process.marks import file_of
+from grader.grading.in_process.messages import WouldExpose
+from grader.grading.suite import Suite
+from grader.results.model import Result, TestResult
+from grader.verify.submissions import stub_submission
+
+Listed = dict[str, tuple[str, ...]]  # as `in_process` in adopted.yaml
+
+_FAILS, _SLOW = "fails across the pipe", "is many times slower across the pipe"
+_SLOWER_BY, _LEAST_SLOW_SECONDS = 10, 1.0
+_ROUNDS_ONE_BY_ONE = 2
+
+
+@dataclass
+class Placement:
+    """Where the tests run. They are named `file::Class::test`, or `file` for all of one."""
+
+    reasons: dict[str, str] = field(default_factory=dict)  # of those in process
+    allowed: dict[str, list[str]] = field(default_factory=dict)  # solutions that they may have
+    held_back: dict[str, list[str]] = field(default_factory=dict)  # and any solutions they need
+
+
+def plain_name(test: TestResult) -> str:
+    """Return a test's name without its parameters."""
+    return name_of_test(test).partition("[")[0]
+
+
+def covers(entry: str, name: str) -> bool:
+    """Say whether `entry` names that test, its class or its file."""
+    return f"{name}::".startswith(f"{entry}::")
+
+
+class Placer:
+    """Moves tests in process until the solution passes all that it did under their own runner."""
+
+    def __init__(
+        self,
+        draft_with: Callable[[Listed], Draft],
+        found: Observations,
+        files_for: Callable[[str], Collection[str]],
+        confirm: Callable[[str], bool],
+    ) -> None:
+        """`files_for` gives the secret data that a test was seen to use."""
+        self._draft_with, self._found = draft_with, found
+        self._files_for, self._confirm = files_for, confirm
+        self.placement = Placement(_seen_to_need_it(found))
+        self._rounds = 0
+
+    def listed(self) -> Listed:
+        """Return the tests that run in process, each with its files."""
+        moved, allowed = self.placement.reasons, self.placement.allowed
+        return {
+            name: tuple(sorted({*self._files_for(name), *allowed.get(name, ())}))
+            for name in sorted(moved)
+            if not any(other != name and covers(other, name) for other in moved)
+        }
+
+    def run(self) -> tuple[Result, Result]:
+        """Return the results of the solution and of the stub, once every test has its place."""
+        while True:
+            draft = self._draft_with(self.listed())
+            with scratch_folder() as course:
+                write_new(course, draft.files())
+                assignment = load_assignment(course, draft.name)
+                try:
+                    with Suite(assignment) as suite:
+                        result = suite.try_out(reference_submission(assignment))
+                        if not self._move_more(result):
+                            return result, suite.run(stub_submission(assignment), diagnose=False)
+                except BrokenTestFile as error:
+                    file = file_of(error.path or Path(), assignment)
+                    if file in self.placement.reasons or not self._found.tests_in(file):
+                        raise
+                    self.placement.reasons[file] = "cannot be imported across the pipe"
+                except WouldExpose as error:
+                    self._ask_or_hold_back(error)
+
+    def _move_more(self, result: Result) -> bool:
+        placement = self.placement
+        across = [
+            test
+            for test in result.tests
+            if not test.in_process and plain_name(test) not in placement.held_back
+        ]
+        more = dict(self._troubled(across))
+        self._rounds += 1
+        if self._rounds > _ROUNDS_ONE_BY_ONE:
+            # Each move lets the next test fail, as when only the first import of a script does.
+            files = {name.partition("::")[0] for name in more}
+            rest = (name for name in map(plain_name, across) if name.partition("::")[0] in files)
+            more = dict.fromkeys(rest, "depends on the tests beside it") | more
+        placement.reasons |= more
+        return bool(more)
+
+    def _troubled(self, tests: list[TestResult]) -> Iterator[tuple[str, str]]:
+        found = self._found
+        for test in tests:
+            name = plain_name(test)
+            score = found.scores.get(name)
+            if test.status != "passed" and name in found.passed:
+                is_lower = score is None or test.score < min(score, test.max_score)
+                if test.failure or (is_lower and name in found.ran_the_solution):
+                    yield name, _FAILS
+            elif test.seconds > max(_LEAST_SLOW_SECONDS, _SLOWER_BY * found.times.get(name, 1e9)):
+                yield name, _SLOW
+
+    def _ask_or_hold_back(self, error: WouldExpose) -> None:
+        placement = self.placement
+        needs = {test.partition("/")[2].partition("[")[0]: f for test, f in error.needs.items()}
+        answers: dict[tuple[str, ...], bool] = {}
+        for name, files in needs.items():
+            entries = [entry for entry in self.listed() if covers(entry, name)]
+            if not entries:
+                continue  # it was held back with its class
+            entry, key = entries[0], tuple(files)
+            is_worth_asking = files and placement.reasons[entry] != _SLOW
+            if is_worth_asking and key not in answers:
+                answers[key] = self._confirm(_question(name, files, needs))
+            if is_worth_asking and answers[key]:
+                placement.allowed.setdefault(entry, []).extend(files)
+            elif "::" not in entry:
+                raise InputError(
+                    f"{entry} can only run in process, where student code could read "
+                    f"{', '.join(files) or 'its less visible tests'}. Nothing was written. Change "
+                    "the tests, or run this command in a terminal, where it can ask you."
+                )
+            else:
+                del placement.reasons[entry]
+                placement.held_back |= dict.fromkeys(self._found.tests_in(entry), files)
+
+
+def _question(name: str, files: list[str], needs: Mapping[str, list[str]]) -> str:
+    others = sum(its == files for its in needs.values()) - 1
+    return (
+        f"{name}{f' and {others} more' if others else ''} can only run in process. Student code "
+        f"could then read {', '.join(files)}, which holds a solution. Allow that?"
+    )
+
+
+def _seen_to_need_it(found: Observations) -> dict[str, str]:
+    """Across the pipe, these could pass without ever seeing what the student's code does."""
+    reasons = {test: f"replaces {target}" for test, target in found.refused_patches.items()}
+    reasons |= {test: f"reads {name}" for test, name in found.shared_variables.items()}
+    reasons |= dict.fromkeys(found.read_the_source, "reads the student's file")
+    reasons |= dict.fromkeys(found.start_a_program, "starts a program")
+    return {test: reason for test, reason in reasons.items() if test}
