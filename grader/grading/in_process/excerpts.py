@@ -155,7 +155,7 @@ class CourseCode:
     def _parts(self, file: str, body: list[ast.stmt], parent: Part | None) -> Iterator[Part]:
         variables = {n for node in body if isinstance(node, ast.Assign) for n in bound_names(node)}
         for node in (single for statement in body for single in _one_import_each(statement)):
-            binds = {*bound_names(node)} or _changed_variable(node) & variables
+            binds = {*bound_names(node)} - {"*"} or _changed_variable(node) & variables
             is_test = isinstance(node, FunctionNode) and node.name.startswith("test")
             part = Part(file, node, parent, binds, is_test)
             own: list[ast.AST] = [node]

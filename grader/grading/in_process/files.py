@@ -43,7 +43,8 @@ class CourseFiles:
         self._students = {*assignment.modules, *settings.aliases}
         own, self._secret = public_files(assignment), set[str]()
         if side == "solutions":
-            own.pop("conftest.py", None)  # pytest applies it to the public tests alone
+            if not settings.modules:  # pytest applies it to the public tests alone, unless adopted
+                own.pop("conftest.py", None)
             own |= (secret := secret_files(assignment))
             self._secret = set(secret)
         copies = (f"{alias.replace('.', '/')}.py" for alias in settings.aliases)
