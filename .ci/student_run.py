@@ -18,7 +18,7 @@ RIGHT = (Path(__file__).resolve().parents[1] / "solutions/risk/risk.py").read_te
 ENDLESS = "\ndef decision_threshold(*costs):\n    while True:\n        pass\n"
 USES_HOME = "\nfrom pathlib import Path\nassert Path.home().is_dir()\n"
 PRIORGRADE = Path(sysconfig.get_path("scripts"), "priorgrade")
-PASSED = "Every test passes"
+PASSED, STOPPED = "Every test passes", "It gives no answer"
 PIPES = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
 
 
@@ -51,7 +51,7 @@ def watching():
     command = [PRIORGRADE, "check", "--watch"]
     with subprocess.Popen(command, **PIPES, text=True, errors="replace") as watch:
         try:
-            for edit, wanted in ((None, PASSED), (ENDLESS, "while True"), ("\n", PASSED)):
+            for edit, wanted in ((None, PASSED), (ENDLESS, STOPPED), ("\n", PASSED)):
                 if edit:
                     save(RIGHT + edit)
                 said = ""
@@ -81,7 +81,7 @@ def in_a_notebook():
         execute(RIGHT)
         expect("notebook, right", execute("check()"), PASSED)
         execute(ENDLESS)
-        expect("notebook, endless", execute("check('decision_threshold')"), "while True")
+        expect("notebook, endless", execute("check('decision_threshold')"), STOPPED)
 
 
 with tempfile.TemporaryDirectory(prefix="my work é ", ignore_cleanup_errors=True) as folder:

@@ -49,11 +49,6 @@ class Kernel:
 
 
 @pytest.fixture(scope="module")
-def course(tmp_path_factory):
-    return write_files(tmp_path_factory.mktemp("course"), FILES)
-
-
-@pytest.fixture(scope="module")
 def archive(course, tmp_path_factory):
     archive = tmp_path_factory.mktemp("uploads") / "week 1.zip"
     publish(course, "handout", "weigh", "--notebook", "--out", archive)
