@@ -23,8 +23,8 @@ def screening():
 
 
 def mail():
-    """Ten emails: 2 true negatives, 1 false positive, 2 false negatives, 5 true positives."""
-    return np.array([[2, 1], [2, 5]])
+    """Twelve emails: 1 true negative, 3 false positives, 2 false negatives, 6 true positives."""
+    return np.array([[1, 3], [2, 6]])
 
 
 def pets():
@@ -83,7 +83,7 @@ def test_confusion_matrix_absent_class():
 def test_accuracy():
     """Gives the share of right answers."""
     assert_matches(accuracy(screening()), 13 / 20)
-    assert_matches(accuracy(mail()), 7 / 10)
+    assert_matches(accuracy(mail()), 7 / 12)
 
 
 @weight(1.5)
@@ -97,7 +97,7 @@ def test_accuracy_more_classes():
 def test_error_rate():
     """Gives the share of wrong answers."""
     assert_matches(error_rate(screening()), 7 / 20)
-    assert_matches(error_rate(mail()), 3 / 10)
+    assert_matches(error_rate(mail()), 5 / 12)
 
 
 @weight(1.5)
@@ -111,7 +111,7 @@ def test_error_rate_more_classes():
 def test_chance_accuracy():
     """Gives the score of always guessing the commonest true class."""
     assert_matches(chance_accuracy(screening()), 15 / 20)
-    assert_matches(chance_accuracy(mail()), 7 / 10)
+    assert_matches(chance_accuracy(mail()), 8 / 12)
 
 
 @weight(2)
@@ -125,7 +125,7 @@ def test_chance_accuracy_more_classes():
 def test_precision():
     """Gives the share of positive predictions that were right."""
     assert_matches(precision(screening()), 4 / 10)
-    assert_matches(precision(mail()), 5 / 6)
+    assert_matches(precision(mail()), 6 / 9)
 
 
 @weight(2)
@@ -146,7 +146,7 @@ def test_precision_never_predicted():
 def test_recall():
     """Gives the share of positive samples that were found."""
     assert_matches(recall(screening()), 4 / 5)
-    assert_matches(recall(mail()), 5 / 7)
+    assert_matches(recall(mail()), 6 / 8)
 
 
 @weight(2)
@@ -167,7 +167,7 @@ def test_recall_no_positives():
 def test_specificity():
     """Gives the share of negative samples that raised no alarm."""
     assert_matches(specificity(screening()), 9 / 15)
-    assert_matches(specificity(mail()), 2 / 3)
+    assert_matches(specificity(mail()), 1 / 4)
 
 
 @weight(2)
@@ -188,7 +188,7 @@ def test_specificity_no_negatives():
 def test_f1_score():
     """Gives the harmonic mean of precision and recall."""
     assert_matches(f1_score(screening()), 8 / 15)  # of 4/10 and 4/5
-    assert_matches(f1_score(mail()), 10 / 13)  # of 5/6 and 5/7
+    assert_matches(f1_score(mail()), 12 / 17)  # of 6/9 and 6/8
 
 
 @weight(2)

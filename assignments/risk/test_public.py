@@ -115,11 +115,12 @@ def test_min_risk_rule_gains():
 
 @weight(1)
 def test_min_risk_rule_ties():
-    """Of decisions that tie, the lowest wins."""
+    """Of decisions that tie, the lowest wins. A close call is not a tie."""
     beliefs = [[0.75, 0.25], [0.25, 0.75]]
     assert_matches(min_risk_rule(np.array(beliefs), np.array([[1.0, 2.0], [1.0, 2.0]])), [0, 0])
     twins = np.array([[0.0, 4.0], [4.0, 0.0], [4.0, 0.0]])
     assert_matches(min_risk_rule(np.array(beliefs), twins), [0, 1])
+    assert_matches(min_risk_rule(np.array(beliefs), np.array([[1.001, 2.0], [1.0, 2.0]])), [1, 1])
 
 
 @weight(7.5)

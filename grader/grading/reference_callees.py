@@ -1,8 +1,8 @@
 """The host's half of a second grading: let a student's function call the reference's.
 
 The reference runs in a worker of its own, so student code gets its answers and never its code. Only
-plain data passes between the two. Any other object would cross as a proxy, whose attributes could
-lead to the reference's other functions, the caller's own among them.
+plain data passes between the two. A class, for example, would cross as its name, and in that worker
+the name could stand for any of the reference's functions, the caller's own among them.
 """
 
 import builtins

@@ -114,6 +114,8 @@ def test_min_risk_rule_twins(rng):
     """The lowest decision wins a tie, wherever the tied ones stand."""
     for pairs in (2, 2, 3, 4):
         yield cases.tied_choice(rng, pairs)
+    posterior, loss = cases.tied_choice(rng, 3)
+    yield posterior, loss / 1024  # small differences are not ties
 
 
 @weight(7.5)

@@ -26,8 +26,7 @@ CALLERS = {
     "keeps": ("base", "globals()['kept'] = base\nreturn 0"),
     "takes": ("strict", "strict(1)\nreturn kept(x)"),
     "reads": ("read", "names = {}\nexec(read('toy.py'), names)\nreturn names['reads'](x)"),
-    "climbs": ("lazy", "return lazy(x).gi_frame.f_globals['climbs'](x)"),
-    "lends": ("base", "return base(_Two()) * x"),
+    "names": ("apply", "return apply(_two) * x"),  # the reference has a `_two` as well
     "loops": ("base", "while base(1) == 2:\n    pass"),
     "crashes_once": ("base", "import os\nx[0] == 1 and os._exit(3)\nreturn base(x)"),
     "only_hidden": ("base", "return 2 * x if x[0] == 1 else base(x)"),
@@ -42,16 +41,8 @@ CALLEES = {  # callee: (the reference's body, the student's)
     "strict": ("if x < 0:\n    raise ValueError(x)", "pass"),
     "grow": ("x *= 2", "x *= 3"),
     "read": ("return open(x).read()", "return ''"),
-    "lazy": ("yield x", "return x"),
+    "apply": ("return x()", "return x"),
 }
-HELPERS = """
-def _helper(x):
-    return base(x)
-
-class _Two:
-    def __rmul__(self, other):
-        return other
-"""
 
 
 def one_test(name, suffix="", value=1):
@@ -72,7 +63,7 @@ def course(tmp_path_factory):
             f"title: Toy\nlimits: {{cpu_seconds: 0.3}}\nfunctions:\n{uses}"
         ),
         "assignments/toy/shared.py": "ITEMS = []\n",
-        "solutions/toy/toy.py": define(reference),
+        "solutions/toy/toy.py": define(reference) + "def _two():\n    return 2\n",
     }
     return toy_course(
         tmp_path_factory.mktemp("uses"),
@@ -88,7 +79,7 @@ def course(tmp_path_factory):
 
 def student_file():
     bodies = {name: body for name, (_, body) in (CALLEES | CALLERS).items() if body}
-    return define(bodies) + HELPERS
+    return define(bodies | {"_helper": "return base(x)"}) + "class _two:\n    pass\n"
 
 
 @pytest.fixture(scope="module")
@@ -114,7 +105,7 @@ def test_a_loop_or_a_crash_costs_only_its_test(graded):
 
 
 def test_the_reference_answers_only_what_is_declared(graded):
-    assert scores(graded, "keeps", "takes", "reads", "climbs", "lends") == [0] * 5
+    assert scores(graded, "keeps", "takes", "reads", "names") == [0] * 4
 
 
 def test_nothing_of_the_second_grading_is_shown(graded):

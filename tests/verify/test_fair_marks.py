@@ -1,5 +1,8 @@
 """`verify` shows what misconceptions cost, and warns of mistakes that `check` lets pass."""
 
+from grader.course.loading import load_assignment
+from grader.verify.mutants import mutants_of
+from grader.verify.survivors import try_mutants
 from tests.commands import priorgrade
 from tests.verify.courses import HIDDEN, MISCONCEPTIONS, REFERENCE, and_then, course_with
 
@@ -36,14 +39,11 @@ def test_costs_and_mistakes_that_check_lets_pass(tmp_path):
         "solutions/stats/misconceptions.py": and_then(MISCONCEPTIONS, MORE_MISCONCEPTIONS),
     }
     course = course_with(tmp_path, changes)
-    run = priorgrade("verify", "--strict", "--costs", "--mutate", "--course", course)
+    run = priorgrade("verify", "--strict", "--costs", "--course", course)
     assert run.returncode == 1, run.stderr
-    unseen = [line for line in run.stdout.splitlines() if "[unseen]" in line]
+    (unseen,) = [line for line in run.stdout.splitlines() if "[unseen]" in line]
     advice = "but `check` shows nothing wrong. Add a case that it gets wrong to a public test"
-    assert f"misconceptions.py: needs_a_value loses 0.5 of 9 points, {advice}" in unseen[0]
-    assert "signs_dropped" not in "".join(unseen)
-    assert f"error [unseen] A mutant loses 0.5 of 9 points, {advice}" in unseen[1]
-    assert "+    return np.max(values) - np.min(values) if values.size else 1" in run.stdout
+    assert f"misconceptions.py: needs_a_value loses 0.5 of 9 points, {advice}" in unseen
     assert (
         "  spread has 9 points. Each misconception loses:\n"
         "        9  100%  largest_only, and 2 in share_above\n"
@@ -53,3 +53,11 @@ def test_costs_and_mistakes_that_check_lets_pass(tmp_path):
         "        2  100%  counts_equal\n"
         "  To charge a mistake once, name its function under its callers' `uses`.\n"
     ) in run.stdout
+
+    assignment = load_assignment(course, "stats")
+    changes = ("else 1", "+ np.min")  # a public test catches the second
+    mutants = [m for m in mutants_of(assignment) if any(change in m.diff for change in changes)]
+    assert len(mutants) == 2
+    (flaw,) = try_mutants(mutants, assignment, "0").flaws
+    assert flaw.message.startswith(f"A mutant loses 0.5 of 9 points, {advice}")
+    assert flaw.message.endswith("- np.min(values) if values.size else 1")
