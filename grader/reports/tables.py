@@ -72,9 +72,11 @@ def tables_text(left: Side, right: Side) -> list[str]:
 
 
 def _table(side: Side) -> list[str]:
+    labels = [f"{label}:" for label in side.row_labels or range(len(side.rows))]
+    width = max(map(len, [side.label, *labels]))
     rows = [
-        ["" if side.flat else f"{label}:".rjust(len(side.label)), *_cells(side, row)]
-        for row, label in enumerate(side.row_labels or range(len(side.rows)))
+        ["" if side.flat else label.rjust(width), *_cells(side, row)]
+        for row, label in enumerate(labels)
     ]
     heads = [f"{label} " for label in side.column_labels] or _numbers(len(side.rows[0]))
     return _aligned([[side.label, *heads], *rows])

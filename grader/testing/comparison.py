@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from grader.testing.numbers import Tolerance, agreeing, as_numbers
 from grader.testing.table_comparison import table_problem
 from grader.testing.tables import (
+    as_copied_table,
     is_missing,
     is_missing_marker,
     is_pandas_list,
@@ -38,6 +39,7 @@ def difference(actual: object, expected: object, tolerance: Tolerance) -> Differ
     """
     if "pandas" in sys.modules or "scipy.sparse" in sys.modules:
         if table_kind(expected):
+            actual = as_copied_table(actual)
             problem = _table_problem(actual, expected, tolerance)
             return Difference(problem, actual, expected) if problem else None
         if is_missing_marker(expected):
@@ -97,6 +99,8 @@ def _first_difference(
 
 
 def _table_problem(actual: object, expected: object, tolerance: Tolerance) -> str:
+    if not table_kind(actual) and type(actual).__name__ == type(expected).__name__:
+        return "returned a table that is too large to compare, or holds objects of your own"
     if table_kind(actual) != table_kind(expected):
         return f"returned {_describe(actual)}; expected {_describe(expected)}"
     return table_problem(actual, expected, tolerance, difference)

@@ -1,5 +1,6 @@
 """Recognise DataFrames, Series and sparse matrices, without importing their libraries."""
 
+import contextlib
 import sys
 from typing import Any
 
@@ -13,6 +14,14 @@ def table_kind(value: object) -> str | None:
     if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(value):
         return "sparse matrix"
     return None
+
+
+def as_copied_table(value: Any) -> Any:
+    """Fetch a table that stayed in the student's process only because of an unusual dtype."""
+    if type(value).__name__ in ("DataFrame", "Series") and not table_kind(value):
+        with contextlib.suppress(Exception):
+            return value.astype(object)
+    return value
 
 
 def is_missing_marker(value: object) -> bool:

@@ -50,6 +50,7 @@ class Shop:
 STUDENT = """
 import matplotlib.pyplot as plt
 from matplotlib import pyplt as pl
+from mpl_toolkits.mplot3d import Axes3D
 
 def taxed(x):
     return x.assign(price=x["price"] + 2.5)
@@ -59,6 +60,8 @@ def cheap(x):
     return x
 
 def bars(x):
+    Axes3D(plt.figure())
+    plt.figure()
     plt.style.use("ggplot")
     plt.title("$x^2$", family="sans-serif")
     drawn = plt.bar(range(len(x)), x)

@@ -72,6 +72,8 @@ class ImportPolicy:
         self._may_be_caught, self._report = may_be_caught, report
         tops = {path.partition("/")[0] for path in request.own}
         self._allowed = {*request.packages, *request.support, *tops}
+        if "matplotlib" in request.packages:  # it installs these under names of their own
+            self._allowed |= {"mpl_toolkits", "pylab"}
         # The student's helpers that have the name of a standard module.
         self.standard_names = set(filter(is_standard, tops)).difference(request.modules)
         self._real_import = builtins.__import__

@@ -53,6 +53,7 @@ def copied(value): return value.copy()
 def first(table): return table.iloc[0]
 def run(value, code): exec(code)
 def holding_own(): return pd.Series([Own()])
+def sparse(): return pd.Series([0, 1.5], dtype="Sparse[float]")
 def large(): return pd.Series(range(200_000))
 """
 
@@ -126,6 +127,11 @@ def test_a_change_in_place_reaches_the_test_and_no_copy(student, code):
 def test_what_cannot_be_copied_is_lent(student):
     assert origin_of(student.holding_own())
     assert origin_of(large := student.large()) and large.sum() == sum(range(200_000))
+
+
+def test_a_lent_table_is_compared_if_its_cells_can_be_fetched(student):
+    assert not difference(student.sparse(), pd.Series([0, 1.5]), DEFAULT)
+    assert "too large" in difference(student.large(), pd.Series([0]), DEFAULT).problem
 
 
 ONE, NONE = np.ones(1), np.zeros(0, int)
