@@ -218,7 +218,8 @@ def _reason_to_keep(cell: str, grade: StudentGrade, site: Site) -> str:
         return _PENDING
     if grade.score is None:
         return "a grader fault" if grade.status == "grader_fault" else "their work may be elsewhere"
-    if grade.status == "graded" or grade.score or grade.rule.set_score is not None:
+    is_decided = grade.raw_score or grade.rule.added > 0 or grade.rule.set_score is not None
+    if grade.status == "graded" or is_decided:  # points for everyone decide nothing
         return ""
     if grade.row.submitted_on_site:
         return "submitted, but nothing in it could be graded"

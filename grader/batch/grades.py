@@ -46,7 +46,7 @@ class StudentGrade(Struct, frozen=True, kw_only=True):
 
     row: GradeRow
     status: str
-    score: float | None  # None while it is not known: after a fault, or while work or marks lack
+    score: float | None  # None after a fault, or while work or marks are missing
     raw_score: float | None
     max_score: float
     points: dict[str, float] = {}  # by function
