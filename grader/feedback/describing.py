@@ -31,7 +31,9 @@ def with_condition(found: Diagnosis, cases: Sequence[Case], explainer: Explainer
 
 
 def _described(found: Diagnosis, cases: Sequence[Case], explainer: Explainer) -> Diagnosis:
-    definition = explainer.definition(found.function)
+    # What a method returns depends on its object too, so its arguments would mislead.
+    is_method = explainer.functions[found.function].method
+    definition = None if is_method else explainer.definition(found.function)
     arguments = [
         named_arguments(definition, case.call.args, case.call.kwargs) if definition else {}
         for case in cases

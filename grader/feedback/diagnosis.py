@@ -278,7 +278,7 @@ def _from_tests(
         unchanged = [case._replace(call=replace(case.call, args_after=None)) for case in cases]
         finding = _finding(function, unchanged, explainer)
     else:
-        finding = _finding_in_failures(evidence, explainer.returns(function))
+        finding = _finding_in_failures(evidence, cases, explainer.returns(function))
     if finding:
         found = Diagnosis(function, "finding", finding.hint, finding.name, example=first.failure)
     elif is_judged and (like := like_another_function(cases, others(function))):
@@ -286,8 +286,12 @@ def _from_tests(
     return Examined(with_condition(found, cases, explainer) if is_judged else found, cases)
 
 
-def _finding_in_failures(evidence: list[Evidence], returns: Returns) -> Finding | None:
-    answers, tolerance = [], Tolerance()
+def _finding_in_failures(
+    evidence: list[Evidence], cases: Sequence[Case], returns: Returns
+) -> Finding | None:
+    # "Every answer is twice the right one" must hold for the accepted answers too.
+    accepted = (case.call for case in cases if case.is_right and not case.call.error)
+    answers, tolerance = [Answer(call.value, call.value) for call in accepted], Tolerance()
     for _, error, call, _ in evidence:
         if not isinstance(error, Mismatch):
             return None

@@ -53,13 +53,22 @@ def paths_to_edit(
     def with_helpers(start: str) -> list[str]:
         paths = [path for path in definitions if start in (path, path.partition(".")[0])]
         for path in paths:  # which grows by the helpers that are found
-            used = (node.id for node in ast.walk(definitions[path]) if isinstance(node, ast.Name))
+            used = _names_in(definitions[path], owner=path.partition(".")[0])
             helpers = dict.fromkeys(n for n in used if n in definitions and n not in graded)
             paths += [helper for helper in helpers if helper not in paths]
         return paths
 
     shared = {path for other in also_wrong if other != name for path in with_helpers(other)}
     return sorted(with_helpers(name), key=lambda path: path not in shared)
+
+
+def _names_in(function: ast.FunctionDef, owner: str) -> Iterator[str]:
+    for node in ast.walk(function):
+        match node:
+            case ast.Attribute(ast.Name("self"), method):
+                yield f"{owner}.{method}"
+            case ast.Name(name):
+                yield name
 
 
 class Search:

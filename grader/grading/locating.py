@@ -56,6 +56,8 @@ def with_lines(
         function, name = found.function, set_up.functions[found.function]
         shown = [t for t in tests if t.function == function and _is_shown(t)]
         known = _with_practice(cases[function], set_up.tables.get(function), name.name)
+        if name.method:  # only a test can build the object that it needs
+            known = []
         share = work // (len(wanted) - count)
         seconds = 0.5 + _MOST_SECONDS * share / WORK_FOR_A_SUBMISSION
         fresh = _fresh(student, set_up, seconds)
@@ -76,7 +78,9 @@ def with_lines(
 
 
 def _is_shown(test: TestResult) -> bool:
-    return test.visibility == "visible" and not test.hidden_error and test.status != "skipped"
+    is_visible = test.visibility == "visible" and not test.hidden_error
+    # A test in process has a worker of its own, which no edit reaches.
+    return is_visible and test.status != "skipped" and not test.in_process
 
 
 def _with_practice(cases: Sequence[Case], table: PracticeTable | None, name: str) -> list[Case]:
