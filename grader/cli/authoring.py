@@ -149,7 +149,8 @@ def new_command(
     check_name(name)
     root = find_course(course)
     if tests:
-        from grader.adoption.importing.draft import Given, draft_from_tests
+        from grader.adoption.importing.draft import draft_from_tests
+        from grader.adoption.importing.given import Given
 
         runner: Literal["unittest", "pytest"] = "pytest" if from_pytest else "unittest"
         given = Given(tests, solution, runner, stub, module, public, _confirm)

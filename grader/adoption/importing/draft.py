@@ -5,14 +5,20 @@ import copy
 import functools
 import math
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
-from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
 from grader.adoption.importing.aliases import find_aliases, refuse_graded_copy
 from grader.adoption.importing.autograder import Autograder, read_autograder, read_pytest_folder
+from grader.adoption.importing.given import (
+    Given,
+    is_mentioned,
+    is_one_of,
+    read_solutions,
+    without_solutions,
+)
 from grader.adoption.importing.observations import Observations
 from grader.adoption.importing.observe import observe
 from grader.adoption.importing.placing import Listed, Placer
@@ -20,7 +26,7 @@ from grader.adoption.importing.public_files import SplitFiles, data_for, split_f
 from grader.adoption.importing.public_tests import already_public
 from grader.adoption.importing.warnings import about_in_process, about_the_tests
 from grader.adoption.running.settings import ADOPTED_FILE, Adopted, discovered
-from grader.authoring.drafts import Draft, check_module, listing
+from grader.authoring.drafts import Draft, listing
 from grader.authoring.dry_run import check_examples
 from grader.authoring.examples import ExampleTest, example_tests, public_tests
 from grader.authoring.packages import Packages, work_out_packages
@@ -30,7 +36,7 @@ from grader.authoring.scaffold import (
     support_modules,
     tasks_of,
 )
-from grader.authoring.solution_files import files_beside, own_stubs, read_solution
+from grader.authoring.solution_files import own_stubs
 from grader.authoring.stubs import derive_stub
 from grader.course.python_files import python_among
 from grader.course.python_source import (
@@ -53,25 +59,13 @@ _RESERVED_PUBLIC = ("pictures.py", "assignment.yaml", "README.md", "test_public.
 _TIME_FACTOR = 10
 
 
-class Given(NamedTuple):
-    """What the instructor brings."""
-
-    tests: Path  # a folder or a zip
-    solutions: Sequence[Path]
-    runner: Literal["unittest", "pytest"] = "unittest"
-    stubs: Sequence[Path] = ()
-    module: str | None = None  # the name under which students submit a lone solution
-    public: Sequence[str] = ()  # patterns of the files that students already had
-    confirm: Callable[[str], bool] = lambda question: False
-
-
 def draft_from_tests(name: str, given: Given, course: Path) -> Draft:
     """Return the given tests as an assignment, with what had to be decided."""
     path = given.tests
     autograder = read_pytest_folder(path) if given.runner == "pytest" else read_autograder(path)
-    solutions, beside = _read_solutions(given, autograder)
+    solutions, beside = read_solutions(given, autograder)
     adopted = replace(autograder.discovery, aliases=find_aliases(autograder, solutions))
-    files = _without_solutions(beside | autograder.files, autograder, adopted, solutions)
+    files = without_solutions(beside | autograder.files, autograder, adopted, solutions)
     _check_names(path, files, _RESERVED)
     _check_is_tested(next(iter(solutions)), python_among(files))
     refuse_graded_copy(path, files, adopted, solutions)
@@ -81,9 +75,7 @@ def draft_from_tests(name: str, given: Given, course: Path) -> Draft:
     _check_tests_ran(path, found)
     split = split_files(files, solutions, found)
     had = already_public(given.public, split.secret | split.public, solutions, adopted, found)
-    had = {
-        file for file in had - split.public.keys() if not _is_one_of(file, given.solutions, path)
-    }
+    had = {file for file in had - split.public.keys() if not is_one_of(file, given.solutions, path)}
     _check_names(path, {*split.public, *had} - {"README.md", "test_public.py"}, _RESERVED_PUBLIC)
 
     base = Draft(name, dict(split.public), {**split.secret, **reference})
@@ -158,62 +150,6 @@ def _theirs(found: Observations) -> str:
     return f"and fails {counted(failed, 'test') if failed else 'no test'} under pytest"
 
 
-def _is_one_of(file: str, solutions: Iterable[Path], folder: Path) -> bool:
-    return (folder / file).resolve() in map(Path.resolve, solutions)
-
-
-def _read_solutions(
-    given: Given, autograder: Autograder
-) -> tuple[dict[str, ParsedFile], dict[str, bytes]]:
-    """Return the modules that students submit, and the files beside them that they need."""
-    paths = {path.stem: path for path in given.solutions}
-    first = given.solutions[0]
-    if len(paths) == 1 and (module := given.module or _module_of_stub(given, autograder)):
-        paths = {module: first}
-    # Another file that students submit must not be taken for a support module, and published.
-    siblings = (first.with_name(name) for name in sorted(autograder.submitted))
-    paths |= {path.stem: path for path in siblings if path.stem not in paths and path.is_file()}
-    solutions = {module: read_solution(path) for module, path in paths.items()}
-    for module in solutions:
-        check_module(module, "Rename it, here and in the tests.")
-    code = [*solutions.values(), *python_among(autograder.files).values()]
-    for module in sorted(imported_packages(code) - {*solutions}):
-        if f"{module}.py" in autograder.submitted:
-            raise InputError(
-                f"The autograder expects students to submit {module}.py. Give its solution, under "
-                "that name, with --solution."
-            )
-    beside: dict[str, bytes] = {}
-    for module, path in paths.items():
-        beside |= files_beside(path, solutions[module], solutions)
-    return solutions, beside
-
-
-def _module_of_stub(given: Given, autograder: Autograder) -> str | None:
-    """Return the name of a lone stub, if that is what the tests use."""
-    stems = [path.stem for path in given.stubs]
-    is_tested = len(stems) == 1 and _is_mentioned(stems[0], python_among(autograder.files))
-    return stems[0] if is_tested else None
-
-
-def _is_mentioned(module: str, code: Mapping[str, ParsedFile]) -> bool:
-    return any(re.search(rf"\b{re.escape(module)}\b", source.text) for source in code.values())
-
-
-def _without_solutions(
-    files: Mapping[str, bytes], autograder: Autograder, adopted: Adopted, modules: Collection[str]
-) -> dict[str, bytes]:
-    """Leave out the files whose place the student's take, and what their runner ignores."""
-    folders = (".", adopted.start, *autograder.copied_to)
-    replaced = {Path(folder, f"{module}.py").as_posix() for module in modules for folder in folders}
-    replaced |= {f"{alias.replace('.', '/')}.py" for alias in adopted.aliases}
-    return {
-        name: contents
-        for name, contents in files.items()
-        if name not in replaced and (adopted.runner == "pytest" or Path(name).name != "conftest.py")
-    }
-
-
 def _check_names(path: Path, files: Collection[str], reserved: Collection[str]) -> None:
     if taken := {file.partition("/")[0] for file in files}.intersection(reserved):
         raise InputError(
@@ -222,7 +158,7 @@ def _check_names(path: Path, files: Collection[str], reserved: Collection[str]) 
 
 
 def _check_is_tested(module: str, code: Mapping[str, ParsedFile]) -> None:
-    if not _is_mentioned(module, code):
+    if not is_mentioned(module, code):
         own = {Path(name).stem for name in code} | {name.partition("/")[0] for name in code}
         unknown = work_out_packages(imported_packages(code.values()) - own).missing
         guess = f", perhaps {unknown[0]}.py" if unknown else ""

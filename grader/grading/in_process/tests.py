@@ -18,6 +18,7 @@ from msgspec.structs import replace
 from grader.course.importing import is_course_file, seed_for
 from grader.course.python_source import is_standard
 from grader.course.submission import Submission
+from grader.errors import InputError
 from grader.feedback.failures import Evidence
 from grader.feedback.formatting import tidy_picture
 from grader.feedback.notices import frame_at
@@ -62,7 +63,13 @@ def prepare_marked(
             f"student code can read all that it needs, and it {reason}",
             {test: files for test, (_, files) in prepared.refused.items()},
         )
-    protections_of(set_up.assignment, prepared.start())  # once, and not in each fork
+    theirs = protections_of(set_up.assignment, prepared.start())  # once, and not in each fork
+    usual = protections_of(set_up.assignment, set_up.sandbox.launcher)
+    if usual.solutions_protected and not theirs.solutions_protected:  # results record only `usual`
+        raise InputError(
+            "On this machine, tests that run in process could read the solutions, although other "
+            "tests cannot. Nothing was graded. Grade on Linux with Landlock."
+        )
     return prepared
 
 

@@ -5,7 +5,8 @@ import shutil
 import pytest
 
 from grader.adoption.importing.autograder import read_autograder
-from grader.adoption.importing.draft import Given, draft_from_tests
+from grader.adoption.importing.draft import draft_from_tests
+from grader.adoption.importing.given import Given
 from grader.adoption.running.settings import discovered
 from grader.errors import InputError
 from grader.grading.suite import Suite

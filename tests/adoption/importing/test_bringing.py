@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from grader.adoption.importing.draft import Given, draft_from_tests
+from grader.adoption.importing.draft import draft_from_tests
+from grader.adoption.importing.given import Given
 from grader.authoring.scaffold import draft_from_solution
 from grader.errors import InputError
 from tests.adoption.both_graders import RUN_TESTS, empty_course, suite_file

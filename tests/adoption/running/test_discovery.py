@@ -8,7 +8,9 @@ from tests.commands import ROOT, write_files
 PROGRAM = """
 import pathlib, pytest
 from grader.adoption.running.discovery import Discovery
-plugin = Discovery({pathlib.Path("test_old.py").resolve(): "relocated"}, [])
+from grader.adoption.running.settings import Adopted
+modules = {pathlib.Path("test_old.py").resolve(): "relocated"}
+plugin = Discovery(modules, [], Adopted(), lambda path, config: None)
 pytest.main(["-q", "--collect-only", "-pno:xdist", "test_old.py"], plugins=[plugin])
 """
 TESTS = "import unittest\nclass Case(unittest.TestCase):\n    def test_{}(self): pass\n"

@@ -4,7 +4,8 @@ import pytest
 
 from grader.adoption.importing.aliases import find_aliases
 from grader.adoption.importing.autograder import read_autograder
-from grader.adoption.importing.draft import Given, draft_from_tests
+from grader.adoption.importing.draft import draft_from_tests
+from grader.adoption.importing.given import Given
 from grader.adoption.running.graded_copies import graded_copy
 from grader.adoption.running.settings import Adopted
 from grader.errors import InputError
