@@ -45,9 +45,9 @@ def misconception(*, of: str, name: str = "", breaks: str = "") -> Callable[[F],
 def practice(
     *,
     of: str | tuple[str, ...],
-    attributes: Sequence[str] = (),
     rel: float = DEFAULT.relative,
     abs: float = DEFAULT.absolute,
+    attributes: Sequence[str] = (),
 ) -> Callable[[F], F]:
     """Mark a generator that takes a RandomState and yields argument tuples, smallest first.
 
