@@ -27,6 +27,7 @@ from grader.sandbox.wire.peer import Peer, Response
 
 _LOOKS_FOR_LAST_MESSAGE = 10
 _KILLED = -9
+_SKIPPING_SECONDS = 0.1
 _MOST_AHEAD_BYTES = 1 << 16  # the pipe holds this much, so sending never waits for the worker
 
 
@@ -68,12 +69,17 @@ class Connection(Peer):
         return [request for request, _ in ahead]
 
     def skip_replies(self) -> None:
-        """Read the replies to what was sent ahead but is no longer wanted. They cost no time."""
+        """Read the replies to what was sent ahead but is no longer wanted.
+
+        Nobody is charged for these calls, so a worker that is slow to finish them is ended.
+        """
+        left = _SKIPPING_SECONDS
         while self.sent_ahead:
-            self.clock.start()
+            self.clock.start(left)
             with suppress(Unsendable):
                 self.await_response(*self.sent_ahead.popleft())
-            self.clock.stop()
+            if (left := left - self.clock.stop()) <= 0:
+                raise self.end("was stopped.")
 
     def send(self, frame: list[Blob]) -> None:
         if self.ending:

@@ -61,7 +61,7 @@ def _import_seconds(connection: Connection) -> float:
 
 
 def load(
-    start_worker: Callable[[], Connection], request: Load, earlier: Loaded | None
+    start_worker: Callable[[Load], Connection], request: Load, earlier: Loaded | None
 ) -> tuple[Connection | None, Loaded]:
     """Return a worker that has loaded the submission, or None if none can, and what it found.
 
@@ -73,7 +73,7 @@ def load(
     fatal = [problem for problem in earlier.problems if problem.kind == "ended"]
     skips_script_code = earlier.skipped_script_code
     for number in range(1, _MOST_TRIES + 1):
-        connection = start_worker()
+        connection = start_worker(request)
         progress = _Progress(connection)
         skipped = [(problem.file, problem.line) for problem in fatal]
         request = replace(request, skipped=skipped, skips_script_code=skips_script_code)

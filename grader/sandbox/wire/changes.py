@@ -5,6 +5,7 @@ array, a support copy, or a table (see `library_values.py`).
 """
 
 import operator
+import sys
 from collections import Counter, OrderedDict, defaultdict, deque
 from typing import Any
 
@@ -166,6 +167,10 @@ class DeepSnapshot:
                 self.is_plain &= kinds <= _NEVER_CHANGING | _NESTING
                 waiting += [item for item in items if type(item) in _NESTING]
         self.is_whole = True
+
+    def inner_references(self) -> int:
+        """Return a count that grows when someone takes hold of a container inside."""
+        return sum(sys.getrefcount(inner) for inner, _ in self._parts if inner is not None)
 
     def differs_from(self, root: Any) -> bool:
         """Say whether the container, or any inside it, has changed since."""

@@ -4,6 +4,7 @@ Both sides keep the container as it last crossed. If neither has changed it sinc
 same copy again.
 """
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -19,19 +20,37 @@ class KeptValues:
     """One side's latest module values, by `module:name`."""
 
     def __init__(self) -> None:
-        self._kept: dict[str, tuple[Any, DeepSnapshot]] = {}
+        self._values: dict[str, Any] = {}
+        self._snapshots: dict[str, DeepSnapshot] = {}
+        self._inner_references: dict[str, int] = {}  # when nobody else held any part
 
     def keep(self, key: str, value: Any) -> None:
         """Note a value that has just crossed, if we could notice any change to it."""
-        self._kept.pop(key, None)
+        self._forget(key)
         if type(value) in _KINDS:
             snapshot = DeepSnapshot(value, 4 * MOST_VALUES)
             if snapshot.is_whole and snapshot.is_plain:
-                self._kept[key] = (value, snapshot)
-        if len(self._kept) > _MOST_KEPT:
-            del self._kept[next(iter(self._kept))]
+                self._values[key], self._snapshots[key] = value, snapshot
+                self._inner_references[key] = snapshot.inner_references()
+        if len(self._values) > _MOST_KEPT:
+            self._forget(next(iter(self._values)))
 
     def unchanged(self, key: str) -> Any:
         """Return the kept container if it is as it was, and otherwise None."""
-        value, snapshot = self._kept.get(key, (None, None))
-        return None if snapshot is None or snapshot.differs_from(value) else value
+        value = self._values.get(key)
+        return None if value is None or self._snapshots[key].differs_from(value) else value
+
+    def reusable(self, key: str) -> Any:
+        """Do as `unchanged`, unless a test still holds the copy or a part of it.
+
+        Two reads that are in use together must be two copies, as they are for any other value.
+        """
+        # Lists and dicts allow no weak references. The two here are ours and the argument's.
+        if key not in self._values or sys.getrefcount(self._values[key]) > 2:
+            return None
+        is_free = self._snapshots[key].inner_references() <= self._inner_references[key]
+        return self.unchanged(key) if is_free else None
+
+    def _forget(self, key: str) -> None:
+        for table in (self._values, self._snapshots, self._inner_references):
+            table.pop(key, None)

@@ -14,7 +14,18 @@ SOURCE = """
 PUBLIC = """
     @weight(1)
     def test_unchanged():
-        assert toy.ROWS is toy.ROWS and toy.GRID is toy.GRID
+        import weakref
+        earlier = weakref.ref(toy.GRID)
+        now = toy.GRID
+        assert now is earlier()
+
+    @weight(1)
+    def test_two_reads_in_use_are_two_copies():
+        whole = toy.ROWS
+        toy.ROWS.reverse()
+        part = toy.ROWS[1]
+        toy.ROWS[1].append(5)
+        assert whole[1] == part == [2]
 
     @weight(1)
     def test_changed_by_the_student():
@@ -36,4 +47,4 @@ PUBLIC = """
 def test_a_test_always_reads_the_students_present_value(tmp_path):
     course = toy_course(tmp_path, ["double", "big"], public=PUBLIC)
     graded = grade_toy(course, SOURCE)
-    assert graded.score == 4, graded.terminal
+    assert graded.score == 5, graded.terminal

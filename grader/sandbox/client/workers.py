@@ -1,0 +1,210 @@
+"""The workers of one submission: start one when it is needed, and another after each crash.
+
+Whatever goes wrong with a request becomes one of two things. `NoAnswer` is the student's fault.
+`GraderError` is ours, and leaves the submission without a grade.
+"""
+
+import contextlib
+import errno
+import os
+import shutil
+from collections.abc import Iterable, Sequence
+from typing import Protocol
+
+from grader.course.stubs import FunctionName, function_names
+from grader.course.submission import Submission
+from grader.errors import GraderError, machine_fault
+from grader.sandbox.client.calls import CallRefused, NotDefined, WorkerEnded
+from grader.sandbox.client.connection import Connection
+from grader.sandbox.client.loading import Loaded, load
+from grader.sandbox.client.permissions import ClientReferences
+from grader.sandbox.client.settings import Sandbox
+from grader.sandbox.client.time_budget import TimeBudget
+from grader.sandbox.client.work_folder import make_work_folder, own_modules
+from grader.sandbox.wire.frames import ProtocolError, Unsendable
+from grader.sandbox.wire.messages import CallFunction, GetAttribute, GetModuleValue, Load, Request
+from grader.sandbox.wire.peer import Response
+from grader.sandbox.wire.proxies import Origin
+from grader.sandbox.wire.references import LostObject
+
+_QUICK_SECONDS = 0.25  # a function that has taken longer gains nothing from being sent ahead
+_READING_REQUESTS = (CallFunction, GetAttribute, GetModuleValue)
+
+
+class WorkersOwner(Protocol):
+    """What `Workers` needs of `StudentCode`."""
+
+    def request(self, proxy: object, request: Request) -> object:
+        """Serve the proxies for a worker's objects."""
+
+    def worker_starts(self) -> Sequence[str]:
+        """Return the modules of the call wrappers' halves."""
+
+    def worker_stopped(self, by_a_crash: bool) -> None:
+        """Note that all of the worker's objects are gone."""
+
+
+class Workers:
+    """At most one worker runs at a time."""
+
+    def __init__(
+        self, sandbox: Sandbox, submission: Submission, budget: TimeBudget, owner: WorkersOwner
+    ) -> None:
+        self._sandbox, self._submission, self._budget = sandbox, submission, budget
+        self._owner = owner
+        self.own_modules = own_modules(sandbox, submission)
+        self.first_loaded: Loaded | None = None
+        self.fault: GraderError | None = None  # kept, since a test may have caught it
+        self.depth = 0  # above 0 while student code is calling back into a test
+        self._defined: set[str] = set()  # the keys of all that `first_loaded` defines
+        self._connection: Connection | None = None
+
+    def send(self, request: Request, origin: Origin, is_function: bool, name: str) -> Response:
+        """Send a request within the limits. `name` is what a message calls its target."""
+        if self.fault:
+            raise self.fault
+        self._budget.check()
+        connection = self._connection
+        is_sent = bool(connection and connection.sent_ahead) and self._take_turn(request)
+        connection = self._connection or self.connect()
+        if type(request) not in _READING_REQUESTS:
+            connection.is_stateless = False
+        if is_function and origin.key not in self._defined:
+            raise NotDefined(FunctionName.parse(str(origin.key)))
+        if self.depth == 0:
+            connection.clock.start()
+        self.depth += 1
+        try:
+            if is_sent:
+                return connection.await_response(*connection.sent_ahead.popleft())
+            if origin.dropped is not None:
+                connection.references.check_alive(origin)
+            return connection.exchange(request)
+        except Unsendable as error:
+            connection.references.describe_classes_again()
+            raise CallRefused(f"The value that {name} gave back {error}.") from None
+        except LostObject:
+            message = "An object that this test needs was lost in an earlier crash."
+            raise CallRefused(message) from None
+        except BaseException as error:
+            raise self.give_up(connection, error) from None
+        finally:
+            self.depth -= 1
+            if self.depth == 0 and not connection.ending and (seconds := connection.clock.stop()):
+                self._budget.charge(seconds)
+
+    def give_up(self, connection: Connection, error: BaseException) -> BaseException:
+        """Stop a worker with which a request went wrong, and return the error that says why."""
+        if isinstance(error, MemoryError):  # replies are limited, so the machine is short of it
+            error = machine_fault(OSError(errno.ENOMEM, os.strerror(errno.ENOMEM)))
+        elif isinstance(error, Exception) and not isinstance(error, GraderError):
+            # Whatever else a reply does to us is the sender's doing.
+            error = connection.end("wrote to the grader's connection, which garbled its answer.")
+        if connection is self._connection:  # not so if a callback's request has lost it already
+            self.stop(by_a_crash=True)
+            if isinstance(error, WorkerEnded) and error.timed_out:
+                self._budget.add_time_out()
+        return error
+
+    def connect(self) -> Connection:
+        """Return the connection to a worker that has loaded the submission."""
+        if self._connection is None:
+            request = self._load_request(self._owner.worker_starts())
+            try:
+                self._connection, loaded = load(self._start, request, self.first_loaded)
+            except OSError as error:
+                raise machine_fault(error) from None
+            if self.first_loaded is None:
+                self.first_loaded = loaded
+                self._defined = {f"{m}:{name}" for m in loaded.names for name in loaded.names[m]}
+            if self._connection is None:
+                raise WorkerEnded(loaded.failure)
+        return self._connection
+
+    def stop(self, by_a_crash: bool = False) -> None:
+        """End the worker, if one is running."""
+        connection, self._connection = self._connection, None
+        if connection:
+            self._owner.worker_stopped(by_a_crash)
+            connection.end("was stopped.")
+
+    def note_fault(self, fault: GraderError) -> None:
+        """Keep our first fault. No more requests are sent after it."""
+        self.fault = self.fault or fault
+
+    def check_disk(self, error: BaseException, is_students: bool) -> None:
+        """Note a fault of ours if `error` may have come from the machine's disk being full."""
+        launcher = self._sandbox.launcher
+        no_space = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+        if no_space and not is_students:
+            is_full = True
+        elif "disk" in launcher.protections().layers:
+            is_full = False
+        else:  # student code can raise any error, so its word alone is not enough
+            needed_mb = self._sandbox.config.limits.files_mb if no_space else 1
+            is_full = shutil.disk_usage(launcher.scratch).free < needed_mb << 20
+        if is_full:
+            reason = os.strerror(errno.ENOSPC)
+            self.note_fault(machine_fault(OSError(errno.ENOSPC, reason, launcher.scratch)))
+
+    def send_ahead(self, key: str, requests: Iterable[Request]) -> list[Request]:
+        """Send the first calls of a function together, if that is safe. Return those sent."""
+        self._skip_replies()
+        connection = self._connection
+        if (
+            connection is None
+            or not connection.is_stateless
+            or connection.references.has_borrowed()  # a case that nobody needs may end the worker
+            or key not in self._defined
+            or self._sandbox.wrappers
+            or self.depth
+            or self._budget.spent() > _QUICK_SECONDS
+        ):
+            return []
+        with contextlib.suppress(WorkerEnded):
+            return connection.send_ahead(requests)
+        self.stop()
+        return []
+
+    def is_next(self, request: Request) -> bool:
+        """Say whether the next reply will be to this request, which was sent ahead."""
+        ahead = self._connection.sent_ahead if self._connection else None
+        return bool(ahead and ahead[0][0] is request)
+
+    def _take_turn(self, request: Request) -> bool:
+        """Return True if the request was sent ahead. Otherwise, clear the way for it."""
+        if self.is_next(request):
+            return True
+        self._skip_replies()
+        return False
+
+    def _skip_replies(self) -> None:
+        try:
+            if self._connection and self._connection.sent_ahead:
+                self._connection.skip_replies()
+        except (WorkerEnded, ProtocolError):  # in a case that no test has asked for
+            self.stop()
+
+    def _load_request(self, wrappers: Sequence[str]) -> Load:
+        config, stubs = self._sandbox.config, self._sandbox.stubs
+        return Load(
+            "",
+            own=self.own_modules,
+            modules=[module for module in stubs if module in self.own_modules],
+            graded=[str(function) for function in function_names(stubs).values()],
+            classes=[name for stub in stubs.values() for name in stub.classes],
+            support=config.support,
+            packages=config.imports,
+            wrappers=wrappers,
+            most_bytes=config.limits.reply_mb << 20,
+        )
+
+    def _start(self, request: Load) -> Connection:
+        sandbox, config = self._sandbox, self._sandbox.config
+        classes = {name: body for s in sandbox.stubs.values() for name, body in s.classes.items()}
+        references = ClientReferences(
+            self._owner.request, config.support, config.imports, classes, request.most_bytes
+        )
+        folder = make_work_folder(sandbox, self._submission)
+        process = sandbox.launcher.start(folder, request.wrappers)
+        return Connection(process, references, config.limits)
