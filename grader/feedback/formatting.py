@@ -45,6 +45,8 @@ def format_call(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str
 
 def _format(value: Any, digits: int, budget: list[int]) -> str:
     kind: Any = type(value)
+    if kind is int:  # the commonest, so it comes first
+        return repr(value) if value.bit_length() <= 1000 else "<a huge integer>"
     if origin_of(value):
         return "<function>" if callable(value) else f"<{kind.__name__} object>"
     if inspect.isroutine(value):
@@ -62,8 +64,6 @@ def _format(value: Any, digits: int, budget: list[int]) -> str:
         return table_source(value, lambda cells: _format(cells, digits, [2 * budget[0]]))
     if kind is float:
         return repr(float(f"{value:.{digits}g}"))
-    if kind is int and value.bit_length() > 1000:
-        return "<a huge integer>"
     if isinstance(value, str | bytes):
         return repr(value[:_MOST_CHARACTERS])
     if isinstance(value, tuple):

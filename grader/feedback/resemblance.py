@@ -96,7 +96,13 @@ def right_answers_of_others(
 ) -> dict[str, dict[str, Outcome]]:
     """Return the known right answers of the functions that could be tried on the same inputs."""
     if function not in tables:
-        cases = {name: seen.of(name).cases for name in seen.names if name != function}
+        if len(seen.of(function).cases) < _FEWEST_SHARED:
+            return {}
+        kinds = _kinds(seen.of(function).cases)
+        similar = (
+            name for name in seen.names if name != function and _kinds(seen.of(name).cases) == kinds
+        )
+        cases = {name: seen.of(name).cases for name in similar}
         return {name: {c.key: c.right for c in some if c.right} for name, some in cases.items()}
     kinds = _kinds_of_first_case(tables[function])
     return {
@@ -104,6 +110,10 @@ def right_answers_of_others(
         for name, table in tables.items()
         if name != function and _kinds_of_first_case(table) == kinds
     }
+
+
+def _kinds(cases: Sequence[Case]) -> list[type]:
+    return [type(value) for case in cases[:1] for value in case.call.args]
 
 
 def _kinds_of_first_case(table: PracticeTable) -> list[type]:
@@ -114,7 +124,7 @@ def like_another_function(
     cases: Sequence[Case], others: Mapping[str, Mapping[str, Outcome]]
 ) -> Resemblance | None:
     """Return the one function whose right answers these are. `others` holds those by `Case.key`."""
-    keys, found = [case.key for case in cases], []
+    keys, found = [case.key for case in cases] if others else [], []
     for name, answers in others.items():
         shared = {i: answers[key] for i, key in enumerate(keys) if key in answers}
         if len(shared) >= _FEWEST_SHARED and all(
