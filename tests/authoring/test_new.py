@@ -147,7 +147,8 @@ def test_a_false_example_is_named(tmp_path):
         ("a.py", "def f(:\n", "a.py, line 1"),
         ("a.py", "def _f(): pass\n", "no public function or class"),
         ("a.py", b"\x00\x01\x02\x03\x04\x05\x06\x07\x08", "not a text file"),
-        ("a.ipynb", "{}", "not a .py file"),
+        ("a.ipynb", "{", "not a notebook that can be read"),
+        ("a.txt", "def f(): pass", "not a .py file"),
         (
             "a.py",
             'def f():\n    """\n    >>> f(\n    1\n    """\n',

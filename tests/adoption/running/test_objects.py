@@ -353,6 +353,7 @@ def suite(adoption):
 def test_says_what_was_decided(adoption):
     said = adoption.run.stdout
     assert "To change" not in said
+    assert "in process" not in said
     assert "Students submit ledger.py, notes.md," in said
     assert "needs them: coins.py, data/numbers.txt, data/rates.csv, shapes.py." in said
     assert "scores 28 of 28 here, and 28 under JSONTestRunner" in said

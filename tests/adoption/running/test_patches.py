@@ -206,6 +206,7 @@ def suite(adoption):
 
 def test_nothing_needs_changing(adoption):
     assert "To change" not in adoption.run.stdout
+    assert "in process" not in adoption.run.stdout
     assert "scores 15 of 15 here, and 15 under JSONTestRunner" in adoption.run.stdout
     assert adoption.assignment.config.data == ()
 
