@@ -118,19 +118,24 @@ def add_stubs_and_settings(
     packages: Packages,
     provided: Collection[str] = (),
     *,
+    offered: Collection[str] = (),
     points: float = 0,
     files: Collection[str] = (),
     visibility: str = "",
     limits: Mapping[str, int] | None = None,
 ) -> None:
-    """Add the stubs, the README and `assignment.yaml`, and say what they allow."""
+    """Add the stubs, the README and `assignment.yaml`, and say what they allow.
+
+    Student code may use the files in `provided`, which the solution needs, and those in `offered`.
+    """
+    usable = {*provided, *offered}
     title = draft.name.replace("_", " ").replace("-", " ")
     title = title[0].upper() + title[1:]
-    data = sorted(name for name in provided if not name.endswith(".py"))
+    data = sorted(name for name in usable if not name.endswith(".py"))
     lists = {
         "modules": list(stubs),
         "files": files,
-        "support": support_modules(provided),
+        "support": support_modules(usable),
         "data": [glob.escape(name) for name in data],
         "imports": packages.imports,
         "requirements": packages.requirements,

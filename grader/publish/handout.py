@@ -85,7 +85,8 @@ def _one(part: Assignment, whole: Assignment) -> tuple[Bundle, Result]:
         "assignment.yaml": _settings(config),
     }
     notes = _left_out(part, left_out)
-    if not suite_files(part.folder):
+    has_adopted_tests = any(test.id.startswith("public/") for test in blank.tests)
+    if not suite_files(part.folder) and not has_adopted_tests:
         names = {module: stub.graded for module, stub in read_stubs(part).items()}
         files["test_public.py"] = _render("test_public.py", part, names=names)
         notes.append(

@@ -97,6 +97,9 @@ def draft_from_tests(name: str, given: Given, course: Path) -> Draft:
     limits = _limits(found, sum(len(tasks_of(text)) for text in texts.values()))
     packages = _packages(split, solutions, adopted, autograder)
 
+    # With public tests, the Python files are theirs, and reach the handout with them.
+    offered = {f for f in had - {"README.md"} if not (public_test_files and f.endswith(".py"))}
+
     def draft_with(listed: Listed, points: float = 0) -> Draft:
         draft = copy.deepcopy(base)
         add_stubs_and_settings(
@@ -105,6 +108,7 @@ def draft_from_tests(name: str, given: Given, course: Path) -> Draft:
             texts,
             packages,
             split.public,
+            offered=offered,
             points=points,
             files=others,
             visibility=autograder.visibility,

@@ -147,6 +147,8 @@ class _Run:
 
     def pytest_assertrepr_compare(self, op: str, left: object, right: object) -> None:
         self._comparison = Comparison(op, left, right)
+        if op == "in" and isinstance(right, str):  # as in `assert "Hello" in output`
+            self._comparison = Comparison("holding", right, left)
 
     def _note(self, error: BaseException) -> None:
         if isinstance(error, SKIPS):

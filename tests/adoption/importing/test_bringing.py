@@ -89,7 +89,8 @@ def test_a_pytest_folder_with_starter_code_and_public_tests(tmp_path):
     write_files(out, {"halves.py": SOLUTION.replace("halving", "quiet")})
     run = priorgrade("check", cwd=out, env={"PRIORGRADE_DISABLE": "fork"})
     assert run.returncode == 1
-    assert "2 of 3" in run.stdout.replace(" / ", " of ").replace("/", " of ")
+    assert "Score: 2 / 3" in run.stdout
+    assert "a value holding 'halving'" in run.stdout
 
 
 def test_the_author_is_asked_before_a_solution_is_exposed(tmp_path):
