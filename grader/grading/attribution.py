@@ -47,9 +47,14 @@ def function_under_test(
 
 
 def _separate_methods(functions: Mapping[str, FunctionName], listed: Collection[str]) -> list[str]:
-    """Return the methods of each class that has `fit`, or of which the course lists a method."""
+    """Return the methods of each class of which the course lists a method.
+
+    A class with `fit` counts too, unless the course lists the class itself.
+    """
     methods = {name: function for name, function in functions.items() if function.method}
-    split = {f.owner for name, f in methods.items() if f.method == "fit" or name in listed}
+    split = {f.owner for f in methods.values() if f.method == "fit"}
+    split -= {functions.get(name) for name in listed}
+    split |= {f.owner for name, f in methods.items() if name in listed}
     return [name for name, function in methods.items() if function.owner in split]
 
 

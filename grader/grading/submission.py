@@ -66,14 +66,7 @@ def grade_submission(suite: CollectedSuite, request: GradeRequest) -> Result:
         )
     random.setstate(suite.random_state)
     set_up.kind.enter_folder(submission)
-    config = set_up.assignment.config
-    # Each method gets as much time as its whole class would, and a caller may be graded twice.
-    owners = {
-        set_up.functions[f].owner if f in set_up.functions else f for f in suite.blank.functions
-    }
-    gradings = len(owners) + len(config.uses)
-    share = max(config.limits.submission_seconds / gradings, config.limits.cpu_seconds)
-    with StudentCode(set_up.sandbox, submission, TimeBudget(share)) as student:
+    with StudentCode(set_up.sandbox, submission, _time_budget(suite)) as student:
         set_up.modules.switch_to(student)
         run = _SubmissionRun(suite, student, request.timed)
         if set_up.forbidden:
@@ -94,6 +87,15 @@ def grade_submission(suite: CollectedSuite, request: GradeRequest) -> Result:
         leaderboard=run.leaderboard,
         builds_on=callees_in_use(set_up, student.loaded),
     )
+
+
+def _time_budget(suite: CollectedSuite) -> TimeBudget:
+    functions, config = suite.set_up.functions, suite.set_up.assignment.config
+    classes = {name: name.rpartition(".")[0] for name in functions if functions[name].method}
+    owners = {classes.get(name, name) for name in suite.blank.functions}
+    gradings = len(owners) + len(config.uses)  # a caller may be graded twice
+    share = max(config.limits.submission_seconds / gradings, config.limits.cpu_seconds)
+    return TimeBudget(share, classes)
 
 
 def _blank_for(suite: CollectedSuite, request: GradeRequest) -> Result:

@@ -35,9 +35,16 @@ if TYPE_CHECKING:
     from grader.sandbox.confinement.processes import die_with_parent, guard_this_process
     from grader.sandbox.launch.folders import remove_folder
     from grader.sandbox.launch.launcher import CAN_FORK, Launcher, LaunchSettings, start_launcher
-    from grader.sandbox.wire.changes import CONTAINERS, DeepSnapshot, plain_copy, refill, snapshot
+    from grader.sandbox.wire.changes import (
+        CONTAINERS,
+        DeepSnapshot,
+        contents_to_refill,
+        plain_copy,
+        refill,
+    )
     from grader.sandbox.wire.exceptions import text_of
     from grader.sandbox.wire.frames import ProtocolError, Unsendable
+    from grader.sandbox.wire.library_values import is_table
     from grader.sandbox.wire.messages import (
         CallFunction,
         LoadProblem,
@@ -74,7 +81,8 @@ _EXPORTS = {
     "confinement.processes": ("die_with_parent", "guard_this_process"),
     "launch.folders": ("remove_folder",),
     "launch.launcher": ("CAN_FORK", "Launcher", "LaunchSettings", "start_launcher"),
-    "wire.changes": ("CONTAINERS", "DeepSnapshot", "plain_copy", "refill", "snapshot"),
+    "wire.changes": ("CONTAINERS", "DeepSnapshot", "contents_to_refill", "plain_copy", "refill"),
+    "wire.library_values": ("is_table",),
     "wire.exceptions": ("text_of",),
     "wire.frames": ("ProtocolError", "Unsendable"),
     "wire.messages": (

@@ -1,4 +1,4 @@
-"""Keep a list, dict, set or array in step for as long as both the test and the student hold it.
+"""Keep a list, dict, array or table in step for as long as the test and the student both hold it.
 
 Plain data crosses the pipe as a copy. Adopted tests of stateful code expect one object:
 
@@ -11,6 +11,7 @@ the keys of those that it has let go. Each is looked at on every request, so the
 are capped.
 """
 
+import functools
 import itertools
 import sys
 from collections.abc import Iterable, Mapping
@@ -26,8 +27,9 @@ from grader.sandbox import (
     Request,
     Response,
     Send,
+    contents_to_refill,
+    is_table,
     refill,
-    snapshot,
 )
 
 _NOTE = "containers"
@@ -37,6 +39,11 @@ _KINDS = CONTAINERS | {np.ndarray}
 
 # The key of each operand and of the result; the changed containers; the keys that were let go.
 _WorkerNote = tuple[list[int | None], dict[int, Any], list[int]]
+
+
+@functools.lru_cache(maxsize=256)
+def _is_shared(kind: type) -> bool:
+    return kind in _KINDS or is_table(kind)
 
 
 class ContainerTable:
@@ -86,7 +93,7 @@ class ContainerTable:
             if (value := self.values.get(key)) is not None:
                 if type(new) is not type(value):
                     raise ProtocolError
-                refill(value, new if type(new) is np.ndarray else snapshot(new))
+                refill(value, contents_to_refill(new))
                 if not self.store(key, value):
                     too_large.append(key)
         return too_large
@@ -120,7 +127,7 @@ class SharedContainers:
         response = send(request)
         self._changed, self._dropped = {}, []
         # A support copy must live until the next request, which carries `node.next = ...` over.
-        self._last_result = None if type(response.value) in _KINDS else response.value
+        self._last_result = None if _is_shared(type(response.value)) else response.value
         if _NOTE in response.notes:
             try:
                 self._take_note(response, [*request.values, response.value])
@@ -134,7 +141,7 @@ class SharedContainers:
         self._dropped += table.apply_changes(changed)
         table.drop(dropped)
         for key, value in zip(keys, values, strict=True):
-            is_new = key is not None and key not in table.values and type(value) in _KINDS
+            is_new = key is not None and key not in table.values and _is_shared(type(value))
             if is_new and not table.store(key, value):
                 self._dropped.append(key)
         if not response.raised and keys[-1] in table.values:
@@ -167,7 +174,7 @@ class SharedContainersInWorker:
         response = perform(request)
         self._is_serving = False
         values = (*request.values, response.value)
-        if table.values or dropped or not _KINDS.isdisjoint(map(type, values)):
+        if table.values or dropped or any(map(_is_shared, map(type, values))):
             changed, too_large = table.take_changes()
             keys = list(map(self._share, values))
             if changed or dropped or any(key is not None for key in keys):
@@ -175,7 +182,7 @@ class SharedContainersInWorker:
         return response
 
     def _share(self, value: Any) -> int | None:
-        if type(value) not in _KINDS:
+        if not _is_shared(type(value)):
             return None
         key = self._table.key_of(value)
         if key is None and not self._table.store(key := next(self._new_keys), value):

@@ -5,7 +5,7 @@ import functools
 import signal
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from grader.course.config import Limits
 from grader.sandbox.client.calls import CallRefused
@@ -82,15 +82,18 @@ class CallClock:
 class TimeBudget:
     """Each function's share of a submission's time, so that a slow one starves no other."""
 
-    def __init__(self, share: float) -> None:
-        self._share = share
+    def __init__(self, share: float, classes: Mapping[str, str] | None = None) -> None:
+        """`classes` gives the class of each method. Its methods have one share together."""
+        self._share, self._classes = share, classes or {}
         self.function = ""  # which is being charged
         self._spent: defaultdict[str, float] = defaultdict(float)
         self._time_outs: Counter[str] = Counter()
 
     def charge(self, seconds: float) -> None:
         """Add a call's time."""
-        self._spent[self.function] += seconds
+        owner = self._classes.get(self.function, self.function)
+        for name in {owner, *(name for name, its in self._classes.items() if its == owner)}:
+            self._spent[name] += seconds
 
     def add_time_out(self) -> None:
         """Count a call that went over its own limit."""

@@ -92,6 +92,11 @@ def refill(value: Any, contents: Any) -> None:
         _refill_mapping(vars(value), contents, type(value))
 
 
+def contents_to_refill(value: Any) -> Any:
+    """Return what `refill` needs to make another container equal to this one."""
+    return value if isinstance(value, np.ndarray) else list(items_of(value))
+
+
 def raw_bytes(array: Any) -> Any:
     """Return an array's cells as bytes. A large array lends its own memory, where it can."""
     if array.nbytes < _LARGE_ARRAY_BYTES or array.dtype.hasobject or not array.flags.c_contiguous:
@@ -152,7 +157,7 @@ class DeepSnapshot:
         waiting, seen = [root], set()
         while waiting:
             value = waiting.pop()
-            most_items -= 25 + (value.size if type(value) is np.ndarray else len(value))
+            most_items -= 25 + (value.size if hasattr(value, "size") else len(value))
             if most_items < 0:
                 return
             if id(value) in seen:
@@ -163,6 +168,8 @@ class DeepSnapshot:
                 self._parts.append((None if value is root else value, items))
             if type(value) is np.ndarray:
                 self.is_plain &= not value.dtype.hasobject
+            elif is_table(type(value)):
+                self.is_plain = False
             elif not _NEVER_CHANGING.issuperset(kinds := set(map(type, items))):
                 self.is_plain &= kinds <= _NEVER_CHANGING | _NESTING
                 waiting += [item for item in items if type(item) in _NESTING]

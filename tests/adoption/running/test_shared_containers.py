@@ -77,3 +77,16 @@ def test_random_uses_give_what_one_process_would(student, module_from):
         return seen
 
     assert play(student) == play(module_from("local", STUDENT))
+
+
+def test_a_table_that_the_test_holds_shows_the_students_later_change(module_from):
+    source = """
+        import pandas as pd
+        SCORES = pd.DataFrame({"a": [1, 2]})
+        def double(): SCORES["a"] *= 2
+    """
+    wrappers = SharedContainers(), SharedContainersInWorker()
+    with connected(module_from("tables", source), wrappers=wrappers) as (student, _, _):
+        scores = student.SCORES
+        student.double()
+        assert scores["a"].tolist() == [2, 4]
