@@ -96,7 +96,7 @@ def public_tests(tests: list[ExampleTest], stubs: Mapping[str, str], course: Pat
                 imports.append(ast.unparse(node))
         if own:
             imports.append(f"from {module} import {', '.join(sorted(own))}")
-        elif module in used:
+        if module in used - own:
             imports.append(f"import {module}")
     if "np" in used:
         imports.append("import numpy as np")

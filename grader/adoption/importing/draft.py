@@ -226,11 +226,17 @@ def _names_asked_for(test_code: Iterable[ParsedFile]) -> set[str]:
 
 def _name_tests(stubs: Mapping[str, str]) -> list[ExampleTest]:
     """Return tests that give `check` something to run, and give nothing away."""
-    tests = [
-        ExampleTest(f"{name}_is_in_{module}", f"{name} loads.", f"assert callable({module}.{name})")
-        for module, stub in stubs.items()
-        for name, _ in tasks_of(stub)
-    ]
+    tests = []
+    for module, stub in stubs.items():
+        names = [name for name, _ in tasks_of(stub)]
+        is_hidden = any(module in bound_names(node) for node in ast.parse(stub).body)
+        prefix = "" if is_hidden else f"{module}."  # `negate` may be a function in negate.py
+        tests += [
+            ExampleTest(
+                f"{name}_is_in_{module}", f"{name} loads.", f"assert callable({prefix}{name})"
+            )
+            for name in names
+        ]
     return tests or [ExampleTest(f"{m}_loads", f"{m}.py loads.", f"assert dir({m})") for m in stubs]
 
 

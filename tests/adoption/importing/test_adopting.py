@@ -161,7 +161,8 @@ def test_two_files_a_package_and_hidden_by_default_from_a_zip(tmp_path):
 
 
 def test_an_adopted_assignment_can_be_handed_out_and_checked(tmp_path):
-    adoption, out = adopt(tmp_path, PLAIN, {"twice.py": DOUBLE}), tmp_path / "hw"
+    named_like_its_file = {"twice.py": f"{DOUBLE}def twice(y):\n    return double(y)\n"}
+    adoption, out = adopt(tmp_path, PLAIN, named_like_its_file), tmp_path / "hw"
     run = priorgrade("handout", "hw", "--out", out, cwd=adoption.course)
     assert run.returncode == 0, run.stdout + run.stderr
     assert not list(out.rglob("test_double.py"))
