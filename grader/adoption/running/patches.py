@@ -20,7 +20,7 @@ import re
 import sys
 import warnings
 from collections.abc import Callable, Collection, Iterator
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 from unittest import mock
 
@@ -79,6 +79,13 @@ class PatchWatcher:
         self._notice_seeding("random", random, random.getstate)
         self._notice_seeding("numpy", np.random, np.random.get_state)
 
+    def has_noticed_nothing(self) -> bool:
+        """Say whether all is as it was before the tests, as it is for most calls."""
+        for _, namespace, name, original in self._watched:
+            if namespace.get(name, original) is not original:
+                return False
+        return not self._seeded and sys.stdin is self.stdin
+
     def take_random_states(self) -> dict[str, Any]:
         """Return the states that a test has seeded since the last call.
 
@@ -130,7 +137,7 @@ class Patches:
         """Nothing here outlasts a call."""
 
     def around(self, request: Request, send: Send) -> Response:
-        if not isinstance(request, CallFunction | Reload):
+        if type(request) not in (CallFunction, Reload) or self._needs_nothing(request):
             return send(request)
         with self._watcher.patches_lifted() as patches:
             paths = self._files.named_by(request.values)
@@ -147,6 +154,17 @@ class Patches:
             self._files.take_back(paths, effects.files)
             _repeat_here(effects)
             return response
+
+    def _needs_nothing(self, request: Request) -> bool:
+        is_captured = self._student.is_captured
+        for value in request.values:
+            if issubclass(type(value), (str, PurePath)):  # it may name a file
+                return False
+        return (
+            self._watcher.has_noticed_nothing()
+            and not (self._warns or self._files.fixed)
+            and not (is_captured(sys.stdout) or is_captured(sys.stderr))
+        )
 
     def _set_up(self, patches: dict[str, Any], paths: dict[str, Path]) -> CallSetUp:
         self._printed = 0

@@ -11,7 +11,6 @@ the keys of those that it has let go. Each is looked at on every request, so the
 are capped.
 """
 
-import functools
 import itertools
 import sys
 from collections.abc import Iterable, Mapping
@@ -41,7 +40,6 @@ _KINDS = CONTAINERS | {np.ndarray}
 _WorkerNote = tuple[list[int | None], dict[int, Any], list[int]]
 
 
-@functools.lru_cache(maxsize=256)
 def _is_shared(kind: type) -> bool:
     return kind in _KINDS or is_table(kind)
 

@@ -151,11 +151,12 @@ class Connection(Peer):
 
     def _crashed(self) -> WorkerEnded:
         self.ending = WorkerEnded("was stopped.")  # in case the next line finds a fault of ours
-        self.ending = WorkerEnded(_cause_of_death(self._process.exit_status(), self.limits))
+        self.ending = WorkerEnded(cause_of_death(self._process.exit_status(), self.limits))
         return self.ending
 
 
-def _cause_of_death(status: int | None, limits: Limits) -> str:
+def cause_of_death(status: int | None, limits: Limits) -> str:
+    """Complete "Your code ..." for a worker that ended with this status."""
     if status == OUT_OF_MEMORY:
         return f"ran out of memory (MemoryError): the limit is {limits.memory_mb} MB."
     if status == TOO_MANY_FILES:

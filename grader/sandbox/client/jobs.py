@@ -8,7 +8,7 @@ import msgspec
 from grader.course.config import Limits
 from grader.errors import machine_fault
 from grader.sandbox.client.calls import WorkerEnded
-from grader.sandbox.client.connection import _cause_of_death
+from grader.sandbox.client.connection import cause_of_death
 from grader.sandbox.client.time_budget import CallClock
 from grader.sandbox.launch.launcher import Launcher, WorkerProcess
 from grader.sandbox.wire.job_messages import Answer, FromJob, Interrupted
@@ -47,7 +47,7 @@ class _Job:
             was_gone = group is not None and group.leader_has_ended()
             data = process.read()
             if data == b"" or (data is None and was_gone):
-                raise WorkerEnded(_cause_of_death(process.exit_status(), self._limits))
+                raise WorkerEnded(cause_of_death(process.exit_status(), self._limits))
             for message in self._messages_in(data or b""):
                 if isinstance(message, Answer):
                     process.stop()
