@@ -54,22 +54,24 @@ class TestRunner:
 
     def __init__(self) -> None:
         self._direct: set[pytest.Item] = set()  # tests that need nothing of pytest
+        self._hooks: dict[pytest.Item, Any] = {}  # `item.ihook` works them out anew each time
         self._current: TestRun | None = None
 
     def run(self, item: pytest.Function, next_item: pytest.Function | None, run: TestRun) -> None:
         """Run a test. The fixtures that it shares with `next_item` stay set up."""
         self._current = run
         following = None if next_item in self._direct else next_item
-        item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
+        self._hooks[item].pytest_runtest_protocol(item=item, nextitem=following)
         run.finish()
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self._hooks = {item: item.ihook for item in session.items}
         tests = (item for item in session.items if isinstance(item, pytest.Function))
         self._direct = {item for item in tests if not needs_pytest(item)}
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Function, nextitem: pytest.Item | None) -> bool:
-        run, hook = self._current, item.ihook
+        run, hook = self._current, self._hooks[item]
         assert run
         with cpu_alarm(3 * run.student.sandbox.config.limits.wall_seconds):
             if item in self._direct:

@@ -51,7 +51,8 @@ def check_coverage(
     assignment: Assignment, blank: Result, graded: Mapping[str, FunctionName]
 ) -> Iterator[Flaw]:
     """Students need tests to run, and each function that they must write needs points."""
-    if not suite_files(assignment.folder):
+    has_public = any(test.id.startswith("public/") for test in blank.tests)
+    if not has_public and not suite_files(assignment.folder):
         yield Flaw(
             "warning",
             "coverage",
