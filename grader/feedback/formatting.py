@@ -45,8 +45,11 @@ def format_call(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str
 
 def _format(value: Any, digits: int, budget: list[int]) -> str:
     kind: Any = type(value)
-    if kind is int:  # the commonest, so it comes first
+    if kind is int:  # numbers are the commonest, so they come first
         return repr(value) if value.bit_length() <= 1000 else "<a huge integer>"
+    if kind is float:
+        is_spelt_out = digits == _EXACT and not math.isfinite(value)
+        return f'float("{value}")' if is_spelt_out else repr(float(f"{value:.{digits}g}"))
     if origin_of(value):
         return "<function>" if callable(value) else f"<{kind.__name__} object>"
     if inspect.isroutine(value):
@@ -58,12 +61,8 @@ def _format(value: Any, digits: int, budget: list[int]) -> str:
         return f"np.{value.dtype.name}({text})" if is_kept else text
     if isinstance(value, np.ndarray):
         return _format_array(value, digits, budget)
-    if kind is float and digits == _EXACT and not math.isfinite(value):
-        return f'float("{value}")'
     if table_kind(value):
         return table_source(value, lambda cells: _format(cells, digits, [2 * budget[0]]))
-    if kind is float:
-        return repr(float(f"{value:.{digits}g}"))
     if isinstance(value, str | bytes):
         return repr(value[:_MOST_CHARACTERS])
     if isinstance(value, tuple):

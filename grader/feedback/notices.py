@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from grader.course.stubs import FunctionName
 from grader.course.submission import Submission
 from grader.results.model import Frame, Notice
-from grader.sandbox import Loaded, LoadProblem, StudentLine
+from grader.sandbox import Loaded, LoadProblem, TracebackLine
 from grader.text import clip, shortened
 
 DEFINE_IT = "Define it at the top level, not indented, as in the stub."
@@ -28,7 +28,7 @@ def frame_at(submission: Submission, file: str, line: int, function: str = "") -
     return Frame(clip(file, 200), line - first + 1, clip(function, 100), source, cell)
 
 
-def frame_of(submission: Submission, place: StudentLine) -> Frame:
+def frame_of(submission: Submission, place: TracebackLine) -> Frame:
     """Return a line of a traceback, with its variables. Those that it mentions come first."""
     file, line, function, variables = place
     frame = frame_at(submission, file, line, function)

@@ -50,7 +50,7 @@ if TYPE_CHECKING:
         LoadProblem,
         Reload,
         Request,
-        StudentLine,
+        TracebackLine,
         TryVersions,
         UseVersion,
     )
@@ -90,7 +90,7 @@ _EXPORTS = {
         "LoadProblem",
         "Reload",
         "Request",
-        "StudentLine",
+        "TracebackLine",
         "TryVersions",
         "UseVersion",
     ),

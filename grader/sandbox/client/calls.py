@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from msgspec import Struct
 
 from grader.course.stubs import FunctionName
-from grader.sandbox.wire.messages import CallOutput, StudentLine
+from grader.sandbox.wire.messages import CallOutput, TracebackLine
 
 
 class Step(NamedTuple):
@@ -29,7 +29,7 @@ class Call(Struct):
     error: BaseException | None = None
     args_after: tuple[Any, ...] | None = None  # if the call changed anything that it was given
     printed: str = ""
-    lines: Sequence[StudentLine] = ()  # where it failed, outermost first
+    lines: Sequence[TracebackLine] = ()  # where it failed, outermost first
     expected: tuple[Any, ...] = ()  # holds the right answer, if the caller knows it
     earlier: tuple[Step, ...] = ()  # if it uses an object: the steps that built that
     step: Step | None = None  # and what it does itself, without the arguments

@@ -33,7 +33,6 @@ Value = Any
 Key = int | str
 # File, line number, function and, where an exception was raised, each variable's name and value.
 TracebackLine = tuple[str, int, str, Sequence[tuple[str, str]]]
-StudentLine = tuple[Any, ...]  # the same, with or without the variables
 
 
 class Message(Struct, array_like=True, tag=True):

@@ -25,7 +25,7 @@ from collections.abc import Callable, Collection, Iterator
 from typing import Any, NoReturn
 
 from grader.course.python_source import is_standard
-from grader.sandbox.wire.messages import Load, LoadProblem, StudentLine
+from grader.sandbox.wire.messages import Load, LoadProblem
 
 # The student's `statistics.py` is loaded under this prefix, so that libraries still get Python's.
 OWN_PREFIX = "_own_"
@@ -51,7 +51,7 @@ for _name in (*_ARITHMETIC, *(f"r{name}" for name in _ARITHMETIC), *_USES, "mro_
     setattr(_FailedImport, f"__{_name}__", _FailedImport._refuse)
 
 
-def student_lines(own: Collection[str]) -> Iterator[StudentLine]:
+def running_lines(own: Collection[str]) -> Iterator[tuple[str, int, str]]:
     """Yield the file, line and function of each student's line now running, innermost first."""
     for frame, line in traceback.walk_stack(sys._getframe()):
         if frame.f_code.co_filename.removesuffix(".py") in own:
@@ -114,7 +114,7 @@ class ImportPolicy:
         except ModuleNotFoundError as error:
             if self._may_be_caught(error):
                 raise
-            file, line, function = next(student_lines(self._own), ("", 0, ""))
+            file, line, function = next(running_lines(self._own), ("", 0, ""))
             if function == "<module>":
                 self._report(LoadProblem("import", file, line, str(error)))
             return _FailedImport(name, str(error))

@@ -33,7 +33,7 @@ from grader.course.python_source import (
 )
 from grader.sandbox.wire.exceptions import text_of
 from grader.sandbox.wire.messages import Load, LoadedDefinition, LoadProblem, LoadReport, Running
-from grader.sandbox.worker.import_policy import OWN_PREFIX, ImportPolicy, student_lines
+from grader.sandbox.worker.import_policy import OWN_PREFIX, ImportPolicy, running_lines
 from grader.sandbox.worker.partial_parse import Unparsed, parse_statements
 from grader.sandbox.worker.statements import (
     asks_what_is_defined,
@@ -229,7 +229,7 @@ class SubmissionImporter(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def _may_be_caught(self, error: BaseException) -> bool:
         return any(
             file in self._files and could_catch(error, line, self._files[file].statements)
-            for file, line, _ in student_lines(self._own)
+            for file, line, _ in running_lines(self._own)
         )
 
     def _report_once(self, problem: LoadProblem) -> None:

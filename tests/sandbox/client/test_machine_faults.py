@@ -26,7 +26,7 @@ WRITES = "open('notes', 'w').write('x' * 10**5)\nreturn 2 * x"
 
 @pytest.mark.parametrize("disable", ["", "disk"])
 def test_a_workers_files_are_bounded_together(tmp_path, disable):
-    course = toy_course(tmp_path, ["fills", "last"], limits="{memory_mb: 40}")
+    course = toy_course(tmp_path, ["fills", "last"], limits="{memory_mb: 40, reply_mb: 8}")
     source = "import time\n" + define({"fills": FILLS, "last": "return 2 * x"})
     graded = grade_toy(course, source, env={"PRIORGRADE_DISABLE": disable})
     assert graded.score == graded.test("test_last")["score"] == 1
@@ -51,7 +51,7 @@ def with_small_disk(tmp_path, script, **variables):
 
 
 def test_a_student_who_fills_the_disk_costs_classmates_nothing(tmp_path):
-    toy_course(tmp_path, limits="{memory_mb: 40}")
+    toy_course(tmp_path, limits="{memory_mb: 40, reply_mb: 8}")
     holds = "try:\n  fill()\nfinally:\n  time.sleep(1)"
     files = {"a/toy.py": "import time\n" + define({"fill": FILLS, "double": holds})}
     files["a/toy.py"] = files["a/toy.py"].replace("fill(x)", "fill(x=1)")
