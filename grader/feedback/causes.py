@@ -1,7 +1,6 @@
 """Tell a function that is wrong from one that only calls a wrong one, and put causes first."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -15,6 +14,7 @@ from grader.feedback.diagnosis import (
     recognise,
 )
 from grader.feedback.failures import Explainer
+from grader.feedback.lending import StandIns, without_readable_source
 from grader.feedback.practice import PracticeTable
 from grader.results.model import Diagnosis
 from grader.sandbox import Call, Loaded, NoAnswer, StudentCode
@@ -35,7 +35,9 @@ def trace_causes(
     functions = explainer.functions
     callees = _wrong_callees({d.function: functions[d.function] for d in diagnoses}, student.loaded)
     traced = []
-    with StudentCode(student.sandbox, reference or Submission({}), student.budget) as right:
+    modules = {name.module for name in functions.values()}
+    lent = without_readable_source(reference, modules) if reference else Submission({})
+    with StudentCode(student.sandbox, lent, student.budget) as right:
         for found in diagnoses:
             wrong = callees[found.function]
             if not wrong or found.kind == "not_started":
@@ -45,7 +47,7 @@ def trace_causes(
             if reference and (table := tables.get(found.function)):
                 names = [functions[callee] for callee in wrong]
                 calls = _practise_with(right, names, student, found.function, functions, table)
-                if student.budget.has_time(found.function):
+                if calls and student.budget.has_time(found.function):
                     traced.append(_after_second_try(found, cause, calls, table, explainer))
                     continue
             hint = f"It calls {cause}, which is not right yet. Fix that first, then check again."
@@ -83,22 +85,21 @@ def _practise_with(
     functions: Mapping[str, FunctionName],
     table: PracticeTable,
 ) -> list[Call]:
-    """Practise a function in a fresh worker, where it calls the reference's `callees`."""
+    """Practise a function in a fresh worker, where it calls the reference's `callees`.
+
+    Return no calls if they could not stand in for the student's, as that would tell nothing.
+    """
+    stand_ins = StandIns(reference)
     student.stop_worker()
     student.budget.forget_time_outs(function)
     try:
         with student.charging(function):
             for callee in callees:
-                setattr(student.module(callee.module), callee.name, _callback(reference, callee))
+                setattr(student.module(callee.module), callee.name, stand_ins.of(callee))
     except (Exception, NoAnswer):
         return []
-    return practise(student, function, functions[function], table)
-
-
-def _callback(reference: StudentCode, callee: FunctionName) -> Any:
-    # A proxy would cross the pipe as its name, which there means the student's own function.
-    function = reference.function(callee)
-    return lambda *args, **kwargs: function(*args, **kwargs)
+    calls = practise(student, function, functions[function], table)
+    return [] if stand_ins.have_refused else calls
 
 
 def _after_second_try(

@@ -1,34 +1,13 @@
-"""The host's half of a second grading: let a student's function call the reference's.
+"""The host's half of a second grading: run tests while some callees are the reference's."""
 
-The reference runs in a worker of its own, so student code gets its answers and never its code. Only
-plain data passes between the two. A class, for example, would cross as its name, and in that worker
-the name could stand for any of the reference's functions, the caller's own among them.
-"""
-
-import builtins
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
-from msgspec.structs import replace
-
-from grader.course.assignment import Assignment
 from grader.course.stubs import FunctionName
-from grader.course.submission import Submission
+from grader.feedback.lending import StandIns, without_readable_source
 from grader.grading.set_up import SuiteSetUp
 from grader.results.model import TestResult
-from grader.sandbox import (
-    CallRefused,
-    Loaded,
-    NoAnswer,
-    StudentCode,
-    Unsendable,
-    text_of,
-    to_stored,
-)
-
-# Or a callee that reads a file could be asked to read the reference.
-_REMOVE_OWN_SOURCE = b"\n__import__('os').remove(__file__)\n"
+from grader.sandbox import Loaded, NoAnswer, StudentCode
 
 
 def callees_in_use(set_up: SuiteSetUp, loaded: Loaded) -> dict[str, tuple[str, ...]]:
@@ -70,10 +49,10 @@ def run_with_reference(
     `tests` must be in order of secrecy, since they share their time.
     """
     assert set_up.reference
-    source = _without_readable_source(set_up.reference, set_up.assignment)
+    source = without_readable_source(set_up.reference, set_up.assignment.modules)
     with StudentCode(set_up.sandbox, source, student.budget) as reference:
         for test in tests:
-            stand_ins = _StandIns(reference)
+            stand_ins = StandIns(reference)
             # If the student's module resists, its own callees stay, and the test earns nothing.
             with student.charging(test.function), contextlib.suppress(Exception, NoAnswer):
                 for name in (set_up.functions[callee] for callee in callees):
@@ -85,54 +64,9 @@ def run_with_reference(
             yield result if stand_ins.were_called else test
 
 
-def _without_readable_source(reference: Submission, assignment: Assignment) -> Submission:
-    names = (f"{module}.py" for module in assignment.modules)
-    changed = {name: reference.files[name] + _REMOVE_OWN_SOURCE for name in names}
-    return replace(reference, files=reference.files | changed)
-
-
 def _modules_with(callee: FunctionName, loaded: Loaded) -> Iterator[str]:
     """Yield the callee's module, and the others, which may have imported it by name."""
     for module in loaded.names:
         there = FunctionName(module, callee.name)
         if there == callee or there not in loaded.definitions:
             yield module
-
-
-class _StandIns:
-    """Makes the functions that student code calls in place of its own."""
-
-    def __init__(self, reference: StudentCode) -> None:
-        self._reference = reference
-        self.were_called = False
-
-    def of(self, callee: FunctionName) -> Callable[..., Any]:
-        right = self._reference.function(callee)
-
-        def stand_in(*args: Any, **kwargs: Any) -> Any:
-            self.were_called = True
-            _require_plain(args, kwargs)
-            try:
-                answer = right(*args, **kwargs)
-            except Exception as error:
-                _require_plain(args, kwargs)
-                raise _plain_error(error) from None
-            _require_plain(args, kwargs, answer)  # the reference may have changed its arguments
-            return answer
-
-        return stand_in
-
-
-def _require_plain(*values: object) -> None:
-    try:
-        to_stored(values)
-    except Unsendable:
-        raise CallRefused("Only plain data may pass to and from the reference.") from None
-
-
-def _plain_error(error: Exception) -> BaseException:
-    """Return the nearest built-in kind of error, with nothing in it but the message."""
-    kinds = type(error).__mro__
-    kind: Any = next(k for k in kinds if vars(builtins).get(k.__name__) is k)
-    plain: BaseException = kind.__new__(kind, text_of(error))
-    return plain

@@ -12,9 +12,18 @@ CALLERS = {
     "has_a_known_mistake": "return base(x) + 1",
     "has_a_finding": "return [[base(x)]]",
     "has_another_mistake": "return base(x) + x ** 3",
+    "passes_a_function": "return base(lambda: x)",
+    "asks_for_the_source": "return 2 * x if base('toy.py') == 'gone' else 0 * x",
 }
 NAMES = ["base", *CALLERS]
+REFERENCE_BASE = """
+    import os
+    if isinstance(x, str):
+        return "there" if os.path.exists(x) else "gone"
+    return 2 * (x() if callable(x) else x)
+"""
 FILES = {
+    "solutions/toy/toy.py": define(dict.fromkeys(NAMES, "return 2 * x") | {"base": REFERENCE_BASE}),
     "solutions/toy/practice.py": f"""
         from grader.testing import practice
 
@@ -53,6 +62,8 @@ def test_the_cause_comes_first(diagnoses):
         ("has_a_known_mistake", "misconception", "Once base is fixed, a mistake"),
         ("has_a_finding", "finding", "one number for? It also calls base"),
         ("has_another_mistake", "unrecognised", "It has a mistake of its own. It also calls base"),
+        ("passes_a_function", "caused", "It calls base, which is not right yet."),
+        ("asks_for_the_source", "caused", "It fails only because it calls base"),
     ],
 )
 def test_a_caller_is_tried_again_with_the_right_callee(diagnoses, function, kind, words):
