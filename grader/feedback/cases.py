@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
 
 from grader.feedback.failures import Evidence
@@ -49,6 +50,7 @@ class KeptCalls(CallLog):
         super().__init__()
         self._name = name
         self.calls: list[Call] = []
+        self.answers: list[object] = []  # of `calls`, as the test got them
         self.count = 0  # of its calls, kept or not
         self.ends_with_last = False  # whether `calls[-1]` is a copy of `last`
 
@@ -61,7 +63,8 @@ class KeptCalls(CallLog):
         parts = (call.args, call.kwargs, call.value)
         if cells_in(parts) is not None:
             args, kwargs, value = plain_copy(parts)  # the test may go on to change them
-            del self.calls[_MOST_CALLS:]
+            del self.calls[_MOST_CALLS:], self.answers[_MOST_CALLS:]
+            self.answers.append(call.value)
             self.calls.append(replace(call, args=args, kwargs=kwargs, value=value))
             self.ends_with_last = True
 
@@ -120,12 +123,23 @@ def _failed_cases(log: KeptCalls, evidence: Evidence) -> list[Case] | None:
         return [Case(call, False, Outcome(call.expected[0]) if call.expected else None)]
     if last.error is None and any(side is last.value for side in sides):
         expected = sides[1] if sides[0] is last.value else sides[0]
+        if not _is_shared(expected) and any(expected is answer for answer in log.answers):
+            return None  # two of the student's own answers differ, and either may be the wrong one
         right = None if cells_in(expected) is None else Outcome(expected)
         tolerance = error.tolerance if isinstance(error, Mismatch) else DEFAULT
         # Small numbers are shared objects, so the test may have meant an earlier, equal answer.
         others = [each for each in earlier if each.value is not last.value]
         return [*_passed_cases(others), Case(call, False, right, tolerance)]
     return [Case(call, False, None)] if log.count == 1 else None
+
+
+def _is_shared(value: object) -> bool:
+    """Say whether Python may keep one object for all equal values, so that `is` tells nothing."""
+    return (
+        value is None
+        or isinstance(value, int | np.bool_)
+        or (isinstance(value, str | tuple) and len(value) <= 1)
+    )
 
 
 def distinct(cases: Iterable[Case]) -> list[Case]:

@@ -58,11 +58,16 @@ def _ignores_input(answered: Sequence[tuple[Case, dict[str, Any]]], count: int) 
         return f"It always returns {text}, {tried}."
     for name in arguments[0]:
         if all(
-            format_value(case.call.value, 17) == format_value(given.get(name, ...), 17)
+            _is_same(case.call.value, given.get(name, ...))
             for case, given in zip(cases, arguments, strict=True)
         ):
             return f"It returns `{name}` just as it was given, {tried}."
     return ""
+
+
+def _is_same(value: object, other: object) -> bool:
+    text = format_value(value, 17)
+    return text == format_value(other, 17) and "…" not in text  # long values are cut short
 
 
 def _of_items(pairs: Pairs) -> str:
@@ -89,6 +94,9 @@ def _of_types(pairs: Pairs) -> str:
     kinds = {(_KINDS.get(type(actual)), _KINDS.get(type(expected))) for actual, expected in pairs}
     actual, expected = kinds.pop()
     differ = not kinds and actual and expected and actual != expected
+    # Most tests take a tuple for a list, so that is to blame only if nothing else differs.
+    if {actual, expected} == {"a list", "a tuple"}:
+        differ = differ and not any(difference(*pair, DEFAULT) for pair in pairs)
     return f"it is {actual} where {expected} is expected" if differ else ""
 
 

@@ -88,6 +88,17 @@ def test_what_wrong_answers_have_in_common(right, student, words):
     assert words in pattern_in(*cases_of(ROWS, right, student))
 
 
+@pytest.mark.parametrize("student", [lambda x: sorted(x)[::-1], lambda x: [n * n + 1 for n in x]])
+def test_a_tuple_is_not_blamed_for_wrong_items(student):
+    assert "tuple" not in pattern_in(*cases_of(ROWS, sorted, lambda x: tuple(student(x))))
+
+
+def test_a_long_argument_that_was_changed_is_not_said_to_be_returned():
+    rows = [[*range(start, 200)] for start in range(3)]
+    cases = cases_of(rows, lambda x: [*x[:-1], 0], lambda x: [*x[:-1], 7])
+    assert "as it was given" not in pattern_in(*cases)
+
+
 def test_answers_with_nothing_in_common_get_no_pattern():
     assert pattern_in(*cases_of(ROWS, sum, len)) == ""
 
