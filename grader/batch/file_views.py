@@ -26,7 +26,7 @@ class FileView(Struct, frozen=True):
     remarks: Remarks = {}
 
 
-def text_of(name: str, contents: bytes) -> str | None:
+def shown_text(name: str, contents: bytes) -> str | None:
     """Return a file as text that is safe to show, or None if it is not text."""
     text = contents.decode(errors="replace") if name.endswith(".py") else decode(contents)
     return None if text is None else spell_out_controls(clip(text, _MOST_SHOWN)).rstrip()
@@ -34,7 +34,7 @@ def text_of(name: str, contents: bytes) -> str | None:
 
 def file_view(name: str, contents: bytes, remarks: Remarks) -> FileView:
     """Return the file as HTML. A marked line has the id `NAME-LINE`."""
-    text = text_of(name, contents)
+    text = shown_text(name, contents)
     if text is None or not name.endswith(".py"):
         return FileView(name, None if text is None else escape(text))
     # One escape for the whole file is far quicker than a template's loop over its lines.

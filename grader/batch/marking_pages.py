@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from grader.batch import store
-from grader.batch.file_views import text_of
+from grader.batch.file_views import shown_text
 from grader.batch.graded_files import STUDENTS
 from grader.batch.marks import Answer
 from grader.batch.matching import GradeRow
@@ -82,7 +82,7 @@ def _writing(path: Path) -> Iterator[None]:
 def _page_without_answers(assignment: Assignment, part: ManualPart) -> str:
     config, model = part.config, None
     if config.file and part.owner.solutions and (part.owner.solutions / config.file).is_file():
-        model = text_of(config.file, read_bytes(part.owner.solutions / config.file))
+        model = shown_text(config.file, read_bytes(part.owner.solutions / config.file))
     return render(
         "batch/marking.html.j2",
         assignment.course,
@@ -115,7 +115,7 @@ def _answer_data(group: list[GradeRow], submission: Submission, answer: Answer) 
         "files": [
             {
                 "name": name,
-                "text": text_of(name, contents),
+                "text": shown_text(name, contents),
                 "link": quote(f"./{STUDENTS}/{row.folder}/{name}"),
             }
             for name, contents in answer.files.items()

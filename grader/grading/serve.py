@@ -12,7 +12,7 @@ from grader.grading.decorators import describe_tests
 from grader.grading.fork import Forks
 from grader.grading.host_messages import BrokenTestFile, GradeRequest, SuiteRequest
 from grader.grading.host_pipe import HostPipe
-from grader.grading.in_process.marks import with_marks
+from grader.grading.in_process.marks import with_in_process_flags
 from grader.grading.set_up import SuiteSetUp, protections_of, set_up_suite
 from grader.grading.submission import CollectedSuite, grade_submission
 from grader.results.model import OTHER, ManualResult, Result
@@ -76,7 +76,7 @@ def _describe(set_up: SuiteSetUp, collected: Collected) -> CollectedSuite:
     stand_in.stop_worker()
     tests = describe_tests(items, assignment, set_up.functions)
     by_id = {test.id: item for test, item in zip(tests, items, strict=True)}
-    tests = with_marks(tests, by_id, assignment, set_up.kind.in_process_settings())
+    tests = with_in_process_flags(tests, by_id, assignment, set_up.kind.in_process_settings())
     in_process = None
     if any(test.in_process for test in tests):
         from grader.grading.in_process.tests import prepare_marked

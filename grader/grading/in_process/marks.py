@@ -41,7 +41,7 @@ def file_of(path: Path, assignment: Assignment) -> str:
     return path.relative_to(assignment.folder).as_posix()
 
 
-def with_marks(
+def with_in_process_flags(
     tests: Sequence[TestResult],
     items: Mapping[str, pytest.Function],
     assignment: Assignment,
@@ -53,7 +53,9 @@ def with_marks(
         decorated = decoration(item, "__in_process__") or getattr(item.cls, "__in_process__", False)
         if decorated or MUST_RUN_IN_PROCESS in item.stash:
             return True
-        return bool(settings.listed and entries_for(item, file_of(item.path, assignment), settings))
+        return bool(
+            settings.listed and listed_names(item, file_of(item.path, assignment), settings)
+        )
 
     _check_entries(items.values(), assignment, settings)
     return [replace(t, in_process=True) if is_marked(items[t.id]) else t for t in tests]
@@ -79,7 +81,7 @@ def _names_of(item: pytest.Function, file: str) -> list[str]:
     return ["::".join(steps[: count + 1]) for count in range(len(steps))]
 
 
-def entries_for(item: pytest.Function, file: str, settings: InProcessSettings) -> list[str]:
+def listed_names(item: pytest.Function, file: str, settings: InProcessSettings) -> list[str]:
     """Return the keys of `settings.listed` that cover a test."""
     return [name for name in _names_of(item, file) if name in settings.listed]
 

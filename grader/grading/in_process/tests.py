@@ -25,7 +25,7 @@ from grader.feedback.notices import frame_at
 from grader.grading.decorators import layers_of
 from grader.grading.in_process.excerpts import TestPlace
 from grader.grading.in_process.files import ChosenFiles, CourseFiles, copies_of_modules
-from grader.grading.in_process.marks import classes_around, entries_for, file_of
+from grader.grading.in_process.marks import classes_around, file_of, listed_names
 from grader.grading.in_process.messages import TestToRun, Verdict, WouldExpose
 from grader.grading.run import TestRun
 from grader.grading.set_up import SuiteSetUp, protections_of
@@ -188,7 +188,7 @@ class InProcessTests:
             self._sides[side] = CourseFiles(
                 set_up.assignment, side, self._settings, places, set_up.reference
             )
-        entries = entries_for(self._items[test.id], place.file, self._settings)
+        entries = listed_names(self._items[test.id], place.file, self._settings)
         allowed = [file for entry in entries for file in self._settings.listed[entry]]
         less_visible = {self._places[t.id] for t in self._tests if _secrecy(t) > _secrecy(test)}
         return self._sides[side].choose(place, allowed, sorted(less_visible))

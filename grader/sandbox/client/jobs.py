@@ -11,7 +11,7 @@ from grader.sandbox.client.calls import WorkerEnded
 from grader.sandbox.client.connection import cause_of_death
 from grader.sandbox.client.time_budget import CallClock
 from grader.sandbox.launch.launcher import Launcher, WorkerProcess
-from grader.sandbox.wire.job_messages import Answer, FromJob, Interrupted
+from grader.sandbox.wire.job_messages import FromJob, Interrupted, JobDone
 from grader.sandbox.wire.messages import CallOutput
 
 _LOOKS_FOR_LAST_MESSAGE = 10
@@ -49,7 +49,7 @@ class _Job:
             if data == b"" or (data is None and was_gone):
                 raise WorkerEnded(cause_of_death(process.exit_status(), self._limits))
             for message in self._messages_in(data or b""):
-                if isinstance(message, Answer):
+                if isinstance(message, JobDone):
                     process.stop()
                     return message.data
                 if isinstance(message, Interrupted):  # a spawned worker watches its own CPU time

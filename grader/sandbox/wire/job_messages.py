@@ -20,10 +20,10 @@ class Interrupted(Struct, tag=True):
     lines: list[tuple[str, int, str]]  # whole path, line number and function; outermost first
 
 
-class Answer(Struct, tag=True):
+class JobDone(Struct, tag=True):
     """What the job returned."""
 
     data: bytes
 
 
-FromJob = SendSignal | Interrupted | Answer
+FromJob = SendSignal | Interrupted | JobDone

@@ -10,7 +10,7 @@ from typing import NoReturn
 import msgspec
 
 from grader.sandbox.wire.exit_statuses import LOST_CONNECTION, OUT_OF_MEMORY
-from grader.sandbox.wire.job_messages import Answer, FromJob, Interrupted, SendSignal
+from grader.sandbox.wire.job_messages import FromJob, Interrupted, JobDone, SendSignal
 from grader.sandbox.worker.repeatable import make_repeatable
 from grader.startup import collect_garbage_as_usual
 
@@ -43,7 +43,7 @@ class JobWorker:
             make_repeatable()
             answer = self._job(request)
             if _getpid() == self._pid:  # and not a fork that student code let run on
-                self._send(Answer(answer))
+                self._send(JobDone(answer))
         except MemoryError:
             _exit(OUT_OF_MEMORY)
         finally:

@@ -44,7 +44,7 @@ from grader.sandbox.worker.objects import WorkerReferences, plain_value
 from grader.sandbox.worker.repeatable import make_repeatable
 from grader.sandbox.worker.stateless import is_stateless
 from grader.sandbox.worker.streams import NoKeyboard, Prints
-from grader.sandbox.worker.variables import student_lines
+from grader.sandbox.worker.variables import traceback_lines
 from grader.sandbox.worker.versions import Versions
 from grader.startup import collect_garbage_as_usual
 
@@ -168,7 +168,7 @@ class Worker(Peer):
 
     def _output(self, stack: Iterable[tuple[types.FrameType, int]], has_raised: bool) -> CallOutput:
         own = [(f, line or 0) for f, line in stack if f.f_code.co_filename in self._files]
-        return CallOutput(self.prints.take(), student_lines(own, has_raised) if own else [])
+        return CallOutput(self.prints.take(), traceback_lines(own, has_raised) if own else [])
 
     def _load(self, request: Load, _: None) -> Any:
         self.most_sent = request.most_bytes

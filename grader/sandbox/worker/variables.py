@@ -34,7 +34,7 @@ class _Brief(reprlib.Repr):
         return f"<{type(x).__name__} object>"
 
 
-def student_lines(
+def traceback_lines(
     stack: Sequence[tuple[types.FrameType, int]], has_raised: bool
 ) -> list[TracebackLine]:
     """Return each line once. Where code was stopped by the clock, its variables would vary."""
