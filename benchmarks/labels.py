@@ -1,7 +1,7 @@
 """How often is a bug given the name of a misconception that it is not?
 
 Bugs from outside the library go through the real diagnosis. A name is wrong if the bug and the
-misconception then differ on any of many fresh inputs. docs/feedback.md has the figures.
+misconception then differ on any of many fresh inputs. docs/figures.md has the figures.
 """
 
 import ast
