@@ -74,7 +74,7 @@ def test_list_and_handouts_add_up_the_weights(course, tmp_path):
     run = priorgrade("handout", "week", "--course", course, "--out", tmp_path / "week.zip")
     assert run.returncode == 0, run.stderr
     with zipfile.ZipFile(tmp_path / "week.zip") as archive:
-        assert yaml.safe_load(archive.read("toy/assignment.yaml"))["points"] == 8
+        assert yaml.safe_load(archive.read("week/toy/assignment.yaml"))["points"] == 8
 
 
 @pytest.mark.parametrize("written", ["def halve(x:\n", "def double_it(x): ...\n", ""])
