@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from grader.course.stubs import FunctionName
+
 if TYPE_CHECKING:  # it brings NumPy, which publishing does without
-    from grader.course.stubs import FunctionName
-from grader.testing.markers import Misconception
+    from grader.testing.markers import Misconception
 
 
 class SolutionInfo(Struct, frozen=True):

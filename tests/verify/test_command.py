@@ -1,5 +1,8 @@
 """`verify` on a sound course, and on deliberately bad ones."""
 
+import subprocess
+import sys
+
 import pytest
 
 from grader.course.loading import load_assignment
@@ -31,6 +34,12 @@ def test_a_sound_homework_passes_and_its_part_is_checked_once(tmp_path):
         "stats: passed (3 tests, 1 example, 1 alternative, 2 misconceptions, 3 seeds)\n"
         "hw: passed (1 part)\n\n0 errors, 0 warnings.\n",
     )
+
+
+def test_the_check_before_publishing_starts_without_numpy():
+    program = "import sys, grader.verify.checks; sys.exit('numpy' in sys.modules)"
+    run = subprocess.run([sys.executable, "-c", program], capture_output=True)
+    assert (run.returncode, run.stderr) == (0, b"")
 
 
 def test_a_weak_suite_passes_with_warnings_and_mutants_show_its_gaps(tmp_path):
