@@ -7,8 +7,7 @@ from grader.course.assignment import Assignment
 from grader.course.late import ADJUSTMENTS_FILE, read_adjustments
 from grader.grading.adjusted_tests import with_adjusted_tests
 from grader.results.model import Result
-from grader.verify import scores
-from grader.verify.flaws import Flaw, in_course
+from grader.verify.flaws import Flaw, in_course, listed
 
 
 def check_total(assignment: Assignment, blank: Result) -> Iterator[Flaw]:
@@ -19,13 +18,15 @@ def check_total(assignment: Assignment, blank: Result) -> Iterator[Flaw]:
     totals = (blank.max_with_marks, with_adjusted_tests(blank, adjusted).max_with_marks)
     if not declared or any(math.isclose(declared, each, abs_tol=1e-4) for each in totals):
         return
-    if not blank.manual:
-        yield from scores.check_points(assignment, blank)
-        return
-    yield Flaw(
-        "error",
-        "points",
-        f"{in_course(assignment, assignment.folder / 'assignment.yaml')} declares {declared:g} "
-        f"points, but the tests add up to {blank.max_score:g}, and with 'manual' that makes "
-        f"{blank.max_with_marks:g}. Change 'points', a @weight or the points under 'manual'.",
-    )
+    file = in_course(assignment, assignment.folder / "assignment.yaml")
+    message = f"{file} declares {declared:g} points, but the tests add up to {blank.max_score:g}"
+    if blank.manual:
+        message += (
+            f", and with 'manual' that makes {blank.max_with_marks:g}. "
+            "Change 'points', a @weight or the points under 'manual'."
+        )
+    else:
+        message += ". Change 'points' or a @weight."
+        if unweighted := [test.id for test in blank.tests if not test.max_score]:
+            message += f" These tests have no weight:{listed(unweighted)}"
+    yield Flaw("error", "points", message)

@@ -33,20 +33,6 @@ def has_full_marks(result: Result) -> bool:
     return result.max_score > 0 and math.isclose(result.score, result.max_score)
 
 
-def check_points(assignment: Assignment, blank: Result) -> Iterator[Flaw]:
-    """The weights must add up to the declared total."""
-    if not math.isclose(blank.max_score, assignment.config.points, abs_tol=1e-4):
-        unweighted = [test.id for test in blank.tests if not test.max_score]
-        yield Flaw(
-            "error",
-            "points",
-            f"{in_course(assignment, assignment.folder / 'assignment.yaml')} declares "
-            f"{assignment.config.points:g} points, but the tests add up to {blank.max_score:g}. "
-            "Change 'points' or a @weight."
-            + (" These tests have no weight:" + listed(unweighted) if unweighted else ""),
-        )
-
-
 def check_coverage(
     assignment: Assignment, blank: Result, graded: Mapping[str, FunctionName]
 ) -> Iterator[Flaw]:
