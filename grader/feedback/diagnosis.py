@@ -14,7 +14,7 @@ from grader.feedback.failures import Evidence, Explainer
 from grader.feedback.findings import Answer, Finding, generic_finding
 from grader.feedback.formatting import format_call, format_value, shown
 from grader.feedback.notices import DEFINE_IT
-from grader.feedback.practice import KnownMistake, Outcome, PracticeTable, agree
+from grader.feedback.practice import KnownMistake, Outcome, PracticeTable, agree, wrong_cases
 from grader.feedback.resemblance import like_another_function, like_known_mistakes, likenesses
 from grader.feedback.source import Returns
 from grader.results.model import Diagnosis, Failure, TestResult
@@ -166,7 +166,7 @@ def _from_practice(
     has_failed: bool,
 ) -> Examined:
     outcomes = outcomes_of(calls)
-    wrong = [i for i, o in enumerate(outcomes) if not agree(o, table.right[i], table.tolerance)]
+    wrong = wrong_cases(outcomes, table)
     if not wrong:
         return Examined(None)
 
@@ -217,8 +217,7 @@ def example_of_mistake(
     function: str, mistake: KnownMistake, table: PracticeTable, explainer: Explainer, cause: str
 ) -> Failure | None:
     """Show what a known mistake does, from its record, where the student's own run is secret."""
-    pairs = enumerate(zip(mistake.outcomes, table.right, strict=True))
-    wrong = [i for i, pair in pairs if not agree(*pair, table.tolerance)]
+    wrong = wrong_cases(mistake.outcomes, table)
     if not wrong:
         return None
     i, name = wrong[0], explainer.functions[function].name

@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -51,6 +51,11 @@ def agree(outcome: Outcome, known: Outcome, tolerance: Tolerance) -> bool:
         return outcome.raised and known.raised
     same_effect = outcome.changed_arguments == known.changed_arguments
     return same_effect and not difference(outcome.value, known.value, tolerance)
+
+
+def wrong_cases(outcomes: Sequence[Outcome], table: PracticeTable) -> list[int]:
+    """Return the positions of the outcomes that differ from the reference's."""
+    return [i for i, o in enumerate(outcomes) if not agree(o, table.right[i], table.tolerance)]
 
 
 def load_tables(

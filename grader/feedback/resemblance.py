@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from grader.feedback.cases import Case, SeenCases
 from grader.feedback.formatting import format_call, format_value
-from grader.feedback.practice import KnownMistake, Outcome, PracticeTable, agree
+from grader.feedback.practice import KnownMistake, Outcome, PracticeTable, agree, wrong_cases
 
 _FEWEST = 3  # cases, or different answers, that must show a resemblance
 _FEWEST_SHARED = 5  # inputs that two functions are both tried on
@@ -47,7 +47,7 @@ def like_known_mistakes(
 ) -> Resemblance | None:
     """Return two known mistakes that explain it together, or one that explains most of it."""
     failures = {
-        each: _failures(found[each].mistake, table)
+        each: frozenset(wrong_cases(found[each].mistake.outcomes, table))
         for each in sorted(range(len(found)), key=lambda each: -len(found[each].same))
         if len(found[each].same) >= 2
     }
@@ -80,11 +80,6 @@ def like_known_mistakes(
                 same,
             )
     return None
-
-
-def _failures(mistake: KnownMistake, table: PracticeTable) -> frozenset[int]:
-    pairs = enumerate(zip(mistake.outcomes, table.right, strict=True))
-    return frozenset(i for i, pair in pairs if not agree(*pair, table.tolerance))
 
 
 def _told(mistake: KnownMistake) -> str:
