@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from grader.feedback.formatting import format_value
 from grader.sandbox import parse_statements
+from grader.text import one_line
 
 _LONGEST_FILE = 200_000
 _LONGEST_FUNCTION = 200  # lines
@@ -107,7 +108,7 @@ def _can_go_on(statement: ast.stmt) -> bool:
 
 def special_case_in(function: ast.FunctionDef | None, answer: str) -> str:
     """Return the docstring's one sentence such as "If it is empty, return 0.", for that answer."""
-    text = " ".join(((function and ast.get_docstring(function)) or "").split())
+    text = one_line((function and ast.get_docstring(function)) or "")
     sentences = re.split(r"(?<=\.) ", text)
     asks = rf"(If|When|For|With) .*\breturn `?{re.escape(answer)}(\.0)?`?\."
     found = [sentence for sentence in sentences if re.fullmatch(asks, sentence[:300])]

@@ -11,6 +11,7 @@ from grader.testing.comparison import difference
 from grader.testing.numbers import Tolerance
 from grader.testing.table_comparison import differing_cells
 from grader.testing.tables import columns_of, table_kind
+from grader.text import shortened
 
 Format = Callable[[Any], str]  # gives a plain value as source
 _MOST_ROWS, _MOST_COLUMNS = 10, 8
@@ -108,8 +109,7 @@ def _window(
     def short(value: object, is_label: bool = False) -> str:
         is_bare = type(value).__module__.startswith("pandas")
         is_bare |= is_label and isinstance(value, str) and value.isprintable()
-        text = str(value) if is_bare else format_plain(value)
-        return text if len(text) <= _WIDEST_CELL else f"{text[:_WIDEST_CELL]}…"
+        return shortened(str(value) if is_bare else format_plain(value), _WIDEST_CELL)
 
     return Shown(
         text,
