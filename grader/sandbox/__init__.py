@@ -25,7 +25,8 @@ if TYPE_CHECKING:
         Step,
         WorkerEnded,
     )
-    from grader.sandbox.client.jobs import GARBLED, run_job
+    from grader.sandbox.client.connection import GARBLED
+    from grader.sandbox.client.jobs import run_job
     from grader.sandbox.client.loading import Loaded
     from grader.sandbox.client.modules import StudentModules
     from grader.sandbox.client.settings import CallWrapper, Sandbox
@@ -71,7 +72,8 @@ _EXPORTS = {
         "Step",
         "WorkerEnded",
     ),
-    "client.jobs": ("GARBLED", "run_job"),
+    "client.connection": ("GARBLED",),
+    "client.jobs": ("run_job",),
     "client.loading": ("Loaded",),
     "client.modules": ("StudentModules",),
     "client.settings": ("CallWrapper", "Sandbox"),

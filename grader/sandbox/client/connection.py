@@ -25,6 +25,8 @@ from grader.sandbox.wire.messages import (
 )
 from grader.sandbox.wire.peer import Peer, Response
 
+GARBLED = "wrote to the grader's connection, which garbled its answer."
+
 _LOOKS_FOR_LAST_MESSAGE = 10
 _KILLED = -9
 _SKIPPING_SECONDS = 0.1
@@ -140,9 +142,7 @@ class Connection(Peer):
             raise self.end(problem, timed_out=True, output=self._ask_where_it_is_stuck())
 
     def _ask_where_it_is_stuck(self) -> CallOutput | None:
-        self._process.interrupt()
-        looks = (self._process.read() for _ in range(_LOOKS_FOR_LAST_MESSAGE))
-        parts = [next((data for data in looks if data is not None), b"")]
+        parts = [interrupt_and_read(self._process)]
         with suppress(ProtocolError, IndexError):  # IndexError: the message is not all there
             message, _ = self._frames.next(parts.pop)
             if isinstance(message, Stuck):
@@ -153,6 +153,13 @@ class Connection(Peer):
         self.ending = WorkerEnded("was stopped.")  # in case the next line finds a fault of ours
         self.ending = WorkerEnded(cause_of_death(self._process.exit_status(), self.limits))
         return self.ending
+
+
+def interrupt_and_read(process: WorkerProcess) -> bytes:
+    """Ask a worker where it is stuck, and return the first bytes that it sends, if any come."""
+    process.interrupt()
+    looks = (process.read() for _ in range(_LOOKS_FOR_LAST_MESSAGE))
+    return next((data for data in looks if data is not None), b"")
 
 
 def cause_of_death(status: int | None, limits: Limits) -> str:

@@ -8,14 +8,11 @@ import msgspec
 from grader.course.config import Limits
 from grader.errors import machine_fault
 from grader.sandbox.client.calls import WorkerEnded
-from grader.sandbox.client.connection import cause_of_death
+from grader.sandbox.client.connection import GARBLED, cause_of_death, interrupt_and_read
 from grader.sandbox.client.time_budget import CallClock
 from grader.sandbox.launch.launcher import Launcher, WorkerProcess
 from grader.sandbox.wire.job_messages import FromJob, Interrupted, JobDone
 from grader.sandbox.wire.messages import CallOutput
-
-_LOOKS_FOR_LAST_MESSAGE = 10
-GARBLED = "wrote to the grader's connection, which garbled its answer."
 
 
 def run_job(launcher: Launcher, folder: str, request: bytes, limits: Limits) -> bytes:
@@ -73,10 +70,9 @@ class _Job:
             raise self._end(GARBLED) from None
 
     def _where_it_is_stuck(self) -> Interrupted:
-        self._process.interrupt()
-        looks = (self._process.read() for _ in range(_LOOKS_FOR_LAST_MESSAGE))
+        data = interrupt_and_read(self._process)
         try:
-            return msgspec.json.decode(next(filter(None, looks), b""), type=Interrupted)
+            return msgspec.json.decode(data, type=Interrupted)
         except (msgspec.DecodeError, ValueError, RecursionError):
             return Interrupted([])
 

@@ -15,7 +15,7 @@ from grader.course.stubs import FunctionName, function_names
 from grader.course.submission import Submission
 from grader.errors import GraderError, machine_fault
 from grader.sandbox.client.calls import CallRefused, NotDefined, WorkerEnded
-from grader.sandbox.client.connection import Connection
+from grader.sandbox.client.connection import GARBLED, Connection
 from grader.sandbox.client.loading import Loaded, load
 from grader.sandbox.client.permissions import ClientReferences
 from grader.sandbox.client.settings import Sandbox
@@ -99,7 +99,7 @@ class Workers:
             error = machine_fault(OSError(errno.ENOMEM, os.strerror(errno.ENOMEM)))
         elif isinstance(error, Exception) and not isinstance(error, GraderError):
             # Whatever else a reply does to us is the sender's doing.
-            error = connection.end("wrote to the grader's connection, which garbled its answer.")
+            error = connection.end(GARBLED)
         if connection is self._connection:  # not so if a callback's request has lost it already
             self.stop(by_a_crash=True)
             if isinstance(error, WorkerEnded) and error.timed_out:
