@@ -38,8 +38,9 @@ def differing_cells(
     """Return the row and column of each cell in which two tables of one shape differ."""
     if table_kind(expected) == "sparse matrix":
         return _differing_entries(actual, expected, tolerance)
-    wrong = np.zeros((len(expected), len(columns_of(expected))), dtype=bool)
-    for position, pair in enumerate(zip(columns_of(actual), columns_of(expected), strict=True)):
+    pairs = list(zip(columns_of(actual), columns_of(expected), strict=True))
+    wrong = np.zeros((len(expected), len(pairs)), dtype=bool)
+    for position, pair in enumerate(pairs):
         wrong[:, position] = _wrong_cells(*pair, tolerance, differs)
     return np.argwhere(wrong)
 
@@ -49,9 +50,10 @@ def _columns(actual: Any, expected: Any, differs: Differs) -> str:
     if len(theirs) == len(ours) and not len(_wrong_labels(theirs, ours, differs)):
         return ""
     theirs, ours = theirs.tolist(), ours.tolist()
-    if missing := [label for label in ours if label not in set(theirs)]:
+    returned, wanted = set(theirs), set(ours)
+    if missing := [label for label in ours if label not in returned]:
         return f"returned no column {_label(missing[0])}"
-    if extra := [label for label in theirs if label not in set(ours)]:
+    if extra := [label for label in theirs if label not in wanted]:
         return f"returned a column {_label(extra[0])} that is not expected"
     return "returned its columns in the wrong order" if len(theirs) == len(ours) else ""
 
