@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import pytest
 from msgspec.structs import replace
@@ -28,7 +28,7 @@ from grader.grading.run import TestRun
 from grader.grading.scoring import leaderboard_entry, score_test
 from grader.grading.set_up import SuiteSetUp
 from grader.results.model import Diagnosis, Failure, LeaderboardEntry, Notice, Result, TestResult
-from grader.results.visibility import ORDER
+from grader.results.visibility import secrecy_of
 from grader.sandbox import CallLog, StudentCode, TimeBudget
 
 if TYPE_CHECKING:
@@ -114,17 +114,6 @@ def _blank_for(suite: CollectedSuite, request: GradeRequest) -> Result:
     )
 
 
-class _Secrecy(NamedTuple):
-    """How late students see a test. Tests run in this order, so none can show a later secret."""
-
-    visibility: int
-    hides_errors: bool
-
-
-def _secrecy(test: TestResult) -> _Secrecy:
-    return _Secrecy(ORDER.index(test.visibility), bool(test.hidden_error))
-
-
 class _SubmissionRun:
     def __init__(self, suite: CollectedSuite, student: StudentCode, timed: bool = False) -> None:
         self.suite, self.student, self._timed = suite, student, timed
@@ -161,7 +150,7 @@ class _SubmissionRun:
                 )
 
     def run_tests(self, tests: Sequence[TestResult]) -> None:
-        for secrecy, same in itertools.groupby(sorted(tests, key=_secrecy), _secrecy):
+        for secrecy, same in itertools.groupby(sorted(tests, key=secrecy_of), secrecy_of):
             group = list(same)
             for test in (t for t in group if t.in_process and t.id not in self.results):
                 self._run_one(test, self.suite.items[test.id], None)
@@ -182,7 +171,7 @@ class _SubmissionRun:
             self.run_tests([test])
             return self.results[test.id]
 
-        tests = sorted(tests, key=_secrecy)
+        tests = sorted(tests, key=secrecy_of)
         for result in run_with_reference(self.suite.set_up, self.student, callees, tests, run_one):
             self.results[result.id] = result
 

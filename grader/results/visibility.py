@@ -1,12 +1,24 @@
 """The one place that decides what a student may see."""
 
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from msgspec.structs import replace
 
 from grader.results.model import Failure, Result, TestResult, Visibility, total
 
 ORDER: tuple[Visibility, ...] = get_args(Visibility)  # from the most visible to the least
+
+
+class Secrecy(NamedTuple):
+    """How late students see a test. Tests run in this order, so none can show a later secret."""
+
+    visibility: int
+    hides_errors: bool
+
+
+def secrecy_of(test: TestResult) -> Secrecy:
+    """Return a value that is greater for a test of which students see less."""
+    return Secrecy(ORDER.index(test.visibility), bool(test.hidden_error))
 
 
 def student_view(result: Result, released: Visibility = "visible") -> Result:

@@ -30,7 +30,7 @@ from grader.grading.in_process.messages import TestToRun, Verdict, WouldExpose
 from grader.grading.run import TestRun
 from grader.grading.set_up import SuiteSetUp, protections_of
 from grader.results.model import Failure, Shown, TestResult
-from grader.results.visibility import ORDER
+from grader.results.visibility import secrecy_of
 from grader.sandbox import (
     GARBLED,
     CallRefused,
@@ -190,7 +190,7 @@ class InProcessTests:
             )
         entries = listed_names(self._items[test.id], place.file, self._settings)
         allowed = [file for entry in entries for file in self._settings.listed[entry]]
-        less_visible = {self._places[t.id] for t in self._tests if _secrecy(t) > _secrecy(test)}
+        less_visible = {self._places[t.id] for t in self._tests if secrecy_of(t) > secrecy_of(test)}
         return self._sides[side].choose(place, allowed, sorted(less_visible))
 
     def _fill_folder(self, top: Path, test: TestResult, submission: Submission) -> TestToRun:
@@ -253,10 +253,6 @@ class InProcessTests:
             error = Mistake(name, failure.message, hint)
         run.student.check_disk(error)
         run.evidence = Evidence(failure, error, None)
-
-
-def _secrecy(test: TestResult) -> tuple[int, bool]:
-    return ORDER.index(test.visibility), bool(test.hidden_error)
 
 
 def _shown(text: str | None) -> Shown | None:
