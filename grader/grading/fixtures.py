@@ -22,6 +22,16 @@ Arguments = tuple[Any, ...]
 MakeCase = Callable[[np.random.RandomState, int], Arguments]
 
 
+def uses_reference(item: pytest.Function) -> bool:
+    """Say whether a test has a fixture that gives it the reference."""
+    return bool({"reference", "matches_reference"} & {*item.fixturenames})
+
+
+def rng_seed(item: pytest.Item, assignment: Assignment, course_seed: str) -> int:
+    """Return the seed of a test's `rng`, which is the same wherever the test runs."""
+    return seed_for(course_seed, assignment.name, item.nodeid.partition("::")[2])
+
+
 class Fixtures:
     """A pytest plugin."""
 
@@ -40,7 +50,7 @@ class Fixtures:
 
     def import_reference_if_used(self, items: Iterable[pytest.Function]) -> None:
         """Import the reference now, once, rather than for each submission."""
-        if any({"reference", "matches_reference"} & {*item.fixturenames} for item in items):
+        if any(map(uses_reference, items)):
             self._reference(self._assignment.modules[0])
 
     def _reference(self, module: str) -> ModuleType:
@@ -63,8 +73,7 @@ class Fixtures:
         self._unused_rngs = {item: self._new_rng(item) for item in users}
 
     def _new_rng(self, item: pytest.Item) -> np.random.RandomState:
-        test = item.nodeid.partition("::")[2]
-        return np.random.RandomState(seed_for(self._seed, self._assignment.name, test))
+        return np.random.RandomState(rng_seed(item, self._assignment, self._seed))
 
     @pytest.fixture
     def rng(self) -> np.random.RandomState:

@@ -23,6 +23,7 @@ from grader.feedback.failures import Evidence
 from grader.feedback.formatting import tidy_picture
 from grader.feedback.notices import frame_at
 from grader.grading.decorators import layers_of
+from grader.grading.fixtures import rng_seed, uses_reference
 from grader.grading.in_process.excerpts import TestPlace
 from grader.grading.in_process.files import ChosenFiles, CourseFiles, copies_of_modules
 from grader.grading.in_process.marks import classes_around, file_of, listed_names
@@ -209,7 +210,7 @@ class InProcessTests:
                 path.write_bytes(data)
                 path.chmod(0o755)  # a test may run it
         cases = [other for other, its in self._places.items() if its == place]
-        module, words = settings.modules.get(place.file, ""), (set_up.seed, set_up.assignment.name)
+        module = settings.modules.get(place.file, "")
         folders = (posixpath.join(chosen.folder, name) for name in (*settings.import_folders, "."))
         return TestToRun(
             folder=chosen.folder,
@@ -224,8 +225,8 @@ class InProcessTests:
             students=[*(f"{m}.py" for m in own_modules(set_up.sandbox, submission)), *copies],
             modules=list(set_up.assignment.modules),
             limits=set_up.assignment.config.limits,
-            random_seed=seed_for(*words, "in process", place.file),
-            rng_seed=seed_for(*words, item.nodeid.partition("::")[2]),
+            random_seed=seed_for(set_up.seed, set_up.assignment.name, "in process", place.file),
+            rng_seed=rng_seed(item, set_up.assignment, set_up.seed),
         )
 
     def _take(self, verdict: Verdict, item: pytest.Function, run: TestRun) -> None:
@@ -271,7 +272,7 @@ def _is_installed_package(name: str) -> bool:
 
 def _exposure(item: pytest.Function, files: ChosenFiles) -> str:
     """Return what the test would give away, and what to do. It completes "It ..."."""
-    if {"reference", "matches_reference"} & {*item.fixturenames}:
+    if uses_reference(item):
         return "uses the reference. Write the expected values into the test, or run it as usual."
     if files.solutions:
         return (
