@@ -9,7 +9,7 @@ import msgspec
 
 import grader
 from grader.course.assignment import Assignment
-from grader.course.inventory import grading_files, imported_by_grading
+from grader.course.inventory import Paths, grading_files, imported_by
 from grader.course.requirements import installed_versions, providers
 from grader.files.folders import files_in
 from grader.files.text import read_bytes
@@ -37,14 +37,15 @@ def grader_digest() -> str:
 
 def suite_digest(assignment: Assignment, seed: str, require_protection: bool) -> str:
     """Return the digest of all that decides a result, but for the submission."""
-    suite = (files_digest(grading_files(assignment)), seed, require_protection)
-    return digest(suite, grader_digest(), sys.version, _package_versions(assignment))
+    files = grading_files(assignment)
+    suite = (files_digest(files), seed, require_protection)
+    return digest(suite, grader_digest(), sys.version, _package_versions(assignment, files))
 
 
-def _package_versions(assignment: Assignment) -> dict[str, str]:
+def _package_versions(assignment: Assignment, files: Paths) -> dict[str, str]:
     """Return the versions of all that the tests and the students' code can import."""
     configs = [part.config for part in (assignment, *assignment.parts)]
-    names = imported_by_grading(assignment).union(*(config.imports for config in configs))
+    names = imported_by(files).union(*(config.imports for config in configs))
     names -= {"grader", *_ALWAYS_USED, *sys.stdlib_module_names}
     provided = providers() if names else {}  # slow, as it reads every project's list of files
     projects = [project for name in names for project in provided.get(name, [name])]

@@ -141,9 +141,8 @@ def shared_files(assignment: Assignment) -> Paths:
         wanted.update(*map(_names_outside, new.values()))
 
 
-def imported_by_grading(assignment: Assignment) -> set[str]:
-    """Return the top-level names that the grading files import and that the course lacks."""
-    files = grading_files(assignment)
+def imported_by(files: Paths) -> set[str]:
+    """Return the top-level names that the files import, but for those that are among them."""
     imported = imported_names(node for p in files.values() for node in all_nodes(_code_in(p)))
     return {name.partition(".")[0] for name in imported} - _steps_of(files) - {""}
 
