@@ -7,10 +7,13 @@ import click
 
 from grader.cli.options import (
     PATH,
+    check_column,
+    column_option,
     course_option,
     force_option,
     release_option,
     require_protection_option,
+    roster_option,
     seed_option,
 )
 from grader.errors import GraderError, InputError
@@ -20,13 +23,8 @@ from grader.errors import GraderError, InputError
 @click.argument("name")
 @click.argument("source", type=PATH)
 @click.option("--out", type=PATH, metavar="DIR", help="Default: build/batch/NAME.")
-@click.option(
-    "--roster",
-    type=PATH,
-    metavar="FILE",
-    help="The class, as CSV or .xlsx. A Canvas gradebook or Moodle worksheet comes back filled in.",
-)
-@click.option("--column", metavar="TITLE", help="The Canvas gradebook's column to fill in.")
+@roster_option
+@column_option
 @click.option(
     "--marks",
     type=PATH,
@@ -79,8 +77,7 @@ def batch_command(
     from grader.batch.terminal import progress_bar, summary
     from grader.course.loading import find_course, load_assignment, load_course_config
 
-    if column and not roster:
-        raise click.UsageError("--column needs the Canvas gradebook as --roster.")
+    check_column(column, roster)
     if locate and dask:
         raise click.UsageError("--locate works only on this machine. Leave out --dask.")
     course = find_course(course)

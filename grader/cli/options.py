@@ -24,3 +24,18 @@ require_protection_option = click.option(
     help="Refuse to grade where student code could read the solutions.",
 )
 force_option = click.option("--force", is_flag=True, help="Overwrite files that are in the way.")
+roster_option = click.option(
+    "--roster",
+    type=PATH,
+    metavar="FILE",
+    help="The class, as CSV or .xlsx. A Canvas gradebook or Moodle worksheet comes back filled in.",
+)
+column_option = click.option(
+    "--column", metavar="TITLE", help="The Canvas gradebook's column to fill in."
+)
+
+
+def check_column(column: str | None, roster: Path | None) -> None:
+    """Refuse `--column` without a gradebook to look for it in."""
+    if column and not roster:
+        raise click.UsageError("--column needs the Canvas gradebook as --roster.")

@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from grader.cli.options import PATH, course_option, force_option
+from grader.cli.options import (
+    PATH,
+    check_column,
+    column_option,
+    course_option,
+    force_option,
+    roster_option,
+)
 
 if TYPE_CHECKING:
     from grader.quiz.marking import MarkedRow
@@ -23,13 +30,8 @@ if TYPE_CHECKING:
     help="Write scores.csv, mistakes.csv, review.csv and a page for each student. "
     "Default with --roster: quiz-marked.",
 )
-@click.option(
-    "--roster",
-    type=PATH,
-    metavar="FILE",
-    help="The class, as CSV or .xlsx. A Canvas gradebook or Moodle worksheet comes back filled in.",
-)
-@click.option("--column", metavar="TITLE", help="The Canvas gradebook's column to fill in.")
+@roster_option
+@column_option
 @course_option
 @force_option
 def mark_command(
@@ -53,8 +55,7 @@ def mark_command(
     from grader.quiz.key import read_key
     from grader.quiz.terminal import columns
 
-    if column and not roster:
-        raise click.UsageError("--column needs the Canvas gradebook as --roster.")
+    check_column(column, roster)
     out = out or (Path("quiz-marked") if roster else None)
     key = read_key(key_file)
     marked = marking.mark_sheet(key, answers)
