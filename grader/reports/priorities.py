@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from grader.results.model import Diagnosis, Result, total
+from grader.text import all_of
 
 
 def most_costly_first(view: Result) -> list[str]:
@@ -51,8 +52,7 @@ def told_once(diagnoses: Sequence[Diagnosis], order: Sequence[str]) -> dict[str,
         first, *rest = [
             name for name in order if name in found and _mistake(found[name]) == mistake
         ]
-        others = " and ".join(filter(None, [", ".join(rest[:-1]), rest[-1]]))
-        hint = f"{found[first].hint} The same mistake is in {others}."
+        hint = f"{found[first].hint} The same mistake is in {all_of(rest)}."
         found[first] = replace(found[first], hint=hint)
         for name in rest:
             hint = f"The same mistake as in {first}."
