@@ -128,12 +128,12 @@ def _extra_data(result: Result, graded: bool) -> dict[str, Any]:
         "protections": {
             "layers": list(result.protections.layers),
             "solutions_protected": result.protections.solutions_protected,
-            **_in_process(result),
+            **_in_process(result, graded),
         },
     }
 
 
-def _in_process(result: Result) -> dict[str, Any]:
+def _in_process(result: Result, graded: bool) -> dict[str, Any]:
     tests = [test for test in result.tests if test.in_process]
     summary = {
         "score": total([test.score for test in tests]),
@@ -141,6 +141,6 @@ def _in_process(result: Result) -> dict[str, Any]:
         "note": "The tests marked in_process ran beside the student's code. Determined code could "
         "have forged their results.",
     }
-    if result.status == "grader_fault" or result.undecided:
+    if not graded:
         del summary["score"]
     return {"in_process": summary} if tests else {}
