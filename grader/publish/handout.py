@@ -26,7 +26,8 @@ from grader.grading.suite import Suite
 from grader.publish.allow_list import files_to_hand_out
 from grader.publish.bundle import Bundle, Files, under
 from grader.publish.wheel import installable
-from grader.reports.outline import points, tests_by_function
+from grader.reports.outline import tests_by_function
+from grader.reports.score import points
 from grader.results.model import OTHER, ManualResult, Result, TestResult, total
 from grader.templating import render
 from grader.text import markdown_prose, some_of

@@ -8,8 +8,7 @@ from msgspec.structs import replace
 from grader.reports.credit import credit_note, credit_of_test, references_used
 from grader.reports.failures import evidence, reason
 from grader.reports.priorities import most_costly_first, told_once
-from grader.reports.score import out_of, score_line
-from grader.reports.score import points as points
+from grader.reports.score import out_of, points, score_line
 from grader.results.model import (
     OTHER,
     Diagnosis,
