@@ -157,10 +157,15 @@ def _rows_of_parts(homework: Assignment, blanks: list[Result]) -> list[Row]:
     return [*rows, _row("**Total**", tests, public, joined.manual)]
 
 
-def _readme(assignment: Assignment, whole: Assignment, rows: list[Row]) -> bytes:
+def lesson_of(assignment: Assignment) -> str:
+    """Return the instructor's README, or just a heading if there is none."""
     path = assignment.folder / "README.md"
-    lesson = read_text(path).strip() if path.is_file() else ""
-    lesson = lesson or f"# {markdown_prose(assignment.config.title)}"
+    text = read_text(path).strip() if path.is_file() else ""
+    return text or f"# {markdown_prose(assignment.config.title)}"
+
+
+def _readme(assignment: Assignment, whole: Assignment, rows: list[Row]) -> bytes:
+    lesson = lesson_of(assignment)
     if banned := ", ".join(f"`{name}`" for name in assignment.config.forbid):
         lesson += (
             "\n\n## Not allowed\n\nA function earns no points if it uses one of these, itself or "

@@ -9,11 +9,10 @@ from grader.course.assignment import Assignment, stub_path
 from grader.course.python_files import parse_file
 from grader.course.python_source import ParsedFile
 from grader.course.stubs import function_names, read_stubs
-from grader.files.text import read_text
 from grader.grading.suite import Suite
 from grader.publish.bundle import Bundle
+from grader.publish.handout import lesson_of
 from grader.templating import render
-from grader.text import markdown_prose
 
 _Cell = tuple[str, str]  # "markdown" or "code", and the source
 
@@ -65,10 +64,8 @@ def _notebooks(part: Assignment, values: Mapping[str, object]) -> Iterator[tuple
 
 def _lesson(part: Assignment) -> list[str]:
     """Return the README, cut before each second-level heading that is not in a block of code."""
-    path = part.folder / "README.md"
-    text = read_text(path).strip() if path.is_file() else ""
     sections, in_code = [""], False
-    for line in (text or f"# {markdown_prose(part.config.title)}").split("\n"):
+    for line in lesson_of(part).split("\n"):
         in_code ^= line.lstrip().startswith(("```", "~~~"))
         if line.startswith("## ") and not in_code:
             sections.append("")
