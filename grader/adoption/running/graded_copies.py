@@ -6,8 +6,9 @@ module, the tests grade that copy, and everyone gets full marks.
 """
 
 import contextlib
+import functools
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from importlib.util import resolve_name
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -111,18 +112,21 @@ def _modules_in(files: Collection[str]) -> dict[str, str]:
     return found
 
 
-def _imports_of(module: str, file: str, source: bytes) -> Iterator[str]:
+@functools.lru_cache(maxsize=512)  # test files share their helpers
+def _imports_of(module: str, file: str, source: bytes) -> frozenset[str]:
     text = decode(source) or ""
     nodes = all_nodes(text)
     names = set(imported_names(nodes))
     if "import_module" in text or "__import__" in text:
         names |= strings_in(nodes)
     package = module if file.endswith("__init__.py") else module.rpartition(".")[0]
+    found: set[str] = set()
     for name in names:
         with contextlib.suppress(ImportError):  # more dots than there are packages above
             steps = resolve_name(name, package).split(".")
             if all(step.isidentifier() for step in steps):
-                yield from (".".join(steps[: count + 1]) for count in range(len(steps)))
+                found.update(".".join(steps[: count + 1]) for count in range(len(steps)))
+    return frozenset(found)
 
 
 def _is_a_copy(file: str, source: bytes, module: str, graded: Collection[str]) -> bool:
