@@ -91,6 +91,11 @@ def bound_names(node: ast.stmt) -> list[str]:
     return []
 
 
+def defined_names(file: ParsedFile) -> list[str]:
+    """Return the names of a file's top-level functions and classes."""
+    return [node.name for node in file.tree.body if isinstance(node, DefinitionNode)]
+
+
 def functions_in(parent: ast.Module | ast.ClassDef) -> dict[str, FunctionNode]:
     """Return the top-level functions, and the methods as `Class.method`."""
     found: dict[str, FunctionNode] = {}

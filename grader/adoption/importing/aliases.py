@@ -9,8 +9,8 @@ from grader.adoption.running.graded_copies import graded_copy, imports_by_test, 
 from grader.adoption.running.settings import Adopted
 from grader.course.python_files import python_among
 from grader.course.python_source import (
-    DefinitionNode,
     ParsedFile,
+    defined_names,
     imported_names,
     nodes_when_imported,
 )
@@ -74,10 +74,7 @@ def refuse_graded_copy(
     path: Path, files: Mapping[str, bytes], adopted: Adopted, solutions: Mapping[str, ParsedFile]
 ) -> None:
     """Raise InputError if, in spite of the aliases, a test file grades a copy of the solution."""
-    defined = {
-        module: [node.name for node in source.tree.body if isinstance(node, DefinitionNode)]
-        for module, source in solutions.items()
-    }
+    defined = {module: defined_names(source) for module, source in solutions.items()}
     if copy := graded_copy(files, adopted, defined):
         raise InputError(
             f"{path}: {copy.describe()} If the student's file takes its place, delete it from the "

@@ -10,7 +10,7 @@ from grader.adoption.running.settings import Adopted, discovered, empty_packages
 from grader.authoring.drafts import write_new
 from grader.authoring.dry_run import scratch_folder
 from grader.course.python_files import python_among
-from grader.course.python_source import DefinitionNode
+from grader.course.python_source import defined_names
 from grader.errors import InputError
 from grader.grading.in_process.files import copies_of_modules
 from grader.processes import ChildFailed, call_in_child
@@ -26,17 +26,13 @@ def observe(
     visibility: str = "visible",
 ) -> Observations:
     """Return what happens when the tests among `files` run on the solution among them."""
+    solutions = python_among({f"{m}.py": files[f"{m}.py"] for m in modules})
     run = ObservedRun(
         modules=list(modules),
         support=list(support),
         test_modules=discovered(files, adopted),
         adopted=adopted,
-        graded=[
-            node.name
-            for source in python_among({f"{m}.py": files[f"{m}.py"] for m in modules}).values()
-            for node in source.tree.body
-            if isinstance(node, DefinitionNode)
-        ],
+        graded=[name for source in solutions.values() for name in defined_names(source)],
         visibility=visibility,
     )
     with scratch_folder() as scratch:

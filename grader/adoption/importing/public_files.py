@@ -13,9 +13,9 @@ from grader.adoption.running.settings import Adopted
 from grader.authoring.solution_files import files_of_module
 from grader.course.python_files import python_among
 from grader.course.python_source import (
-    DefinitionNode,
     ParsedFile,
     bound_names,
+    defined_names,
     imported_packages,
     strings_in,
 )
@@ -94,12 +94,7 @@ def _only_offers_classes(
     source = python_among(files_of_module(module, files)).get(f"{module}.py")
     if source is None or imported_packages([source]) & {"unittest", "gradescope_utils", *solutions}:
         return False
-    solved = {
-        node.name
-        for solution in solutions.values()
-        for node in solution.tree.body
-        if isinstance(node, DefinitionNode)
-    }
+    solved = {name for solution in solutions.values() for name in defined_names(solution)}
     harmless = ast.ClassDef | ast.Import | ast.ImportFrom | ast.Expr
     return all(
         isinstance(node, harmless) and not solved.intersection(bound_names(node))

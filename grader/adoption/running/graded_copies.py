@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 from grader.adoption.running.settings import Adopted, discovered
 from grader.course.python_source import (
-    DefinitionNode,
     all_nodes,
+    defined_names,
     imported_names,
     parse_text,
     strings_in,
@@ -132,6 +132,5 @@ def _imports_of(module: str, file: str, source: bytes) -> frozenset[str]:
 def _is_a_copy(file: str, source: bytes, module: str, graded: Collection[str]) -> bool:
     """Say whether a file defines all graded names or, if it is named like the student's, any."""
     parsed = parse_text(decode(source) or "")
-    statements = parsed.tree.body if parsed else []
-    defined = {node.name for node in statements if isinstance(node, DefinitionNode)} & {*graded}
+    defined = {*defined_names(parsed)} & {*graded} if parsed else set()
     return bool(defined) and (file.endswith(f"/{module}.py") or defined == {*graded})
