@@ -48,4 +48,9 @@ class Observations(Struct):
 
     def tests_in(self, entry: str) -> list[str]:
         """Return the tests of a file or a class, or the one test of that name."""
-        return [test for test in self.times if f"{test}::".startswith(f"{entry}::")]
+        return [test for test in self.times if covers(entry, test)]
+
+
+def covers(entry: str, name: str) -> bool:
+    """Say whether `entry` names that test, its class or its file."""
+    return f"{name}::".startswith(f"{entry}::")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from grader.adoption.importing.observations import Observations
+from grader.adoption.importing.observations import Observations, covers
 from grader.authoring.drafts import Draft, write_new
 from grader.authoring.dry_run import name_of_test, scratch_folder
 from grader.course.assignment import reference_submission
@@ -36,11 +36,6 @@ class Placement:
 def plain_name(test: TestResult) -> str:
     """Return a test's name without its parameters."""
     return name_of_test(test).partition("[")[0]
-
-
-def covers(entry: str, name: str) -> bool:
-    """Say whether `entry` names that test, its class or its file."""
-    return f"{name}::".startswith(f"{entry}::")
 
 
 class Placer:

@@ -4,8 +4,8 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 
-from grader.adoption.importing.observations import Observations
-from grader.adoption.importing.placing import Placement, covers, plain_name
+from grader.adoption.importing.observations import Observations, covers
+from grader.adoption.importing.placing import Placement, plain_name
 from grader.authoring.drafts import listing
 from grader.authoring.dry_run import name_of_test, what_went_wrong
 from grader.results.model import Result
