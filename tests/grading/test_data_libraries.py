@@ -1,5 +1,9 @@
 """An assignment that uses pandas and pyplot, graded by the real command."""
 
+import os
+import shutil
+from importlib.util import find_spec
+
 import pytest
 
 from tests.commands import write_files
@@ -75,7 +79,7 @@ def points(x):
 
 
 @pytest.fixture(scope="module")
-def graded(tmp_path_factory):
+def course(tmp_path_factory):
     files = {
         "assignments/toy/assignment.yaml": (
             "title: Toy\nimports: [pandas, matplotlib]\ndefault_visibility: visible\n"
@@ -84,11 +88,26 @@ def graded(tmp_path_factory):
         "solutions/toy/toy.py": define(REFERENCE) + SHOP,
         "solutions/toy/test_hidden.py": TESTS,
     }
-    return grade_toy(write_files(tmp_path_factory.mktemp("data") / "course", files), STUDENT + SHOP)
+    return write_files(tmp_path_factory.mktemp("data") / "course", files)
+
+
+@pytest.fixture(scope="module")
+def graded(course):
+    return grade_toy(course, STUDENT + SHOP)
 
 
 def test_pyplot_works_and_a_changed_attribute_is_seen(graded):
     assert graded.score == 4 + 16
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root gives a worker another user id")
+def test_pyplot_finds_its_fonts_below_a_closed_folder(course, tmp_path):
+    tmp_path.chmod(0o700)
+    (package,) = find_spec("matplotlib").submodule_search_locations
+    shutil.copytree(package, tmp_path / "site/matplotlib")
+    env = {"PYTHONPATH": str(tmp_path / "site")}
+    copy = shutil.copytree(course, tmp_path / "course")
+    assert grade_toy(copy, STUDENT + SHOP, env=env).score == 4 + 16
 
 
 def test_the_cell_that_differs_is_shown_with_its_labels(graded):

@@ -7,6 +7,7 @@ with `plan.descriptors` still open. docs/security.md says what each layer gives.
 from grader.sandbox.confinement.disk import bytes_used
 from grader.sandbox.confinement.layers import ConfinementPlan, Sizes, confine
 from grader.sandbox.confinement.planning import make_plan
+from grader.sandbox.confinement.private_python import reroute
 from grader.sandbox.confinement.processes import (
     become_subreaper,
     die_with_parent,
@@ -23,5 +24,6 @@ __all__ = [
     "die_with_parent",
     "guard_this_process",
     "make_plan",
+    "reroute",
     "sweep",
 ]

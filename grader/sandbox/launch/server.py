@@ -24,7 +24,7 @@ from grader.sandbox import confinement
 from grader.sandbox.launch.folders import remove_folder
 from grader.sandbox.launch.launcher import READY, LaunchSettings
 from grader.sandbox.launch.packages import import_allowed
-from grader.sandbox.launch.pyplot import prepare_pyplot
+from grader.sandbox.launch.pyplot import prepare_pyplot, reroute_fonts
 from grader.sandbox.launch.server_messages import (
     MOST_BYTES,
     Greeting,
@@ -85,6 +85,8 @@ class _Server:
             plan = confinement.make_plan(
                 paths, settings.secrets, settings.scratch, programs=bool(settings.job)
             )
+            if "matplotlib" in installed:
+                reroute_fonts(plan.opened)
         except (ImportError, OSError) as error:
             self._send(Greeting(missing_package=getattr(error, "name", None), problem=str(error)))
             self._control.recv(1)  # the folder is in use until the other side has finished
