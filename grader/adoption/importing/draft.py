@@ -228,14 +228,18 @@ def _name_tests(stubs: Mapping[str, str]) -> list[ExampleTest]:
     """Return tests that give `check` something to run, and give nothing away."""
     tests = []
     for module, stub in stubs.items():
-        names = [name for name, _ in tasks_of(stub)]
+        # Only a look into the module shows what loaded: an imported name is always callable.
+        # `negate` may be a function in negate.py, and the module then needs another name.
         is_hidden = any(module in bound_names(node) for node in ast.parse(stub).body)
-        prefix = "" if is_hidden else f"{module}."  # `negate` may be a function in negate.py
+        alias = f"{module}_module" if is_hidden else module
+        opening = f"import {module} as {alias}\n" if is_hidden else ""
         tests += [
             ExampleTest(
-                f"{name}_is_in_{module}", f"{name} loads.", f"assert callable({prefix}{name})"
+                f"{name}_is_in_{module}",
+                f"{name} loads.",
+                f"{opening}assert callable({alias}.{name})",
             )
-            for name in names
+            for name, _ in tasks_of(stub)
         ]
     return tests or [ExampleTest(f"{m}_loads", f"{m}.py loads.", f"assert dir({m})") for m in stubs]
 
