@@ -36,12 +36,30 @@ def all_nodes(text: str) -> list[ast.AST]:
 def nodes_when_imported(files: Iterable[ParsedFile]) -> list[ast.AST]:
     """Return the files' nodes, without those under `if __name__ == "__main__":`."""
     statements = (statement for file in files for statement in file.tree.body)
-    return [node for top in statements if not is_main_guard(top) for node in ast.walk(top)]
+    return [node for top in when_imported(statements) for node in ast.walk(top)]
+
+
+def when_imported(statements: Iterable[ast.stmt]) -> Iterator[ast.stmt]:
+    """Yield the statements, with only its `else` in place of `if __name__ == "__main__":`."""
+    for statement in statements:
+        if isinstance(statement, ast.If) and is_main_guard(statement):
+            yield from statement.orelse
+        else:
+            yield statement
 
 
 def is_main_guard(node: ast.AST) -> bool:
     """Say whether a statement is `if __name__ == "__main__":`."""
-    return isinstance(node, ast.If) and "__main__" in ast.unparse(node.test)
+    return isinstance(node, ast.If) and _needs_main(node.test)
+
+
+def _needs_main(test: ast.expr) -> bool:
+    match test:
+        case ast.BoolOp(ast.And(), parts):
+            return any(map(_needs_main, parts))
+        case ast.Compare(ops=[ast.Eq() | ast.In() | ast.Is()]):
+            return "__main__" in ast.unparse(test)
+    return False
 
 
 def imported_names(nodes: Iterable[ast.AST]) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import ast
 from dataclasses import dataclass, field
 
-from grader.course.python_source import FunctionNode, bound_names, is_main_guard
+from grader.course.python_source import FunctionNode, bound_names, when_imported
 from grader.grading.forbid.mentions import Path, dotted, imports_of, in_same_scope
 from grader.sandbox import parse_statements
 
@@ -24,9 +24,7 @@ def read_definitions(file: str, text: str) -> Definitions:
     """Read what can be parsed, as the worker loads all of that."""
     module = Definitions(file, file.rpartition("/")[0].replace("/", "."))
     statements = (part for part in parse_statements(text) if isinstance(part, ast.stmt))
-    for statement in statements:
-        if is_main_guard(statement):
-            continue
+    for statement in when_imported(statements):
         if isinstance(statement, FunctionNode | ast.ClassDef):  # it replaces an earlier draft
             for name in [n for n in module.code if n.partition(".")[0] == statement.name]:
                 del module.code[name]
