@@ -6,16 +6,11 @@ from msgspec.structs import replace
 
 from grader.course.stubs import FunctionName
 from grader.course.submission import Submission
-from grader.feedback.diagnosis import (
-    agrees_throughout,
-    example_of_mistake,
-    outcomes_of,
-    practise,
-    recognise,
-)
+from grader.feedback.examples import example_of_mistake
 from grader.feedback.failures import Explainer
 from grader.feedback.lending import StandIns, without_readable_source
 from grader.feedback.practice import PracticeTable
+from grader.feedback.recognition import agrees_throughout, outcomes_of, practise, recognise
 from grader.results.model import Diagnosis
 from grader.sandbox import Call, Loaded, NoAnswer, StudentCode
 

@@ -1,37 +1,34 @@
 """Decide what to tell the student about each function. A wrong label is worse than none."""
 
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
-from grader.course.stubs import FunctionName
 from grader.feedback.cases import Case, Seen, distinct, practice_cases
 from grader.feedback.describing import FROM_THE_LAST_LINE, NO_NAME, with_condition
+from grader.feedback.examples import error_in, unlike_other_mistakes
 from grader.feedback.failures import Evidence, Explainer
 from grader.feedback.findings import Answer, Finding, generic_finding
-from grader.feedback.formatting import format_call, format_value, shown
+from grader.feedback.formatting import format_call, format_value
 from grader.feedback.notices import DEFINE_IT
-from grader.feedback.practice import KnownMistake, Outcome, PracticeTable, agree, wrong_cases
+from grader.feedback.practice import Outcome, PracticeTable, agree, wrong_cases
+from grader.feedback.recognition import change_to_arguments, outcomes_of, practise, recognise
 from grader.feedback.resemblance import like_another_function, like_known_mistakes, likenesses
 from grader.feedback.source import Returns
-from grader.results.model import Diagnosis, Failure, TestResult
+from grader.results.model import Diagnosis, TestResult
 from grader.sandbox import (
     Call,
-    CallRefused,
     NoAnswer,
     NotDefined,
     StudentCode,
     WorkerEnded,
 )
-from grader.testing.assertions import ChangedArguments, Mismatch, Mistake
-from grader.testing.comparison import Difference, changed_argument, difference
+from grader.testing.assertions import Mismatch, Mistake
 from grader.testing.numbers import Tolerance, as_reals
 
-# These are slips of the pen, and say nothing about what the student believes.
-_SLIPS = (NoAnswer, NameError, ImportError, NotImplementedError, SystemExit)
 # What is left of 0 after sums of ordinary floats, or after a tiny guard against dividing by it.
 _AS_GOOD_AS_ZERO = 1e-9
 _SHORT_CALL = 200  # characters
@@ -104,59 +101,6 @@ def broken_property(function: str, failed: Sequence[FailedTest]) -> Diagnosis | 
     return None
 
 
-def practise(
-    student: StudentCode, function: str, name: FunctionName, table: PracticeTable
-) -> list[Call]:
-    """Try the practice cases, until one gets no answer.
-
-    Practice has the time that the function's tests have left. If that runs out, it tells nothing.
-    """
-    student.budget.forget_time_outs(function)
-    cases = [(case, (right.value,)) for case, right in zip(table.cases, table.right, strict=True)]
-    calls = []
-    with student.charging(function):
-        for call in student.attempt_each(name, cases):
-            if isinstance(call.error, CallRefused) and not student.budget.has_time(function):
-                return []
-            calls.append(call)
-            if isinstance(call.error, NoAnswer):
-                break
-    return calls
-
-
-def outcomes_of(calls: Sequence[Call]) -> list[Outcome]:
-    """Return what each call did."""
-    return [
-        Outcome(call.value, call.error is not None, _changed_argument(call) is not None)
-        for call in calls
-    ]
-
-
-def _changed_argument(call: Call) -> Difference | None:
-    return changed_argument(call.args_after, call.args) if call.args_after else None
-
-
-def agrees_throughout(outcomes: list[Outcome], known: list[Outcome], tolerance: Tolerance) -> bool:
-    """Say whether two functions did the same in every case."""
-    return len(outcomes) == len(known) and all(
-        agree(outcome, other, tolerance) for outcome, other in zip(outcomes, known, strict=True)
-    )
-
-
-def recognise(calls: Sequence[Call], table: PracticeTable) -> KnownMistake | None:
-    """Return the only misconception that agrees on every case."""
-    errors = [call.error for call in calls]
-    if all(errors) or any(isinstance(error, _SLIPS) for error in errors):
-        return None
-    outcomes = outcomes_of(calls)
-    matching = {
-        mistake.name: mistake
-        for mistake in table.wrong
-        if agrees_throughout(outcomes, mistake.outcomes, table.tolerance)
-    }
-    return matching.popitem()[1] if len(matching) == 1 else None
-
-
 def _from_practice(
     function: str,
     calls: list[Call],
@@ -174,10 +118,10 @@ def _from_practice(
         """Explain the first of these cases that is short."""
         short = (i for i in positions if len(format_call("", calls[i].args, {})) <= _SHORT_CALL)
         i = next(short, positions[0])
-        return explainer.explain(_error_in(calls[i], table.right[i], table.tolerance), calls[i])
+        return explainer.explain(error_in(calls[i], table.right[i], table.tolerance), calls[i])
 
     if mistake := recognise(calls, table):
-        telling = _unlike_other_mistakes(mistake, wrong, table)
+        telling = unlike_other_mistakes(mistake, wrong, table)
         example = evidence_of([next(telling, wrong[0]), *wrong]).failure
         return Examined(
             Diagnosis(function, "misconception", mistake.hint, mistake.name, example=example)
@@ -202,35 +146,6 @@ def _from_practice(
     return Examined(with_condition(found, cases, explainer), cases)
 
 
-def _unlike_other_mistakes(
-    mistake: KnownMistake, wrong: Sequence[int], table: PracticeTable
-) -> Iterator[int]:
-    """Yield the cases in which no mistake of another name gives the same answer."""
-    rivals = [other for other in table.wrong if other.name != mistake.name]
-    for i in wrong:
-        answer = mistake.outcomes[i]
-        if answer.raised or not any(agree(answer, r.outcomes[i], table.tolerance) for r in rivals):
-            yield i
-
-
-def example_of_mistake(
-    function: str, mistake: KnownMistake, table: PracticeTable, explainer: Explainer, cause: str
-) -> Failure | None:
-    """Show what a known mistake does, from its record, where the student's own run is secret."""
-    wrong = wrong_cases(mistake.outcomes, table)
-    if not wrong:
-        return None
-    i, name = wrong[0], explainer.functions[function].name
-    outcome, right = mistake.outcomes[i], table.right[i]
-    call = Call(name, table.cases[i], value=outcome.value)
-    if outcome.raised:
-        message = f"{name} raised an exception."
-        failure = Failure(message, format_call(name, call.args, {}), shown(right.value))
-    else:
-        failure = explainer.explain(_error_in(call, right, table.tolerance), call).failure
-    return replace(failure, message=f"With a right {cause}, {failure.message}")
-
-
 def _is_as_good(outcome: Outcome, right: Outcome, table: PracticeTable) -> bool:
     """Say whether an answer is wrong only by a trace where there should be a 0."""
     actual, expected = as_reals(outcome.value), as_reals(right.value)
@@ -242,7 +157,7 @@ def _is_as_good(outcome: Outcome, right: Outcome, table: PracticeTable) -> bool:
 
 def _finding(function: str, cases: Sequence[Case], explainer: Explainer) -> Finding | None:
     answers = [
-        Answer(call.value, right.value, _changed_argument(call) is not None, call.printed)
+        Answer(call.value, right.value, change_to_arguments(call) is not None, call.printed)
         for call, _, right, _ in cases
         if right and not (call.error or right.raised)
     ]
@@ -250,19 +165,6 @@ def _finding(function: str, cases: Sequence[Case], explainer: Explainer) -> Find
         return None
     tolerance = next(case.tolerance for case in cases if not case.is_right)
     return generic_finding(answers, tolerance, explainer.returns(function))
-
-
-def _error_in(call: Call, right: Outcome, tolerance: Tolerance) -> BaseException:
-    """Return what a test of this case would have raised."""
-    if call.error:
-        return call.error
-    if right.raised:
-        return AssertionError(f"{call.name} should have raised an exception.")
-    if found := difference(call.value, right.value, tolerance):
-        return Mismatch(found, call.value, right.value, tolerance)
-    if found := _changed_argument(call):
-        return ChangedArguments(found)
-    return AssertionError(f"{call.name} does not treat its arguments as the docstring says.")
 
 
 def _from_tests(

@@ -36,10 +36,15 @@ def format_value(value: object, digits: int = 9) -> str:
     return clip(_format(value, digits, [_MOST_ITEMS]), _MOST_CHARACTERS)
 
 
+def format_exactly(value: object) -> str:
+    """Return `value` as Python source that keeps every digit and type."""
+    return format_value(value, _EXACT)
+
+
 def format_call(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
     """Return a call as the student could type it, to get the very same result."""
-    parts = [format_value(value, _EXACT) for value in args[:20]]
-    parts += [f"{key}={format_value(value, _EXACT)}" for key, value in kwargs.items()]
+    parts = [format_exactly(value) for value in args[:20]]
+    parts += [f"{key}={format_exactly(value)}" for key, value in kwargs.items()]
     return clip(f"{name}({', '.join(parts)})", 3 * _MOST_CHARACTERS)
 
 

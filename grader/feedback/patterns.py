@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from grader.feedback.cases import Case
-from grader.feedback.formatting import format_value
+from grader.feedback.formatting import format_exactly, format_value
 from grader.testing.comparison import difference
 from grader.testing.numbers import DEFAULT, as_reals
 
@@ -66,8 +66,8 @@ def _ignores_input(answered: Sequence[tuple[Case, dict[str, Any]]], count: int) 
 
 
 def _is_same(value: object, other: object) -> bool:
-    text = format_value(value, 17)
-    return text == format_value(other, 17) and "…" not in text  # long values are cut short
+    text = format_exactly(value)
+    return text == format_exactly(other) and "…" not in text  # long values are cut short
 
 
 def _of_items(pairs: Pairs) -> str:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from grader.feedback.formatting import format_value
+from grader.feedback.formatting import format_exactly
 from grader.sandbox import parse_statements
 from grader.text import one_line
 
@@ -72,7 +72,7 @@ def prints_its_answer(printed: str, expected: object, returns: Returns) -> bool:
     """Say whether a call that gave None printed its answer, rather than some message."""
     if not printed or not (returns.a_value or returns.none_on_purpose):
         return bool(printed)
-    return printed.strip() == (expected if type(expected) is str else format_value(expected, 17))
+    return printed.strip() == (expected if type(expected) is str else format_exactly(expected))
 
 
 def _own_nodes(function: ast.FunctionDef) -> Iterator[ast.AST]:

@@ -9,7 +9,7 @@ from grader.course.assignment import Assignment
 from grader.course.python_files import parse_file
 from grader.course.python_source import functions_in, is_needed_by_definitions
 from grader.course.stubs import FunctionName
-from grader.feedback.formatting import format_value
+from grader.feedback.formatting import format_exactly
 from grader.text import one_line
 from grader.verify.assignment_code import solution_file
 from grader.verify.flaws import in_course
@@ -98,7 +98,7 @@ def _noting(function: object, answers: list[str]) -> object:
     def call(*args: object, **kwargs: object) -> object:
         assert callable(function)
         value = function(*args, **kwargs)
-        answers.append(format_value(value, 17))
+        answers.append(format_exactly(value))
         return value
 
     return call

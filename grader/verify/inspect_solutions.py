@@ -11,9 +11,9 @@ from grader.course.importing import code_folders, course_code_importable, import
 from grader.course.stubs import function_names, read_stubs
 from grader.course.submission import Submission
 from grader.errors import InputError
-from grader.feedback.diagnosis import agrees_throughout
-from grader.feedback.formatting import format_value
+from grader.feedback.formatting import format_exactly
 from grader.feedback.practice import PracticeTable, load_tables
+from grader.feedback.recognition import agrees_throughout
 from grader.grading.native import NativeSuite
 from grader.processes import ChildFailed, call_in_child
 from grader.testing.markers import Misconception
@@ -42,7 +42,7 @@ def _inspect_here(assignment: Assignment) -> SolutionInfo:
     tables = load_tables(assignment, graded)
     answers = {}
     for function, table in tables.items():
-        texts = Counter(format_value(o.value, 17) for o in table.right if not o.raised)
+        texts = Counter(format_exactly(o.value) for o in table.right if not o.raised)
         answers[graded[function]] = [text for text, _ in texts.most_common(2)]
     path = solution_file(assignment, "misconceptions.py")
     namespace = vars(import_with_reference(assignment, [path])[0]) if path.is_file() else {}
