@@ -63,9 +63,8 @@ def score_line(view: Result) -> ScoreLine:
         return ScoreLine(no_grade=UNDECIDED if view.undecided else OUR_FAULT)
     explanation = rule.note
     if view.score_rule and most and rule.applied_to(score) != score:
-        score = rule.applied_to(score)
-        so_far = " so far" if hidden or by_hand else ""
-        explanation = f"{from_tests} {rule.note} That makes {points(score)}{so_far}."
+        score, outcome = _adjusted(rule, score, most, is_final=not (hidden or by_hand))
+        explanation = f"{from_tests} {rule.note} {outcome}"
     return ScoreLine(
         score=points(score) if most else "",
         max_score=points(most),
@@ -73,6 +72,16 @@ def score_line(view: Result) -> ScoreLine:
         hidden=_to_come(hidden, by_hand, more=bool(most)),
         explanation=explanation,
     )
+
+
+def _adjusted(rule: ScoreRule, score: float, most: float, is_final: bool) -> tuple[float, str]:
+    """Return the score under `rule`, and a sentence that gives it."""
+    adjusted = rule.applied_to(score)
+    # Added points belong to the whole assignment, so they must not overfill the part in view.
+    limit = max(most, score)
+    if is_final or adjusted <= limit:
+        return adjusted, f"That makes {points(adjusted)}{'' if is_final else ' so far'}."
+    return limit, f"Until the other points are shown, the score stops at {points(limit)}."
 
 
 def _no_score(view: Result, still: str) -> str:

@@ -17,6 +17,7 @@ TESTS = [
 RESULT = Result(assignment="a", title="A", tests=TESTS)
 LATE = ScoreRule(note="Late.", maximum=90, deduction=18)
 SET = ScoreRule(note="Set.", maximum=90, set_score=88)
+EVERYONE = ScoreRule(note="One more.", maximum=90, for_everyone=1)
 SEEN, ALL = "The tests that you can see give 30 / 30.", "The tests give 71.5 / 90."
 
 
@@ -28,6 +29,10 @@ SEEN, ALL = "The tests that you can see give 30 / 30.", "The tests give 71.5 / 9
         (ScoreRule(note="Half.", factor=0.5), "visible", ("15", "30"), "That makes 15 so far."),
         (ScoreRule(note="Late.", deduction=45, added=2), "visible", ("2", "30"), "makes 2 so far."),
         (ScoreRule(note="Late, at no cost."), "visible", ("30", "30"), "Late, at no cost."),
+        (EVERYONE, "visible", ("30", "30"), "are shown, the score stops at 30."),
+        (EVERYONE, "after_published", ("72.5", "90"), "That makes 72.5."),
+        (ScoreRule(note="More.", added=25), "visible", ("30", "30"), "the score stops at 30."),
+        (ScoreRule(note="More.", added=25), "after_published", ("96.5", "90"), "That makes 96.5."),
         (SET, "after_published", ("88", "90"), f"Set. {ALL}"),
         (SET, "after_due_date", ("", ""), SEEN),
     ],
