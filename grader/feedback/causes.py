@@ -13,6 +13,7 @@ from grader.feedback.practice import PracticeTable
 from grader.feedback.recognition import agrees_throughout, outcomes_of, practise, recognise
 from grader.results.model import Diagnosis
 from grader.sandbox import Call, Loaded, NoAnswer, StudentCode
+from grader.text import all_of
 
 
 def trace_causes(
@@ -38,15 +39,15 @@ def trace_causes(
             if not wrong or found.kind == "not_started":
                 traced.append(found)
                 continue
-            cause = min(wrong, key=lambda callee: len(callees[callee]))
+            wrong = sorted(wrong, key=lambda callee: len(callees[callee]))  # the first to fix leads
             if reference and (table := tables.get(found.function)):
                 names = [functions[callee] for callee in wrong]
                 calls = _practise_with(right, names, student, found.function, functions, table)
                 if calls and student.budget.has_time(found.function):
-                    traced.append(_after_second_try(found, cause, calls, table, explainer))
+                    traced.append(_after_second_try(found, wrong, calls, table, explainer))
                     continue
-            hint = f"It calls {cause}, which is not right yet. Fix that first, then check again."
-            traced.append(_caused(found, cause, hint))
+            hint = f"It calls {_not_right(wrong)}. Fix {_them(wrong)} first, then check again."
+            traced.append(_caused(found, wrong[0], hint))
     causes = {found.cause for found in traced}
     return sorted(
         traced, key=lambda d: (bool(d.cause), d.function not in causes, d.kind == "not_started")
@@ -98,28 +99,46 @@ def _practise_with(
 
 
 def _after_second_try(
-    found: Diagnosis, cause: str, calls: list[Call], table: PracticeTable, explainer: Explainer
+    found: Diagnosis,
+    wrong: list[str],
+    calls: list[Call],
+    table: PracticeTable,
+    explainer: Explainer,
 ) -> Diagnosis:
+    """All of the `wrong` callees were replaced for `calls`, so a claim must name them all."""
+    cause, causes = wrong[0], all_of(wrong)
     if agrees_throughout(outcomes_of(calls), table.right, table.tolerance):
-        hint = f"It fails only because it calls {cause}, which is not right yet. Fix that first."
+        hint = f"It fails only because it calls {_not_right(wrong)}. Fix {_them(wrong)} first."
         return _caused(found, cause, hint)
-    also = f"It also calls {cause}, which is not right yet: fix that first."
+    also = f"It also calls {_not_right(wrong)}: fix {_them(wrong)} first."
     if mistake := recognise(calls, table):
         if mistake.name == found.name:  # so the student can see it already
             return replace(found, hint=f"{mistake.hint} {also}", cause=cause)
         return Diagnosis(
             found.function,
             "misconception",
-            hint=f"Fix {cause} first. Once {cause} is fixed, a mistake of its own will show: "
-            f"{mistake.hint}",
+            hint=f"Fix {causes} first. Once {_being(wrong)} fixed, a mistake of its own will "
+            f"show: {mistake.hint}",
             name=mistake.name,
             cause=cause,
-            example=example_of_mistake(found.function, mistake, table, explainer, cause),
+            example=example_of_mistake(found.function, mistake, table, explainer, causes),
         )
     if found.kind == "finding":
         return replace(found, hint=f"{found.hint} {also}", cause=cause)
     hint = f"It has a mistake of its own. {also}"
     return replace(found, kind="unrecognised", name="", hint=hint, cause=cause, condition="")
+
+
+def _being(names: Sequence[str]) -> str:
+    return f"{all_of(names)} {'is' if len(names) == 1 else 'are'}"
+
+
+def _not_right(names: Sequence[str]) -> str:
+    return f"{all_of(names)}, which {'is' if len(names) == 1 else 'are'} not right yet"
+
+
+def _them(names: Sequence[str]) -> str:
+    return "that" if len(names) == 1 else "those"
 
 
 def _caused(found: Diagnosis, cause: str, hint: str) -> Diagnosis:

@@ -71,7 +71,8 @@ def _with_cause(found: Diagnosis, tests: Sequence[TestResult]) -> Diagnosis:
     if not callees or found.cause or found.function in failing or found.visibility != "visible":
         return found
     suspects = [callee for callee in callees if callee in failing] or callees
-    hint = f"It passes with the reference's {all_of(suspects)}, so look for the mistake in yours."
+    where = "yours" if len(suspects) == len(callees) else f"your {all_of(suspects)}"
+    hint = f"It passes with the reference's {all_of(callees)}, so look for the mistake in {where}."
     return Diagnosis(found.function, "caused", hint, cause=suspects[0], example=found.example)
 
 

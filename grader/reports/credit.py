@@ -6,14 +6,9 @@ from grader.results.model import Result, TestResult
 from grader.text import all_of
 
 
-def references_used(tests: Iterable[TestResult], cause: str = "") -> str:
-    """Return "the reference's evidence" if any of the tests needed that, and else nothing.
-
-    If `cause` is one of those callees, the others are left out.
-    """
+def references_used(tests: Iterable[TestResult]) -> str:
+    """Return "the reference's evidence" if any of the tests was graded with that, or nothing."""
     callees = list(dict.fromkeys(callee for test in tests for callee in test.graded_with))
-    if cause in callees:
-        callees = [cause]
     return f"the reference's {all_of(callees)}" if callees else ""
 
 

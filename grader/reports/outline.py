@@ -276,7 +276,7 @@ def _state(tests: list[Check], failing: list[Check], found: Diagnosis | None) ->
         if len(tests) == 1:
             return "failed", verb
         return "failed", f"{len(failing)} of {len(tests)} tests {verb}"
-    if used := references_used([check.test for check in tests], found.cause if found else ""):
+    if used := references_used([check.test for check in tests]):
         return "doubtful" if found else "passed", f"passed with {used}"
     if found:
         return "doubtful", "passed, but see the hint" if tests else "see the hint"

@@ -12,6 +12,7 @@ CALLERS = {
     "has_a_known_mistake": "return base(x) + 1",
     "has_a_finding": "return [[base(x)]]",
     "has_another_mistake": "return base(x) + x ** 3",
+    "calls_two": "return (base(x) + has_another_mistake(x)) / 2",
     "passes_a_function": "return base(lambda: x)",
     "asks_for_the_source": "return 2 * x if base('toy.py') == 'gone' else 0 * x",
 }
@@ -62,6 +63,7 @@ def test_the_cause_comes_first(diagnoses):
         ("has_a_known_mistake", "misconception", "Once base is fixed, a mistake"),
         ("has_a_finding", "finding", "one number for? It also calls base"),
         ("has_another_mistake", "unrecognised", "It has a mistake of its own. It also calls base"),
+        ("calls_two", "caused", "only because it calls base and has_another_mistake, which are"),
         ("passes_a_function", "caused", "It calls base, which is not right yet."),
         ("asks_for_the_source", "caused", "It fails only because it calls base"),
     ],
