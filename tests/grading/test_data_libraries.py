@@ -43,6 +43,17 @@ def test_shop():
     shop = toy.Shop(PRICES.copy())
     shop.stock.loc["a", "price"] = 4
     assert shop.total() == 10
+    stock = shop.stock
+    for total in (30, 90):
+        stock["price"] += shop.total()
+        assert shop.total() == total
+    shop.copy_stock()  # the same cells, in another table
+    stock["price"] += 1
+    assert shop.total() == 90
+    stock = shop.stock
+    shop.halve()
+    stock["item"] = "jam"
+    assert shop.total() == 45
 """
 SHOP = """
 class Shop:
@@ -50,6 +61,10 @@ class Shop:
         self.stock = stock
     def total(self):
         return self.stock["price"].sum()
+    def copy_stock(self):
+        self.stock = self.stock.copy()
+    def halve(self):
+        self.stock["price"] /= 2
 """
 STUDENT = """
 import matplotlib.pyplot as plt

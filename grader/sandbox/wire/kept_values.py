@@ -1,7 +1,7 @@
 """Spare a test that reads `module.TABLE[i]` in a loop a new copy of the table each time.
 
 Both sides keep the container as it last crossed. If neither has changed it since, the test gets the
-same copy again.
+same copy again. A pandas table is never reused, and is kept only for `client/read_tables.py`.
 """
 
 import sys
@@ -11,6 +11,7 @@ import numpy as np
 
 from grader.sandbox.wire.changes import CONTAINERS, DeepSnapshot
 from grader.sandbox.wire.frames import MOST_VALUES
+from grader.sandbox.wire.library_values import is_table
 
 _KINDS = CONTAINERS | {np.ndarray}
 _MOST_KEPT = 8
@@ -27,9 +28,9 @@ class KeptValues:
     def keep(self, key: str, value: Any) -> None:
         """Note a value that has just crossed, if we could notice any change to it."""
         self._forget(key)
-        if type(value) in _KINDS:
+        if (table := is_table(type(value))) or type(value) in _KINDS:
             snapshot = DeepSnapshot(value, 4 * MOST_VALUES)
-            if snapshot.is_whole and snapshot.is_plain:
+            if snapshot.is_whole and (snapshot.is_plain or table):
                 self._values[key], self._snapshots[key] = value, snapshot
                 self._inner_references[key] = snapshot.inner_references()
         if len(self._values) > _MOST_KEPT:
@@ -46,7 +47,7 @@ class KeptValues:
         Two reads that are in use together must be two copies, as they are for any other value.
         """
         # Lists and dicts allow no weak references. The two here are ours and the argument's.
-        if key not in self._values or sys.getrefcount(self._values[key]) > 2:
+        if type(self._values.get(key)) not in _KINDS or sys.getrefcount(self._values[key]) > 2:
             return None
         is_free = self._snapshots[key].inner_references() <= self._inner_references[key]
         return self.unchanged(key) if is_free else None
