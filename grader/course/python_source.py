@@ -78,6 +78,11 @@ def imported_names(nodes: Iterable[ast.AST]) -> Iterator[str]:
             yield from (origin + alias.name for alias in node.names)
 
 
+def module_file(dotted: str) -> str:
+    """Return `src/hw.py` for `src.hw`."""
+    return f"{dotted.replace('.', '/')}.py"
+
+
 def is_standard(package: str) -> bool:
     """Say whether a top-level package belongs to the standard library."""
     return package in sys.stdlib_module_names or package.startswith("_sysconfigdata")

@@ -6,6 +6,7 @@ import unittest
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -44,13 +45,18 @@ def is_secret(item: pytest.Function, assignment: Assignment) -> bool:
     return assignment.solutions is not None and assignment.solutions in item.path.parents
 
 
+def file_of(path: Path, assignment: Assignment) -> str:
+    """Return the name of a test file within its side of the assignment."""
+    if assignment.solutions and assignment.solutions in path.parents:
+        return path.relative_to(assignment.solutions).as_posix()
+    return path.relative_to(assignment.folder).as_posix()
+
+
 def id_of(item: pytest.Function, assignment: Assignment) -> str:
     """Return a name for the test that is the same on every machine."""
-    side, folder = "public", assignment.folder
-    if assignment.solutions and is_secret(item, assignment):
-        side, folder = "solutions", assignment.solutions
+    side = "solutions" if is_secret(item, assignment) else "public"
     within_file = item.nodeid.partition("::")[2]
-    return f"{side}/{item.path.relative_to(folder).as_posix()}::{within_file}"
+    return f"{side}/{file_of(item.path, assignment)}::{within_file}"
 
 
 def describe_tests(

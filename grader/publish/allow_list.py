@@ -22,7 +22,7 @@ def files_to_hand_out(assignment: Assignment) -> tuple[Files, list[str]]:
     """Return the files to copy, and the names of those that stay behind."""
     folder = assignment.folder
     present = [name for name in public_files(assignment) if name not in _REWRITTEN]
-    waiting = [name for name in present if name in _linked(folder / "README.md")]
+    waiting = list(_linked(folder / "README.md").intersection(present))
     if not assignment.parts:
         known = {*assignment.expected_files, "pictures.py"}
         known |= {path.relative_to(folder).as_posix() for path in suite_files(folder)}

@@ -32,8 +32,8 @@ def classroom50(assignment: Assignment) -> Bundle:
 def _about_points(assignment: Assignment) -> str:
     with Suite(assignment, once=True) as suite:
         blank = suite.blank()
-    prefixes = tuple(f"{part.name}/public/" for part in assignment.parts) or "public/"
-    public = [test for test in blank.tests if test.id.startswith(prefixes)]
+    parts = [part.name for part in assignment.parts]
+    public = [test for test in blank.tests if test.is_public(parts)]
     most = sum(most for _, most in whole_points(public))
     return (
         f"Scores there are whole numbers out of {most}, as the public tests are worth "

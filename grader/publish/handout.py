@@ -69,11 +69,11 @@ def _one(part: Assignment, whole: Assignment) -> tuple[Bundle, Result]:
     with Suite(part) as suite:
         blank, practice = suite.blank(), suite.recorded_practice()
     rows = [
-        _row("other tests" if name == OTHER else f"`{name}`", tests, "public/")
+        _row("other tests" if name == OTHER else f"`{name}`", tests, ())
         for name, tests in tests_by_function(blank).items()
     ]
-    rows += [_row(markdown_prose(marked.title), [], "", [marked]) for marked in blank.manual]
-    rows.append(_row("**Total**", blank.tests, "public/", blank.manual))
+    rows += [_row(markdown_prose(marked.title), [], (), [marked]) for marked in blank.manual]
+    rows.append(_row("**Total**", blank.tests, (), blank.manual))
     # `check` has only the public tests, so it could not add up the points of a homework's part.
     worth = part.config.points or blank.max_with_marks
     # A rubric may give the answer away.
@@ -86,7 +86,7 @@ def _one(part: Assignment, whole: Assignment) -> tuple[Bundle, Result]:
         "assignment.yaml": _settings(config),
     }
     notes = _left_out(part, left_out)
-    has_adopted_tests = any(test.id.startswith("public/") for test in blank.tests)
+    has_adopted_tests = any(test.is_public() for test in blank.tests)
     if not suite_files(part.folder) and not has_adopted_tests:
         names = {module: stub.graded for module, stub in read_stubs(part).items()}
         files["test_public.py"] = _render("test_public.py", part, names=names)
@@ -132,11 +132,11 @@ def _left_out(assignment: Assignment, names: list[str]) -> list[str]:
 def _row(
     name: str,
     tests: list[TestResult],
-    public: str | tuple[str, ...],
+    parts: Sequence[str],
     manual: Sequence[ManualResult] = (),
 ) -> Row:
     whole = total([test.max_score for test in tests])
-    shown = total([test.max_score for test in tests if test.id.startswith(public)])
+    shown = total([test.max_score for test in tests if test.is_public(parts)])
     by_hand = total([marked.max_score for marked in manual])
     return Row(name, points(shown), points(whole - shown), points(whole + by_hand), points(by_hand))
 
@@ -144,17 +144,17 @@ def _row(
 def _rows_of_parts(homework: Assignment, blanks: list[Result]) -> list[Row]:
     joined = join_parts(homework, blanks)
     tests = joined.tests
-    public = tuple(f"{part.name}/public/" for part in homework.parts)
+    parts = [part.name for part in homework.parts]
     rows = [
         _row(
             f"[{markdown_prose(part.config.title)}](<{part.name}/README.md>)",
             [test for test in tests if test.id.startswith(f"{part.name}/")],
-            public,
+            parts,
             [marked for marked in joined.manual if marked.name.startswith(f"{part.name}.")],
         )
         for part in homework.parts
     ]
-    return [*rows, _row("**Total**", tests, public, joined.manual)]
+    return [*rows, _row("**Total**", tests, parts, joined.manual)]
 
 
 def lesson_of(assignment: Assignment) -> str:

@@ -41,7 +41,7 @@ def with_notebooks(handout: Bundle, assignment: Assignment, zip_name: str) -> Bu
 def _notebooks(part: Assignment, values: Mapping[str, object]) -> Iterator[tuple[str, list[_Cell]]]:
     stubs = read_stubs(part)
     with Suite(part) as suite:
-        with_tests = {t.function for t in suite.blank().tests if t.id.startswith("public/")}
+        with_tests = {t.function for t in suite.blank().tests if t.is_public()}
     names = function_names(stubs)
     owners = {names[name].owner for name in with_tests if name in names}
     tested = {function: name for name, function in names.items() if function in owners}

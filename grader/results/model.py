@@ -1,6 +1,7 @@
 """What grading one submission found. Every string here may hold a student's text."""
 
 import math
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -66,6 +67,10 @@ class TestResult(Struct, frozen=True, omit_defaults=True):
     in_process: bool = False  # it runs beside the student's code, which could forge its verdict
     seconds: float = 0  # of the grader's own CPU, and only if that was asked for
     graded_with: tuple[str, ...] = ()  # the reference's callees, if a second grading gave the score
+
+    def is_public(self, parts: Iterable[str] = ()) -> bool:
+        """Say whether students have this test. In a homework's result, name its `parts`."""
+        return self.id.startswith(tuple(f"{part}/public/" for part in parts) or "public/")
 
 
 class ManualResult(Struct, frozen=True, omit_defaults=True):

@@ -119,7 +119,7 @@ def check_stub_and_tests(
     assignment: Assignment, stub: Result, graded: Mapping[str, FunctionName]
 ) -> Iterator[Flaw]:
     """Find what only a run shows: graded answers in the stub, and hidden tests in public files."""
-    exposed = [t.id for t in stub.tests if t.id.startswith("public/") and t.visibility != "visible"]
+    exposed = [t.id for t in stub.tests if t.is_public() and t.visibility != "visible"]
     if exposed:
         yield Flaw(
             "error",

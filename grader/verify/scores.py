@@ -37,7 +37,7 @@ def check_coverage(
     assignment: Assignment, blank: Result, graded: Mapping[str, FunctionName]
 ) -> Iterator[Flaw]:
     """Students need tests to run, and each function that they must write needs points."""
-    has_public = any(test.id.startswith("public/") for test in blank.tests)
+    has_public = any(test.is_public() for test in blank.tests)
     if not has_public and not suite_files(assignment.folder):
         yield Flaw(
             "warning",

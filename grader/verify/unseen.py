@@ -14,7 +14,7 @@ from grader.verify.trials import Trial
 
 def passes_public_tests(result: Result) -> bool:
     """Say whether any loss rests on hidden tests, whose inputs change with the seed."""
-    return all(t.score >= t.max_score for t in result.tests if t.id.startswith("public/"))
+    return all(t.score >= t.max_score for t in result.tests if t.is_public())
 
 
 def loses_only_hidden_points(result: Result) -> bool:

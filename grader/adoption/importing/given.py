@@ -13,6 +13,7 @@ from grader.course.python_files import python_among
 from grader.course.python_source import (
     ParsedFile,
     imported_packages,
+    module_file,
 )
 from grader.errors import InputError
 
@@ -79,7 +80,7 @@ def without_solutions(
     """Leave out the files whose place the student's take, and what their runner ignores."""
     folders = (".", adopted.start, *autograder.copied_to)
     replaced = {Path(folder, f"{module}.py").as_posix() for module in modules for folder in folders}
-    replaced |= {f"{alias.replace('.', '/')}.py" for alias in adopted.aliases}
+    replaced |= {module_file(alias) for alias in adopted.aliases}
     return {
         name: contents
         for name, contents in files.items()

@@ -32,6 +32,7 @@ from grader.adoption.importing.observations import Observations, ObservedRun
 from grader.adoption.importing.observe_pytest import run_under_pytest
 from grader.adoption.running.patches import ALWAYS_WATCHED, can_travel
 from grader.adoption.running.settings import import_folders
+from grader.course.python_source import module_file
 
 _START_EVENTS = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn")
 _SHOW_SOURCE = ("traceback", "warnings")  # these modules read a file only to show a line of it
@@ -44,7 +45,7 @@ class Observer:
         self.run, self.seen, self.folder = run, Observations(), os.getcwd()
         self.test = ""  # the file, class or test that is running
         self.solution = {os.path.abspath(f"{module}.py") for module in run.modules}
-        self.solution |= {os.path.abspath(f"{a.replace('.', '/')}.py") for a in run.adopted.aliases}
+        self.solution |= {os.path.abspath(module_file(a)) for a in run.adopted.aliases}
         self._started = self._cpu_at_start = time.perf_counter()
         self._failed: set[str] = set()
         self._state_before: dict[str, str] = {}

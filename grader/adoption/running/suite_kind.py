@@ -33,12 +33,14 @@ from grader.adoption.running.shared_files import SharedFiles, mark_as_course_fil
 from grader.course.assignment import Assignment
 from grader.course.importing import describe_course_error
 from grader.course.inventory import public_files, secret_files, suite_files
+from grader.course.python_source import module_file
 from grader.course.stubs import read_stubs
 from grader.course.submission import Submission
 from grader.errors import InputError
 from grader.files.settings import read_yaml
 from grader.files.text import read_bytes
-from grader.grading.in_process.marks import InProcessSettings, file_of
+from grader.grading.decorators import file_of
+from grader.grading.in_process.marks import InProcessSettings
 from grader.grading.native import answer_check_submitted_files
 from grader.sandbox import CallWrapper, StudentCode, StudentModules, remove_folder
 
@@ -186,7 +188,7 @@ class AdoptedSuite:
         return found
 
     def _course_files(self, paths: dict[str, Path]) -> dict[str, bytes]:
-        aliases = (f"{alias.replace('.', '/')}.py" for alias in self._adopted.aliases)
+        aliases = (module_file(alias) for alias in self._adopted.aliases)
         absent = {*self._assignment.expected_files, *aliases}
         files = {name: read_bytes(path) for name, path in paths.items() if name not in absent}
         files |= {n: relocated(code, self._folder) for n, code in files.items() if n[-3:] == ".py"}

@@ -8,7 +8,13 @@ from typing import NamedTuple
 
 from grader.course.assignment import Assignment
 from grader.course.inventory import provided_files, public_files, secret_files, shared_files
-from grader.course.python_source import DefinitionNode, FunctionNode, parse_text, shape_of
+from grader.course.python_source import (
+    DefinitionNode,
+    FunctionNode,
+    module_file,
+    parse_text,
+    shape_of,
+)
 from grader.course.submission import Submission
 from grader.files.text import decode, read_bytes
 from grader.grading.in_process.excerpts import CourseCode, Excerpt, Part, TestPlace, is_named
@@ -47,7 +53,7 @@ class CourseFiles:
                 own.pop("conftest.py", None)
             own |= (secret := secret_files(assignment))
             self._secret = set(secret)
-        copies = (f"{alias.replace('.', '/')}.py" for alias in settings.aliases)
+        copies = (module_file(alias) for alias in settings.aliases)
         for name in (*assignment.expected_files, *copies, *provided_files(assignment)):
             own.pop(name, None)  # the submission and the public files come as for every worker
         shared = shared_files(assignment) if assignment.course else {}
@@ -116,7 +122,7 @@ class CourseFiles:
 def copies_of_modules(files: Mapping[str, bytes], aliases: Mapping[str, str]) -> dict[str, bytes]:
     """Return the student's modules again, in the places where tests import them from."""
     return {
-        f"{alias.replace('.', '/')}.py": files[f"{module}.py"]
+        module_file(alias): files[f"{module}.py"]
         for alias, module in aliases.items()
         if f"{module}.py" in files
     }

@@ -13,7 +13,7 @@ from grader.course.assignment import Assignment
 from grader.course.python_source import FunctionNode, all_nodes
 from grader.errors import InputError, did_you_mean
 from grader.files.text import decode, read_bytes
-from grader.grading.decorators import decoration
+from grader.grading.decorators import decoration, file_of
 from grader.results.model import TestResult
 
 MUST_RUN_IN_PROCESS = pytest.StashKey[bool]()
@@ -32,13 +32,6 @@ class InProcessSettings:
     import_folders: Sequence[str] = ()
     added_files: Mapping[str, bytes] = field(default_factory=dict)
     relocate: Callable[[bytes, Path], bytes] = lambda code, folder: code  # for another folder
-
-
-def file_of(path: Path, assignment: Assignment) -> str:
-    """Return the name of a test file within its side of the assignment."""
-    if assignment.solutions and assignment.solutions in path.parents:
-        return path.relative_to(assignment.solutions).as_posix()
-    return path.relative_to(assignment.folder).as_posix()
 
 
 def with_in_process_flags(

@@ -16,17 +16,17 @@ import pytest
 from msgspec.structs import replace
 
 from grader.course.importing import is_course_file, seed_for
-from grader.course.python_source import is_standard
+from grader.course.python_source import is_standard, module_file
 from grader.course.submission import Submission
 from grader.errors import InputError
 from grader.feedback.failures import Evidence
 from grader.feedback.formatting import tidy_picture
 from grader.feedback.notices import frame_at
-from grader.grading.decorators import layers_of
+from grader.grading.decorators import file_of, layers_of
 from grader.grading.fixtures import rng_seed, uses_reference
 from grader.grading.in_process.excerpts import TestPlace
 from grader.grading.in_process.files import ChosenFiles, CourseFiles, copies_of_modules
-from grader.grading.in_process.marks import classes_around, file_of, listed_names
+from grader.grading.in_process.marks import classes_around, listed_names
 from grader.grading.in_process.messages import TestToRun, Verdict, WouldExpose
 from grader.grading.run import TestRun
 from grader.grading.set_up import SuiteSetUp, protections_of
@@ -183,7 +183,7 @@ class InProcessTests:
 
     def _choose_files(self, test: TestResult) -> ChosenFiles:
         set_up, place = self._set_up, self._places[test.id]
-        side = "solutions" if test.id.startswith("solutions/") else "assignments"
+        side = "assignments" if test.is_public() else "solutions"
         if side not in self._sides:
             places = list(self._places.values())
             self._sides[side] = CourseFiles(
@@ -239,7 +239,7 @@ class InProcessTests:
         if not verdict.failure:
             return
         submission = run.student.submission
-        names = {f"{a.replace('.', '/')}.py": f"{m}.py" for a, m in self._settings.aliases.items()}
+        names = {module_file(a): f"{m}.py" for a, m in self._settings.aliases.items()}
         lines = [(names.get(file, file), line, function) for file, line, function in verdict.lines]
         own = [line for line in dict.fromkeys(lines) if line[0] in submission.files]
         failure = Failure(
