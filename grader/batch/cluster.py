@@ -50,7 +50,8 @@ def _spread(work: Iterable[Work], grading: Grading, client: Any, running: Any) -
     files = [(place, read_bytes(path)) for place, path in grading_files(grading.assignment).items()]
     # A task, unlike scattered data, is made again when the worker that held it dies.
     course = client.submit(dict, files, pure=False)
-    settings = (grading.assignment.name, grading.seed, grading.require_protection, grader_digest())
+    name, grader = grading.assignment.name, grader_digest()
+    settings = (name, grading.seed, grading.require_protection, grading.locate, grader)
     numbers: dict[str, int] = {}
 
     def outcome(future: Any) -> Done:
@@ -80,6 +81,7 @@ def _grade_on_worker(
     name: str,
     seed: str,
     require_protection: bool,
+    locate: bool,
     grader: str,
 ) -> Result:
     from distributed import get_worker
@@ -94,4 +96,6 @@ def _grade_on_worker(
         for place, contents in course.items():
             write_atomically(root / place, contents)
         assignment = load_assignment(root, name)
-        return grade_once(assignment, submission, seed=seed, require_protection=require_protection)
+        return grade_once(
+            assignment, submission, seed=seed, require_protection=require_protection, locate=locate
+        )

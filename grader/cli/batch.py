@@ -78,8 +78,6 @@ def batch_command(
     from grader.course.loading import find_course, load_assignment, load_course_config
 
     check_column(column, roster)
-    if locate and dask:
-        raise click.UsageError("--locate works only on this machine. Leave out --dask.")
     course = find_course(course)
     assignment, config = load_assignment(course, name), load_course_config(course)
     request = BatchOptions(

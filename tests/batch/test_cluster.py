@@ -40,19 +40,20 @@ def start_node(tmp_path, own_grader):
 def test_a_cluster_that_loses_a_worker_gives_the_local_grades(tmp_path, own_grader, start_node):
     pytest.importorskip("distributed")
     spy = f"print(open({str(tmp_path / 'solutions/sums/sums.py')!r}).read())\n" + ODD
-    work = {"ada": RIGHT, "bo": SQUARES, "cy": spy, "di": ""}
+    work = {"ada": RIGHT, "cy": spy, "di": ""}
+    work["bo"] = SQUARES.replace("sum(xs) / len(xs)", "sum(xs) * len(xs)")  # `--locate` finds this
     write_files(make_course(tmp_path) / "class", {f"{s}/sums.py": code for s, code in work.items()})
-    batch(tmp_path, "--jobs", 1, out="local", cwd=own_grader)
+    batch(tmp_path, "--jobs", 1, "--locate", out="local", cwd=own_grader)
 
     address = start_node().stdout.readline().strip()
     doomed, survivor = (start_node(address, tmp_path / name) for name in ("doomed", "survivor"))
     assert doomed.stdout.readline() and survivor.stdout.readline()
-    run = start_node(*classes.arguments(tmp_path), "--dask", address)
+    run = start_node(*classes.arguments(tmp_path), "--dask", address, "--locate")
     classes.wait_until(lambda: any(tmp_path.glob("doomed/**/solutions/sums/sums.py")))
     doomed.kill()
     assert run.wait(timeout=120) == 0, (tmp_path / "cluster.log").read_text(encoding="utf-8")
 
-    assert scores(tmp_path / "out") == {"ada": "10", "bo": "4", "cy": "6", "di": "0"}
+    assert scores(tmp_path / "out") == {"ada": "10", "bo": "0", "cy": "6", "di": "0"}
     assert (tmp_path / "out/grades.csv").read_bytes() == (
         tmp_path / "local/grades.csv"
     ).read_bytes()
@@ -62,4 +63,6 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_grades(tmp_path, own_grad
     )
     assert there["protections"] == here["protections"]
     assert there["notices"] == here["notices"]
+    results = json.loads((tmp_path / "out/bo/results.json").read_bytes())
+    assert results["extra_data"]["findings"]["mean"]["lines"]
     assert not list(tmp_path.glob("survivor/**/sums.py"))
