@@ -45,7 +45,7 @@ def init_command(folder: Path, source: str | None, only: tuple[str, ...], force:
     click.echo(
         f"Started a course in {folder}, with the assignment '{EXAMPLE}'.\n"
         "Keep it private: solutions/ holds the answers and the secret seed.\n\nNext:\n"
-        f"  cd {_quoted(folder)}\n"
+        f"{_line_to_enter(folder)}"
         f"  priorgrade grade {EXAMPLE} examples/{EXAMPLE}.py\n"
         "  priorgrade new NAME --from-solution FILE"
     )
@@ -60,8 +60,12 @@ def _copy_course(source: str, folder: Path, only: tuple[str, ...], force: bool) 
         f"Copied into {folder}: {', '.join(names)}.\n"
         f"Its solutions/course.yaml {seed}.\n"
         "Keep it private: solutions/ holds the answers and the secret seed.\n\nNext:\n"
-        f"  cd {_quoted(folder)}\n  priorgrade verify\n  priorgrade handout {(only or names)[0]}"
+        f"{_line_to_enter(folder)}  priorgrade verify\n  priorgrade handout {(only or names)[0]}"
     )
+
+
+def _line_to_enter(folder: Path) -> str:
+    return "" if folder.resolve() == Path.cwd() else f"  cd {_quoted(folder)}\n"
 
 
 @click.command("new")

@@ -55,7 +55,8 @@ def test_a_course_that_exists_keeps_its_seed_and_its_edits(theirs, tmp_path):
     mine = tmp_path / "mine"
     init(mine, "--from", theirs, "--only", "old")
     seed = load_course_config(mine).seed
-    assert "is unchanged" in init(mine, "--from", theirs, "--only", "tally")
+    said = priorgrade_here("init", ".", "--from", theirs, "--only", "tally", cwd=mine).stdout
+    assert "is unchanged" in said and "Next:\n  priorgrade verify" in said  # with no `cd .`
     write_files(mine, {"assignments/old/submitted.py": "# edited"})
     assert "would be replaced" in init(mine, "--from", theirs, status=2)
     assert assignment_names(mine) == ["old", "tally"]
