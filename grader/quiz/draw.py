@@ -49,10 +49,17 @@ def shuffled(random: Random, items: Sequence[_T]) -> list[_T]:
     return sorted(items, key=lambda _: random.random())
 
 
-def draw_figures(random: Random, kind: Kind, scenario: Scenario, in_counts: bool) -> Figures | None:
+def has_second_test(kind: Kind, spec_format: int) -> bool:
+    """Return whether problems of this kind have two tests."""
+    return kind == "two_tests" or (kind == "bayes_error" and spec_format >= 2)
+
+
+def draw_figures(
+    random: Random, kind: Kind, scenario: Scenario, in_counts: bool, spec_format: int
+) -> Figures | None:
     """Return figures within the scenario's ranges, or None if this draw is of no use."""
     ranges: tuple[Span, ...] = spans(scenario)
-    if kind == "two_tests":
+    if has_second_test(kind, spec_format):
         ranges += ranges[1:]  # the second test has the ranges of the first
     ratios = [(between(random, span.first, span.last), span.scale) for span in ranges]
     if kind == "break_even_prevalence":  # the prevalence is the answer, so it is not drawn
@@ -60,14 +67,17 @@ def draw_figures(random: Random, kind: Kind, scenario: Scenario, in_counts: bool
         alarms = (well - cleared) * ill
         ratios[0] = (alarms, alarms + hits * well)
     elif in_counts:
+        if kind == "bayes_error":  # a second test follows negative results too
+            ratios, ranges = ratios + ratios[3:], ranges + ranges[3:]
         ratios = _in_whole_cases(random, ratios, ranges)
     if not ratios or not 0 < ratios[0][0] < ratios[0][1]:
         return None
     for (hits, ill), (cleared, well) in zip(ratios[1::2], ratios[2::2], strict=True):
         if hits * well + cleared * ill <= ill * well:  # no better than a guess
             return None
+    asks_figure = spec_format >= 2 and kind in ("map_decision", "cost_decision")
     if kind != "cost_decision":
-        return Figures(tuple(ratios), in_counts)
+        return Figures(tuple(ratios), in_counts, asks_figure=asks_figure)
     miss, alarm = scenario.miss_cost, scenario.false_alarm_cost
     return Figures(
         tuple(ratios),
@@ -75,15 +85,16 @@ def draw_figures(random: Random, kind: Kind, scenario: Scenario, in_counts: bool
         positive=random.random() < 0.7,
         miss_cost=between(random, miss[0], miss[-1]),
         false_alarm_cost=between(random, alarm[0], alarm[-1]),
+        asks_figure=asks_figure,
     )
 
 
-def most_draws(kind: Kind, scenario: Scenario, in_counts: bool) -> int:
+def most_draws(kind: Kind, scenario: Scenario, in_counts: bool, spec_format: int) -> int:
     """Return a number that the count of different draws cannot exceed."""
     prevalence, hits, cleared = (span.last - span.first + 1 for span in spans(scenario))
     if kind == "break_even_prevalence":
         return hits * cleared
-    most = prevalence * (hits * cleared) ** (2 if kind == "two_tests" else 1)
+    most = prevalence * (hits * cleared) ** (2 if has_second_test(kind, spec_format) else 1)
     if kind == "cost_decision":
         miss, alarm = scenario.miss_cost, scenario.false_alarm_cost
         most *= 2 * (miss[-1] - miss[0] + 1) * (alarm[-1] - alarm[0] + 1)
@@ -105,8 +116,9 @@ def _in_whole_cases(random: Random, ratios: list[Ratio], ranges: Sequence[Span])
             counts.append((count, group))
             if len(counts) == 1:
                 groups += [count, group - count]
-            else:  # those who go on to a second test: true positives, then false ones
-                groups.append(count if len(counts) == 2 else group - count)
+            elif len(counts) == 3:  # a second test divides the four cells, the positive ones first
+                (tp, ill), (tn, well) = counts[1:]
+                groups += [tp, well - tn, ill - tp, tn]
         else:
             return counts
     return []

@@ -10,6 +10,7 @@ from grader.quiz.draw import DISTRACTORS, most_draws
 from grader.quiz.model import Quiz, QuizProblem, Version
 from grader.quiz.search import answer_is_printed, draw_form, find_problem
 from grader.quiz.spec import MOST_PROBLEMS, Question, Spec
+from grader.quiz.two_results import best_rule
 from grader.text import clean_line
 
 _MOST_SEEDS = 20  # tried for a class in which two students drew the same
@@ -100,6 +101,14 @@ def _shortcut_cautions(quiz: Quiz) -> list[str]:
     found = []
     problems = [problem for version in quiz.versions for problem in version.problems]
     for kind in dict.fromkeys(problem.kind for problem in problems if problem.forced_shortcut):
+        if kind == "bayes_error":
+            rules = Counter(best_rule(p.rates) for p in problems if p.kind == kind)
+            if (most := max(rules.values())) > max(1, rules.total() / 4):
+                found.append(
+                    f"one rule is the best in {most} of {rules.total()} bayes_error problems, "
+                    "because the ranges allow few others. Widen them, or add scenarios."
+                )
+            continue
         copied = [answer_is_printed(kind, p.figures) for p in problems if p.kind == kind]
         if sum(copied) > len(copied) / 4:
             found.append(
@@ -151,7 +160,7 @@ def _check_room(spec: Spec, sizes: Sequence[int]) -> None:
         alike = (question.kind, question.wording, *question.scenarios)
         so_far[alike] += need
         room = sum(
-            most_draws(question.kind, scenario, in_counts)
+            most_draws(question.kind, scenario, in_counts, spec.format)
             for scenario in question.scenarios.values()
             for in_counts in (False, True)
             if question.wording != ("percentages" if in_counts else "counts")

@@ -113,7 +113,8 @@ def _cell(blank: Blank) -> KeyCell:
 
 
 def _given(problem: QuizProblem) -> dict[str, float]:
-    names = ("prevalence", "sensitivity", "specificity", "second_sensitivity", "second_specificity")
+    names = ["prevalence", "sensitivity", "specificity", "second_sensitivity", "second_specificity"]
+    names += ["second_sensitivity_after_negative", "second_specificity_after_negative"]
     figures = problem.figures
     given = {name: top / bottom for name, (top, bottom) in zip(names, figures.ratios, strict=False)}
     if problem.kind == "break_even_prevalence":

@@ -21,6 +21,7 @@ _LINE = 4.8
 _LINE_LENGTH = 96  # characters
 _COLUMN_HEADING_LENGTH = 18
 _ROW_HEADING_LENGTH = 32
+_CHOICE_LENGTH = 42
 _AROUND_PROBLEM = 8
 _AROUND_TABLE_ROW = 4
 
@@ -78,7 +79,10 @@ def _height(problem: QuizProblem) -> float:
         head = max(_lines(terms[name], _COLUMN_HEADING_LENGTH) for name in ("pos", "neg"))
         lines += head + sum(_lines(terms[name], _ROW_HEADING_LENGTH) for name in ("ill", "well"))
         return _AROUND_PROBLEM + lines * _LINE + 3 * _AROUND_TABLE_ROW
-    lines += _lines("      ".join(choice.text for choice in problem.choices) or "Answer")
+    if problem.asks_figure:  # a row for each decision, in two columns
+        lines += sum(_lines(choice.text, _CHOICE_LENGTH) for choice in problem.choices[::2])
+    else:
+        lines += _lines("      ".join(choice.text for choice in problem.choices) or "Answer")
     return _AROUND_PROBLEM + lines * _LINE
 
 

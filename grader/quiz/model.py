@@ -68,12 +68,17 @@ class QuizProblem(msgspec.Struct, frozen=True, gc=False):
     question: str
     blanks: tuple[Blank, ...]
     choices: tuple[Choice, ...]
-    forced_shortcut: bool = False  # a printed figure is the answer, as the ranges gave no other
+    forced_shortcut: bool = False  # the ranges gave no problem without a shortcut
 
     @property
     def story(self) -> str:
         """The setting, for a problem that is shown by itself. A sheet has this notice once."""
         return f"{self.setting} (The figures are invented.)"
+
+    @property
+    def asks_figure(self) -> bool:
+        """Whether each choice is a decision together with a figure."""
+        return self.style == "decision" and len(self.choices) > 2
 
     @property
     def right_choice(self) -> int:

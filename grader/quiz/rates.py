@@ -25,6 +25,7 @@ class Rates:
         specificity: Any,
         second_sensitivity: Any = 0,
         second_specificity: Any = 0,
+        *after_negative: Any,
     ) -> None:
         self.prevalence: Fraction = prevalence
         self.healthy: Fraction = 1 - prevalence
@@ -33,6 +34,8 @@ class Rates:
         self.false_positive_rate: Fraction = 1 - specificity
         self.second_sensitivity: Fraction = second_sensitivity
         self.second_false_positive_rate: Fraction = 1 - second_specificity
+        # The second test's two rates after a negative result. In whole counts they differ a bit.
+        self.second_after_negative = after_negative or (second_sensitivity, second_specificity)
         self.tp: Fraction = prevalence * sensitivity
         self.fn: Fraction = prevalence - self.tp
         self.tn: Fraction = self.healthy * specificity
@@ -55,6 +58,16 @@ class Rates:
         """Return the probability of the condition after one result."""
         return share(self.tp, self.fp) if positive else share(self.fn, self.tn)
 
+    def pairs_of_results(self) -> list[tuple[Fraction, Fraction]]:
+        """Return the joint probabilities with and without the condition, for two tests' results.
+
+        The order is: both positive, only the first, only the second, neither.
+        """
+        sensitivity, specificity = self.second_after_negative
+        tp, fp = self.tp * self.second_sensitivity, self.fp * self.second_false_positive_rate
+        fn, tn = self.fn * (1 - sensitivity), self.tn * specificity
+        return [(tp, fp), (self.tp - tp, self.fp - fp), (self.fn - fn, self.tn - tn), (fn, tn)]
+
 
 def share(part: Fraction, rest: Fraction) -> Fraction:
     """Return the first of two weights as a share of both."""
@@ -64,11 +77,17 @@ def share(part: Fraction, rest: Fraction) -> Fraction:
 class Figures(msgspec.Struct, frozen=True, gc=False):
     """The numbers exactly as a problem prints them, so 8 of 10 stays (8, 10)."""
 
-    ratios: tuple[Ratio, ...]  # prevalence, sensitivity, specificity, then a second test's two
+    ratios: tuple[Ratio, ...]  # the arguments of `Rates`
     in_counts: bool = False
     positive: bool = True  # the result that a decision follows
     miss_cost: int = 0
     false_alarm_cost: int = 0
+    asks_figure: bool = False  # a decision comes with its probability or its expected cost
+
+    @property
+    def has_second_test(self) -> bool:
+        """Whether there are rates for a second test."""
+        return len(self.ratios) > 3
 
     def exact(self) -> Rates:
         """Return the rates as Fractions."""

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from grader.quiz import problems, wording
+from grader.quiz import problems, two_results, wording
+from grader.quiz.decisions import decision_choices
 from grader.quiz.draw import DISTRACTORS, between, draw_figures, pick
 from grader.quiz.model import Kind, QuizProblem, Style
 from grader.quiz.numbers import margin
@@ -18,17 +19,19 @@ from grader.quiz.scenarios import scenario_words
 from grader.quiz.spec import Question
 from grader.quiz.strategies import CELLS, QUANTITIES
 
-# The search asks for less as it goes on. These are numbers of draws.
-_NEW_SCENARIO = 20  # after this, a scenario may appear twice on a sheet
-_SAME_TARGET = 60  # after each so many, aim for another rank or decision
-_BALANCED_COSTS = 180  # after this, a cost decision may have any result and costs
-_STRICT = 300  # after this, only the distractors must lie far from the answer
-_NO_SHORTCUT = 1500  # after this, a printed figure may be the answer
-_GIVE_UP = 4000
 
-# The share of problems that may have a printed figure as the answer. It is above 0 because a Bayes
-# error that equals the prevalence is worth seeing: the MAP rule then ignores the test.
-_SHORTCUT_SHARE = 1 / 8
+class _Patience(NamedTuple):
+    """The search asks for less as it goes on. These are numbers of draws."""
+
+    same_target: int  # after each so many, aim for another rank, decision or rule
+    strict: int  # after this, only the distractors must lie far off, and any costs will do
+    give_up: int
+
+
+# Some targets are rare. Format 2 waits for them, or the common ones would be good guesses.
+_PATIENCE = {1: _Patience(60, 300, 4000), 2: _Patience(500, 2000, 6000)}
+_NEW_SCENARIO = 20  # after this, a scenario may appear twice on a sheet
+_NO_SHORTCUT = 2500  # after this, a printed figure may be the answer, and any rule the best
 _CHANCE_SHARE = 0.3  # of problems in percentages that word the prevalence as a chance
 
 
@@ -53,38 +56,40 @@ def find_problem(
     kind = question.kind
     style = form.style if form else _style(random, question)
     in_counts = form.in_counts if form else _in_counts(random, question)
-    avoid_shortcut = form is not None and random.random() >= _SHORTCUT_SHARE
+    spec_format = 2 if form else 1
+    patience = _PATIENCE[spec_format]
     balance_costs = form is not None and kind == "cost_decision"
+    balance_rules = form is not None and kind == "bayes_error"
     names = [name for name in question.scenarios if name not in used]
-    for attempt in range(_GIVE_UP):
-        if attempt % _SAME_TARGET == 0:
+    for attempt in range(patience.give_up):
+        if attempt % patience.same_target == 0:
             # The target comes first and the figures must suit it. The other way round, the answer
             # would nearly always be the second smallest choice.
             rank = between(random, 0, DISTRACTORS)
             if balance_costs:
                 positive, miss_costs_more = random.random() < 0.5, random.random() < 0.5
+            if balance_rules:
+                rule = pick(random, list(two_results.RULES))
         if attempt == _NEW_SCENARIO:
             names = list(question.scenarios)
-        strict = attempt < _STRICT
+        strict = attempt < patience.strict
         if form is None and question.wording == "mixed" and not strict:
             in_counts = not in_counts
         name = pick(random, names)
         scenario = question.scenarios[name]
-        figures = draw_figures(random, kind, scenario, in_counts)
-        if figures and balance_costs and attempt < _BALANCED_COSTS:
-            figures = _for_cost_target(figures, positive, miss_costs_more)
+        figures = draw_figures(random, kind, scenario, in_counts, spec_format)
+        if figures and balance_costs and strict:
+            figures = _for_cost_target(figures, rank < 2, positive, miss_costs_more)
         if figures is None or (kind, scenario, figures) in seen:
             continue
-        unwanted_shortcut = avoid_shortcut and answer_is_printed(kind, figures)
+        if balance_rules:
+            unwanted_shortcut = two_results.best_rule(figures.rough()) != rule
+        else:
+            unwanted_shortcut = form is not None and answer_is_printed(kind, figures)
         if unwanted_shortcut and attempt < _NO_SHORTCUT:
             continue
         terms = scenario_words(scenario)
-        if style == "table":
-            parts = problems.joint_table(figures, terms)
-        elif style == "decision":
-            parts = problems.decision(random, kind, figures, terms, act=rank < 2, strict=strict)
-        else:
-            parts = problems.one_number(random, kind, figures, terms, rank=rank, strict=strict)
+        parts = _parts(random, kind, figures, terms, rank, strict)
         if parts is None:
             continue
         as_chance = form.as_chance if form else random.random() < _CHANCE_SHARE
@@ -108,18 +113,43 @@ def find_problem(
             question=asked,
             blanks=parts.blanks,
             choices=choices,
-            forced_shortcut=unwanted_shortcut,
+            forced_shortcut=unwanted_shortcut
+            or (balance_rules and attempt >= patience.same_target),
         )
     return None
 
 
-def _for_cost_target(figures: Figures, positive: bool, miss_costs_more: bool) -> Figures | None:
-    """Return the figures with this result, or None if the wrong error is the costlier one.
+def _parts(
+    random: Random, kind: Kind, figures: Figures, words: wording.Words, rank: int, strict: bool
+) -> problems.Parts | None:
+    if kind == "joint_table":
+        return problems.joint_table(figures, words)
+    if kind in ("map_decision", "cost_decision"):
+        choices = decision_choices(random, kind, figures, words, rank=rank, strict=strict)
+        return problems.Parts(figures.exact(), (), choices) if choices else None
+    quantity = QUANTITIES[kind]
+    if kind == "bayes_error" and figures.has_second_test:
+        quantity = two_results.quantity(two_results.best_rule(figures.rough()))
+    return problems.one_number(random, quantity, figures, words, rank=rank, strict=strict)
+
+
+def _for_cost_target(
+    figures: Figures, act: bool, positive: bool, miss_costs_more: bool
+) -> Figures | None:
+    """Return the figures with this result, or None if they would favour some rule of thumb.
 
     The result and the costlier error are drawn apart from the right action, so neither reveals it.
     After a negative result there is only something to decide if a miss costs more.
     """
-    if positive and (figures.miss_cost > figures.false_alarm_cost) != miss_costs_more:
+    miss, alarm, r = figures.miss_cost, figures.false_alarm_cost, figures.rough()
+    if positive and (miss > alarm) != miss_costs_more:
+        return None
+    # Each of these two rules is bound to be right in half the cases, so it must fail in the rest.
+    if_ill = r.sensitivity if positive else r.miss_rate
+    if_well = r.false_positive_rate if positive else r.specificity
+    acts_without_prior = if_ill * miss > if_well * alarm
+    acts_without_result = r.prevalence * miss > r.healthy * alarm
+    if not (act or acts_without_prior) or acts_without_result == act == positive:
         return None
     return msgspec.structs.replace(figures, positive=positive)
 

@@ -104,4 +104,4 @@ def _solution(kind: Kind, figures: Figures, rates: Rates, terms: Words) -> Solut
         (name, sentence(text.format_map(terms)))
         for name, text in steps_for(kind, figures, rates, counts)
     ]
-    return Solution(steps, counts, terms, kind == "two_tests")
+    return Solution(steps, counts, terms, figures.has_second_test)

@@ -37,7 +37,7 @@ class _SpecFile(msgspec.Struct, frozen=True):
     scenario_files: tuple[str, ...] = ()
     scenarios: tuple[str, ...] = ()
     wording: Wording = "mixed"
-    answer: AnswerStyle = "mixed"
+    answer: AnswerStyle | None = None
     points: _Points = 1
     questions: tuple[Kind | _Entry, ...] = ()
 
@@ -89,6 +89,8 @@ def read_spec(path: Path) -> Spec:
     known = built_in() | own
     for name in file.scenarios:
         _check_known(name, known, path)
+    # A sense of the answer's size rules out some choices, so format 2 offers none unless asked.
+    usual_answer: AnswerStyle = "mixed" if file.format == 1 else "numeric"
     questions: list[Question] = []
     for item in file.questions:
         entry = _Entry(item) if isinstance(item, str) else item
@@ -99,7 +101,7 @@ def read_spec(path: Path) -> Spec:
             entry.kind,
             {name: known[name] for name in names},
             entry.wording or file.wording,
-            entry.answer or file.answer,
+            entry.answer or file.answer or usual_answer,
             entry.points or file.points,
         )
         questions += [question] * entry.count

@@ -8,6 +8,7 @@ from fractions import Fraction
 from grader.quiz.model import LETTERS, Kind
 from grader.quiz.numbers import equals, exact, rounded
 from grader.quiz.rates import Counts, Figures, Rates
+from grader.quiz.wording import sentence
 
 Step = tuple[str, str]  # its name and its text
 
@@ -18,6 +19,8 @@ def steps_for(kind: Kind, figures: Figures, r: Rates, c: Counts) -> list[Step]:
         return _break_even(r, c)
     if kind == "two_tests":
         return _bayes(figures, r, True) + _second_result(figures, r, c)
+    if figures.has_second_test:
+        return _bayes_error_of_two(figures, r, c)
     if kind == "precision":
         return _precision(figures, r, c)
     if kind in ("recall", "specificity"):
@@ -103,6 +106,9 @@ def _ending(kind: Kind, figures: Figures, r: Rates, c: Counts, positive: bool) -
         return [in_counts]
     side, state = ("above", "{ill}") if 2 * posterior > 1 else ("below", "{well}")
     verdict = f"The posterior is {side} 0.5, so it is more probable that the {{noun}} {state}."
+    if figures.asks_figure:
+        rest = "the posterior, " if 2 * posterior > 1 else "1 minus the posterior, "
+        verdict += f" The probability of that is {rest}{rounded(max(posterior, 1 - posterior))}."
     return [in_counts, ("Decision", verdict)]
 
 
@@ -110,6 +116,7 @@ def _costs(figures: Figures, posterior: Fraction, among: str, ill: int, well: in
     miss, alarm = figures.miss_cost, figures.false_alarm_cost
     waiting, acting = miss * posterior, alarm * (1 - posterior)
     cheaper = "{act}" if acting < waiting else "{wait}"
+    at_a_cost = f", at an expected cost of {rounded(min(acting, waiting))}"
     return [
         (
             "Expected costs",
@@ -120,7 +127,7 @@ def _costs(figures: Figures, posterior: Fraction, among: str, ill: int, well: in
             "In counts",
             f"{among}. Choosing “{{wait}}” every time costs {ill:,} × {miss:,} = {ill * miss:,}, "
             f"and choosing “{{act}}” costs {well:,} × {alarm:,} = {well * alarm:,}. So it is "
-            f"better to {cheaper}.",
+            f"better to {cheaper}{at_a_cost if figures.asks_figure else ''}.",
         ),
     ]
 
@@ -165,6 +172,42 @@ def _bayes_error(r: Rates, c: Counts) -> list[Step]:
             f"Of {c.total:,} {{many}}, the rule is wrong for {wrong[0]:,} of the {c.tp + c.fp:,} "
             f"{{who}} {{pos_pl}}, and for {wrong[1]:,} of the {c.fn + c.tn:,} {{who}} {{neg_pl}}: "
             f"{sum(wrong):,}/{c.total:,} {_final(first + second, c)}.",
+        ),
+    ]
+
+
+def _bayes_error_of_two(figures: Figures, r: Rates, c: Counts) -> list[Step]:
+    pairs = r.pairs_of_results()
+    errors = [min(pair) for pair in pairs]
+    times = ["both times", "only the first time", "only the second time", "neither time"]
+    joints = [
+        f"{sentence(when)}: {exact(ill)} and {exact(well)}."
+        for when, (ill, well) in zip(times, pairs, strict=True)
+    ]
+    how = "prior × likelihood × likelihood"
+    if figures.in_counts:
+        how = f"a count divided by {c.total:,}"
+    total, wrong = sum(errors, Fraction()), [round(error * c.total) for error in errors]
+    c = c._replace(exact=all((error * c.total).denominator == 1 for error in errors))
+    return [
+        _bayes(figures, r, True)[0],
+        (
+            "Joint",
+            f"There are four cases: {{one}} {{pos}} {', '.join(times[:3])} or {times[3]}. Each has "
+            f"two joint probabilities, for “{{ill}}” and for “{{well}}”. Each of those is {how}. "
+            f"{' '.join(joints)}",
+        ),
+        (
+            "Bayes error",
+            "In each case, the rule picks the state with the larger joint probability, so the "
+            f"smaller one is its error. The total error is {' + '.join(map(exact, errors))} = "
+            f"{exact(total)}.",
+        ),
+        (
+            "In counts",
+            f"Of {c.total:,} {{many}}, the rule is wrong for {'' if c.exact else 'about '}"
+            f"{' + '.join(f'{count:,}' for count in wrong)} = {sum(wrong):,}: "
+            f"{sum(wrong):,}/{c.total:,} {_final(total, c)}.",
         ),
     ]
 

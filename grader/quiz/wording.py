@@ -19,9 +19,8 @@ _QUESTIONS: dict[Kind, str] = {
     "accuracy_gap": "A fixed rule ignores {test} and always says that the {noun} {well}. Work out "
     "the accuracy of this rule and the accuracy of {test}. What is the larger accuracy minus "
     "the smaller?",
-    "bayes_error": "A rule sees only the result from {test}, and picks whichever true state is "
-    "then more probable (the MAP rule). What is the probability that this rule is wrong about "
-    "{drawn} (the Bayes error)?",
+    "bayes_error": "A rule sees {seen}, and picks whichever true state is then more probable (the "
+    "MAP rule). What is the probability that this rule is wrong about {drawn} (the Bayes error)?",
     "break_even_prevalence": "Suppose that these rates stay the same whatever the prevalence, "
     "which is the share of {many} {who} {ill_pl}. Above what prevalence is it more likely than "
     "not that {one} {who} {pos} really {ill}?",
@@ -30,6 +29,7 @@ _QUESTIONS: dict[Kind, str] = {
     "{noun} {well}, it costs {alarm} to {act}. A right decision costs nothing. Which action has "
     "the lower expected cost?",
 }
+_AND_THE_FIGURE = {"map_decision": "how probable is it", "cost_decision": "what is that cost"}
 
 
 def setting(kind: Kind, figures: Figures, rates: Rates, words: Words, as_chance: bool) -> str:
@@ -38,10 +38,13 @@ def setting(kind: Kind, figures: Figures, rates: Rates, words: Words, as_chance:
         facts = _cells(figures, rates)
     elif kind == "break_even_prevalence":
         facts = _test(figures, "every ")
+    elif kind == "bayes_error" and figures.has_second_test and figures.in_counts:
+        facts = f"{_prevalence(figures, as_chance)} {_pairs_of_results(figures)}"
     else:
         facts = f"{_prevalence(figures, as_chance)} {_test(figures, 'the ')}"
-    if kind == "two_tests":
-        facts += " " + _second_test(figures)
+        if figures.has_second_test:
+            checked = "{noun} {who} {pos}" if kind == "two_tests" else "{noun}"
+            facts += " " + _second_test(figures, checked)
     return f"{{intro}} {facts}".format_map(words)
 
 
@@ -51,7 +54,11 @@ def question(kind: Kind, figures: Figures, words: Words) -> str:
         drawn = f"one of these {figures.ratios[0][1]:,} {words['many']}, chosen at random"
     else:
         drawn = f"{words['one']} chosen at random"
-    return _QUESTIONS[kind].format(
+    asked = _QUESTIONS[kind]
+    if figures.asks_figure:
+        asked = f"{asked.removesuffix('?')}, and {_AND_THE_FIGURE[kind]}?"
+    return asked.format(
+        seen="both results" if figures.has_second_test else f"only the result from {words['test']}",
         drawn=drawn,
         Drawn=sentence(drawn) + ("," if figures.in_counts else ""),
         result=words["pos" if figures.positive else "neg"],
@@ -126,9 +133,23 @@ def _split(ratio: Ratio, verb: str, other: str, in_counts: bool) -> str:
     return f"{first} and the rest {{{other}_pl}}"
 
 
-def _second_test(figures: Figures) -> str:
+def _pairs_of_results(figures: Figures) -> str:
+    (_, total), *_ = figures.ratios
+    sentences = ["Each is checked first by {test}, and then by {second_test}."]
+    columns = zip(*figures.exact().pairs_of_results(), strict=True)
+    for state, joints in zip(("ill", "well"), columns, strict=True):
+        both, first, second, neither = counts = [int(joint * total) for joint in joints]
+        sentences.append(
+            f"Of the {sum(counts):,} {{who}} {{{state}_pl}}, {_count_and_verb(both, 'pos')} both "
+            f"times, {first:,} only the first time, {second:,} only the second time, and "
+            f"{neither:,} neither time."
+        )
+    return " ".join(sentences)
+
+
+def _second_test(figures: Figures, checked: str) -> str:
     caught, cleared = figures.ratios[3:]
-    opening = "Every {noun} {who} {pos} is then checked again, by {second_test}. This time,"
+    opening = f"Every {checked} is then checked again, by {{second_test}}. This time,"
     others = f"{{who}} {{well_pl}}, {_split(cleared, 'neg', 'pos', figures.in_counts)}."
     if figures.in_counts:
         return (

@@ -1,17 +1,22 @@
 """The rules that `format: 2` adds: equal versions, and no answers to copy."""
 
 import hashlib
+import itertools
 import json
 import re
-from collections import Counter
+from fractions import Fraction
 
 import pytest
 
+from benchmarks.quiz_shortcuts import problems_of, shares
 from grader.errors import InputError
 from grader.quiz.generate import cautions, make_class_quiz, make_quiz
 from grader.quiz.model import KINDS
+from grader.quiz.numbers import exact, rounded
+from grader.quiz.rates import Rates
+from grader.quiz.responses import judge_choice
 from grader.quiz.scenarios import built_in
-from grader.quiz.spec import Question, Spec, default_spec
+from grader.quiz.spec import default_spec
 from tests.in_process import priorgrade_here
 from tests.quiz.specs import WIDE, as_json, quiz_from, write_spec
 
@@ -21,11 +26,6 @@ EVERY_KIND = default_spec(KINDS)._replace(format=2)
 @pytest.fixture(scope="module")
 def quiz():
     return make_quiz(EVERY_KIND, "1", [len(KINDS)] * 8)
-
-
-def problems_of(kind, count=200, **settings):
-    spec = Spec((Question(kind, built_in(), **settings),), format=2)
-    return [version.problems[0] for version in make_quiz(spec, "1", [1] * count).versions]
 
 
 def form(problem):
@@ -44,42 +44,75 @@ def test_a_question_has_one_form_in_all_versions_and_for_all_students(quiz):
 def test_a_seed_gives_the_same_quiz_for_ever(quiz):
     """If the digest changes, so do people's quizzes."""
     drawn = [[p["text"], p.get("right_choice"), p.get("exact_answer")] for p in as_json(quiz)]
-    assert hashlib.sha256(json.dumps(drawn).encode()).hexdigest()[:16] == "ca85a466d4a46e18"
+    assert hashlib.sha256(json.dumps(drawn).encode()).hexdigest()[:16] == "4fc4c58c205d7480"
 
 
-@pytest.mark.parametrize("kind", ["bayes_error", "joint_table"])
-def test_copying_a_printed_figure_is_seldom_right(kind):
-    """For the other kinds, each such figure is a named mistake, which is never right."""
-    copied = 0
-    for problem in problems_of(kind, 120, wording="percentages"):
-        printed = [float(text) / 100 for text in re.findall(r"([\d.]+)%", problem.setting)]
-        copied += any(
-            abs(value - blank.answer) <= blank.tolerance
-            for figure in printed
-            for value in (figure, 1 - figure)
-            for blank in problem.blanks
-        )
-    assert copied <= (20 if kind == "bayes_error" else 6)
-    assert copied or kind != "bayes_error"  # the MAP rule still ignores the test now and then
+@pytest.mark.parametrize("kind", ["bayes_error", "joint_table", "map_decision", "cost_decision"])
+def test_no_shortcut_beats_a_guess_among_four(kind):
+    """For the other kinds, each printed figure is a named mistake, which is never right."""
+    found = shares(problems_of(kind, "numeric", 2, 160))
+    best = max(share for name, share in found.items() if not name.startswith("judging"))
+    assert best <= (0.03 if kind == "joint_table" else 0.34)  # a quarter, and room for chance
+    if kind == "bayes_error":
+        assert found["prevalence"] > 0.1  # the MAP rule still ignores the tests now and then
 
 
-def test_no_rule_of_thumb_beats_a_coin_at_a_cost_decision():
-    right = Counter()
-    for problem in problems_of("cost_decision"):
-        figures = problem.figures
-        act = problem.choices[problem.right_choice].text.lower() == f"{problem.scenario.act}."
-        right["always act"] += act
-        right["follow the result"] += act == figures.positive
-        right["avoid the costlier error"] += act == (figures.miss_cost > figures.false_alarm_cost)
-        right["ignore the costs"] += act == (problem.rates.after(figures.positive) > 0.5)
-    assert all(80 <= count <= 120 for count in right.values()), right
+def test_a_bayes_error_is_the_least_error_of_all_sixteen_rules():
+    for problem in problems_of("bayes_error", "numeric", 2, 40):
+        story = problem.text.partition("(The figures")[0]
+        n = [Fraction(x.replace(",", "")) for x in re.findall(r"\d[\d,]*(?:\.\d+)?", story)]
+        if problem.wording == "counts":
+            assert (sum(n[3:7]), sum(n[8:]), n[2] + n[7]) == (n[1], n[7], n[0])
+            ill, well = ([count / n[0] for count in counts] for counts in (n[3:7], n[8:]))
+        else:
+            b, h, s, h2, s2 = (percentage / 100 for percentage in n)
+            ill = [b * x * y for x in (h, 1 - h) for y in (h2, 1 - h2)]
+            well = [(1 - b) * x * y for x in (1 - s, s) for y in (1 - s2, s2)]
+        least = min(map(sum, itertools.product(*zip(ill, well, strict=True))))
+        assert Fraction(problem.exact_answer) == least
+        assert problem.solution["In counts"].endswith((f" {rounded(least)}.", f" {exact(least)}."))
 
 
-def test_ranges_that_force_a_shortcut_are_pointed_out(tmp_path):
-    rare = WIDE | {"prevalence": ["1%", "3%"]}
-    quiz = quiz_from(write_spec(tmp_path, ["bayes_error"], rare, format=2, versions=2))
-    [caution] = cautions(quiz)
-    assert "in 2 of 2 bayes_error problems, an answer can be copied" in caution
+@pytest.mark.parametrize("kind", ["map_decision", "cost_decision"])
+def test_a_decision_is_right_only_with_its_figure(kind):
+    for problem in problems_of(kind, "numeric", 2, 40):
+        given, scenario = problem.given, built_in()[problem.scenario]
+        rates = Rates(given["prevalence"], given["sensitivity"], given["specificity"])
+        ill = rates.after(given.get("positive_result", True))
+        figure, words = max((ill, scenario.condition[0]), (1 - ill, scenario.no_condition[0]))
+        if kind == "cost_decision":
+            waiting, acting = given["miss_cost"] * ill, given["false_alarm_cost"] * (1 - ill)
+            figure, words = min((waiting, scenario.wait), (acting, scenario.act))
+        pairs = [re.fullmatch(r"(.*) \(\D+(.*)\)\.", c.text).groups() for c in problem.choices]
+        decisions, figures = (dict.fromkeys(column) for column in zip(*pairs, strict=True))
+        assert pairs == list(itertools.product(decisions, figures)) and len(pairs) == 4
+        decision, shown = pairs["abcd".index(problem.right_choice)]
+        assert decision.lower().endswith(words.lower())
+        assert float(shown) == pytest.approx(figure, rel=0.005)
+        assert list(problem.solution.values())[-1].endswith(f" {shown}.")
+        marks = [judge_choice(problem, letter).outcome for letter in "abcd"]
+        assert sorted(marks) == ["right", "wrong", "wrong", "wrong"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "ranges", "words"),
+    [
+        ("bayes_error", {"prevalence": ["0.1%", "0.2%"]}, "one rule is the best in 3 of 3"),
+        ("joint_table", {"prevalence": "0.1%"}, "in 3 of 3 joint_table problems, an answer can"),
+    ],
+)
+def test_ranges_that_force_a_shortcut_are_pointed_out(tmp_path, kind, ranges, words):
+    scenario = WIDE | {"specificity": ["70%", "80%"]} | ranges
+    spec = write_spec(tmp_path, [kind], scenario, format=2, versions=3, wording="percentages")
+    [caution] = cautions(quiz_from(spec))
+    assert words in caution
+
+
+def test_choices_of_numbers_are_offered_only_on_request(tmp_path):
+    for settings, styles in [({}, 1), ({"answer": "mixed"}, 2)]:
+        spec = write_spec(tmp_path, ["precision"] * 8, WIDE, format=2, **settings)
+        found = {problem["style"] for problem in as_json(quiz_from(spec))}
+        assert "numeric" in found and len(found) == styles
 
 
 def test_a_wording_that_runs_out_is_not_changed_for_one_version(tmp_path):

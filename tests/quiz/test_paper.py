@@ -53,7 +53,7 @@ def test_a_browser_prints_the_pages_as_numbered_on_letter_and_a4(browser, tmp_pa
     full = every_kind("html")
     assert printed(full, "Letter", "A4") == [len(pages(full))] * 2
     assert printed(short_key, "Letter") == [1]
-    assert len(pages(sheets)) == 6
+    assert len(pages(sheets)) == 9
     tab.set_content(sheets)
     tab.emulate_media(media="print")
     tab.set_viewport_size({"width": 680, "height": 900})  # A4, inside its margins
