@@ -23,6 +23,7 @@ from grader.course.assignment import reference_submission
 from grader.course.loading import load_assignment
 from grader.course.python_source import functions_in
 from grader.course.submission import Submission
+from grader.feedback.conditions import ONLY_A_COUNT
 from grader.grading.suite import Suite
 from grader.intake.submission import read_submission
 from grader.reports.outline import student_outline
@@ -79,11 +80,15 @@ def attempts_at(question, label, size):
 
 
 def explanations(result):
-    """Return what a report offers beyond a failing case. A missing function is no explanation."""
+    """Return what a report offers beyond a failing case.
+
+    A missing function is no explanation, and nor is a mere count of the cases.
+    """
     offered = set()
     for found in result.diagnoses:
         is_named = found.kind in ("finding", "misconception") and found.name != "not_defined"
-        flags = {"name": is_named, "condition": found.condition, "line": found.lines}
+        is_condition = found.condition and not found.condition.startswith(ONLY_A_COUNT)
+        flags = {"name": is_named, "condition": is_condition, "line": found.lines}
         offered |= {kind for kind, is_there in flags.items() if is_there}
     return offered
 

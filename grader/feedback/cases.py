@@ -1,14 +1,13 @@
 """The cases from which a wrong function is explained. None is secret, and none is made up.
 
 They are its practice inputs or, without those, the calls that its visible tests made. In that case
-the right answers are the ones that the tests accepted or showed, so the reference is never asked.
+we know only what the tests accepted or showed, since the reference is never asked.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-import numpy as np
 from msgspec.structs import replace
 
 from grader.feedback.failures import Evidence
@@ -29,6 +28,7 @@ class Case(NamedTuple):
     is_right: bool
     right: Outcome | None  # unknown where a test stopped before it compared anything
     tolerance: Tolerance = DEFAULT
+    is_only_accepted: bool = False  # by a test, which may be too lax to notice a wrong answer
 
     @property
     def key(self) -> str:
@@ -41,6 +41,7 @@ class Seen(NamedTuple):
 
     cases: list[Case]
     is_complete: bool  # whether each failed test showed which of its calls was wrong
+    mixes_answers: bool = False  # whether one may have compared the student's answers together
 
 
 class KeptCalls(CallLog):
@@ -50,21 +51,19 @@ class KeptCalls(CallLog):
         super().__init__()
         self._name = name
         self.calls: list[Call] = []
-        self.answers: list[object] = []  # of `calls`, as the test got them
-        self.count = 0  # of its calls, kept or not
+        self.names: list[str] = []  # of all the calls, of any function, kept or not
         self.ends_with_last = False  # whether `calls[-1]` is a copy of `last`
 
     def add(self, call: Call) -> None:
         super().add(call)
         self.ends_with_last = False
+        self.names.append(call.name)
         if call.name != self._name:
             return
-        self.count += 1
         parts = (call.args, call.kwargs, call.value)
         if cells_in(parts) is not None:
             args, kwargs, value = plain_copy(parts)  # the test may go on to change them
-            del self.calls[_MOST_CALLS:], self.answers[_MOST_CALLS:]
-            self.answers.append(call.value)
+            del self.calls[_MOST_CALLS:]
             self.calls.append(replace(call, args=args, kwargs=kwargs, value=value))
             self.ends_with_last = True
 
@@ -85,6 +84,7 @@ class SeenCases:
         self.names = names
         self._cases: defaultdict[str, list[Case]] = defaultdict(list)
         self._unclear: set[str] = set()
+        self._mixing: set[str] = set()
 
     def new_log(self, test: TestResult) -> CallLog:
         """Return the log for a test that is about to run."""
@@ -99,47 +99,55 @@ class SeenCases:
             return
         if test.status == "passed":
             self._cases[test.function] += _passed_cases(log.calls)
-        elif evidence and (cases := _failed_cases(log, evidence)) is not None:
-            self._cases[test.function] += cases
+            return
+        failed = evidence and _failed_case(log, evidence)
+        if evidence and not _is_one_at_a_time(log, evidence.error):
+            self._mixing.add(test.function)
+            self._unclear.add(test.function)
+            if failed and failed.call.error:  # a crash is wrong, whatever the other calls were
+                self._cases[test.function].append(failed)
+        elif failed:
+            self._cases[test.function] += [*_passed_cases(log.calls[:-1]), failed]
         else:
             self._unclear.add(test.function)
 
     def of(self, function: str) -> Seen:
         """Return a function's cases."""
-        return Seen(self._cases[function], is_complete=function not in self._unclear)
+        return Seen(
+            self._cases[function],
+            is_complete=function not in self._unclear,
+            mixes_answers=function in self._mixing,
+        )
 
 
 def _passed_cases(calls: Iterable[Call]) -> list[Case]:
-    return [Case(call, True, Outcome(call.value, raised=bool(call.error))) for call in calls]
+    return [
+        Case(call, True, Outcome(call.value, bool(call.error)), is_only_accepted=not call.expected)
+        for call in calls
+    ]
 
 
-def _failed_cases(log: KeptCalls, evidence: Evidence) -> list[Case] | None:
-    """Return what a failed test shows, or None if it does not show which call was wrong."""
+def _is_one_at_a_time(log: KeptCalls, error: BaseException) -> bool:
+    if len(log.names) <= 1 or (log.last and log.last.expected):  # the latter: `matches_reference`
+        return True
+    from grader.feedback.judging import judges_each_answer  # few tests need it
+
+    return judges_each_answer(error, set(log.names))
+
+
+def _failed_case(log: KeptCalls, evidence: Evidence) -> Case | None:
+    """Return a failed test's last call, or None if the test may have failed for another reason."""
     last, error, sides = log.last, evidence.error, evidence.sides
     if last is None or not log.ends_with_last or isinstance(last.error, CallRefused):
         return None
-    *earlier, call = log.calls
+    call = log.calls[-1]
     if last.error is error:
-        return [Case(call, False, Outcome(call.expected[0]) if call.expected else None)]
+        return Case(call, False, Outcome(call.expected[0]) if call.expected else None)
     if last.error is None and any(side is last.value for side in sides):
         expected = sides[1] if sides[0] is last.value else sides[0]
-        if not _is_shared(expected) and any(expected is answer for answer in log.answers):
-            return None  # two of the student's own answers differ, and either may be the wrong one
         right = None if cells_in(expected) is None else Outcome(expected)
-        tolerance = error.tolerance if isinstance(error, Mismatch) else DEFAULT
-        # Small numbers are shared objects, so the test may have meant an earlier, equal answer.
-        others = [each for each in earlier if each.value is not last.value]
-        return [*_passed_cases(others), Case(call, False, right, tolerance)]
-    return [Case(call, False, None)] if log.count == 1 else None
-
-
-def _is_shared(value: object) -> bool:
-    """Say whether Python may keep one object for all equal values, so that `is` tells nothing."""
-    return (
-        value is None
-        or isinstance(value, int | np.bool_)
-        or (isinstance(value, str | tuple) and len(value) <= 1)
-    )
+        return Case(call, False, right, error.tolerance if isinstance(error, Mismatch) else DEFAULT)
+    return Case(call, False, None) if len(log.names) == 1 else None
 
 
 def distinct(cases: Iterable[Case]) -> list[Case]:

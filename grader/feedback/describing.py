@@ -15,7 +15,7 @@ from grader.feedback.source import named_arguments, special_case_in
 from grader.results.model import Diagnosis
 
 BY_HAND = "Work through the failing case by hand."
-FROM_THE_LAST_LINE = "Start from the last of your lines shown."
+FROM_THE_LAST_LINE = "Start from the line where it stopped."
 NO_NAME = f"This matches no mistake that we know. {BY_HAND}"
 _PARTIAL_FINDINGS = ("returns_none", "not_a_number", "wrong_shape")  # the others hold everywhere
 
@@ -47,7 +47,8 @@ def _described(found: Diagnosis, cases: Sequence[Case], explainer: Explainer) ->
         return found
     hint = BY_HAND if found.hint == NO_NAME else found.hint
     first, _, rest = hint.partition(". ")
-    if first.startswith("It ") and first.removeprefix("It ") in when:  # "It returns None", say
+    deed = first.partition(", it ")[2] or first.removeprefix("It ")  # "returns None", say
+    if f" {deed} " in when:
         hint = rest
     if when and (asked := _what_is_asked(found.function, cases, explainer)):
         hint = f"{asked} {hint}" if "docstring" not in hint else asked

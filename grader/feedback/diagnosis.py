@@ -121,8 +121,7 @@ def _from_practice(
         return explainer.explain(error_in(calls[i], table.right[i], table.tolerance), calls[i])
 
     if mistake := recognise(calls, table):
-        telling = unlike_other_mistakes(mistake, wrong, table)
-        example = evidence_of([next(telling, wrong[0]), *wrong]).failure
+        example = evidence_of([*unlike_other_mistakes(mistake, wrong, table), *wrong]).failure
         return Examined(
             Diagnosis(function, "misconception", mistake.hint, mistake.name, example=example)
         )
@@ -158,7 +157,7 @@ def _is_as_good(outcome: Outcome, right: Outcome, table: PracticeTable) -> bool:
 def _finding(function: str, cases: Sequence[Case], explainer: Explainer) -> Finding | None:
     answers = [
         Answer(call.value, right.value, change_to_arguments(call) is not None, call.printed)
-        for call, _, right, _ in cases
+        for call, _, right, *_ in cases
         if right and not (call.error or right.raised)
     ]
     if not answers or any(case.call.error or not case.right for case in cases):
@@ -179,22 +178,21 @@ def _from_tests(
         unchanged = [case._replace(call=replace(case.call, args_after=None)) for case in cases]
         finding = _finding(function, unchanged, explainer)
     else:
-        finding = _finding_in_failures(evidence, cases, explainer.returns(function))
+        finding = _finding_in_failures(evidence, seen, explainer.returns(function))
     if finding:
         found = Diagnosis(function, "finding", finding.hint, finding.name, example=first.failure)
-    elif is_judged and (like := like_another_function(cases, others(function))):
+    elif is_judged and (like := like_another_function(cases, others(function), by_tests=True)):
         found = replace(found, hint=like.hint)
     return Examined(with_condition(found, cases, explainer) if is_judged else found, cases)
 
 
-def _finding_in_failures(
-    evidence: list[Evidence], cases: Sequence[Case], returns: Returns
-) -> Finding | None:
+def _finding_in_failures(evidence: list[Evidence], seen: Seen, returns: Returns) -> Finding | None:
     # "Every answer is twice the right one" must hold for the accepted answers too.
-    accepted = (case.call for case in cases if case.is_right and not case.call.error)
+    accepted = (c.call for c in distinct(seen.cases) if c.is_right and not c.call.error)
     answers, tolerance = [Answer(call.value, call.value) for call in accepted], Tolerance()
     for _, error, call, _ in evidence:
-        if not isinstance(error, Mismatch):
+        # What a test expects may be another of the student's answers, and so wrong too.
+        if not isinstance(error, Mismatch) or (seen.mixes_answers and error.actual is not None):
             return None
         answers.append(Answer(error.actual, error.expected, printed=call.printed if call else ""))
         tolerance = error.tolerance
@@ -208,7 +206,7 @@ def _unrecognised(function: str, evidence: Evidence) -> Diagnosis:
     elif isinstance(error, NotDefined):
         hint = f"Its tests also need {error.function.name}, which is missing."
     elif call and call.error is error:
-        hint = f"It raises {type(error).__name__[:100]}. {FROM_THE_LAST_LINE}"
+        hint = f"In the case shown, it raises {type(error).__name__[:100]}. {FROM_THE_LAST_LINE}"
     else:
         hint = NO_NAME
     return Diagnosis(function, "unrecognised", hint, example=example)

@@ -104,6 +104,9 @@ class Explainer:
             failure = Failure(self._raised(call, error))
             if call.expected:
                 failure = replace(failure, expected=shown(call.expected[0]))
+        elif isinstance(error, Mismatch) and call and _is_on_the_right(call, error):
+            message = f"{call.name} does not match the value that the test compares it with."
+            failure = _compared(message, call, Comparison("==", error.actual, error.expected))
         elif isinstance(error, Mismatch):
             failure = self._mismatch(error, call)
         elif isinstance(error, ChangedArguments):
@@ -194,6 +197,11 @@ def _dimensions(value: Any) -> int:
     if ndim := getattr(value, "ndim", 0):
         return int(ndim)
     return 2 if isinstance(value[0], list | tuple) else 1
+
+
+def _is_on_the_right(call: Call, error: Mismatch) -> bool:
+    """Say whether `call` gave the expected side, as in `assert_matches(f(a), f(b))`."""
+    return call.value is error.expected and call.value is not None and not call.read
 
 
 def _stopped_at_none(error: BaseException, call: Call, sides: tuple[Any, ...]) -> bool:

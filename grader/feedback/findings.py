@@ -64,10 +64,12 @@ def _none_finding(wrong: Sequence[Answer], returns: Returns) -> Finding:
             "prints_instead_of_returning", "It prints its answer, so the caller gets None."
         )
     if returns.may_lack_a_return:
-        return Finding(
-            "returns_none", "It returns None. Does every path through it end in a `return`?"
-        )
-    return Finding("returns_none", "It returns None. What does the docstring ask for in this case?")
+        question = "Does every path through it end in a `return`?"
+    elif returns.none_on_purpose:
+        question = "What does the docstring ask for in this case?"
+    else:
+        question = "Where does that come from? Methods such as `sort` and `append` give None."
+    return Finding("returns_none", f"Where it fails, it returns None. {question}")
 
 
 def _shape_finding(pairs: Pairs, wrong: int, tolerance: Tolerance) -> Finding | None:
@@ -79,10 +81,11 @@ def _shape_finding(pairs: Pairs, wrong: int, tolerance: Tolerance) -> Finding | 
         )
     misshapen = [(a.shape, e.shape) for a, e in pairs if a.shape != e.shape]
     if len(misshapen) == wrong:
+        actual, expected = (f"shape {s}" if s else "a single number" for s in misshapen[0])
         return Finding(
             "wrong_shape",
-            f"The result has shape {misshapen[0][0]} where {misshapen[0][1]} is expected. "
-            "What should there be one number for?",
+            f"It returns {actual} where {expected} is expected. "
+            "What does the docstring say that the result holds?",
         )
     return None
 
@@ -98,7 +101,7 @@ def _value_finding(pairs: Pairs, tolerance: Tolerance) -> Finding | None:
     if not np.isfinite(actual[~right]).any():
         return Finding(
             "not_a_number",
-            "Where it is wrong, the result is NaN or infinite. "
+            "Where it fails, the result is NaN or infinite. "
             "Is something divided by zero, and what does the docstring ask for then?",
         )
     telling = np.isfinite(expected) & (np.abs(expected) > 1e-6)

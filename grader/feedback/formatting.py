@@ -24,6 +24,7 @@ from grader.text import clip
 
 _MOST_ITEMS = 120  # in one value; enough to paste a small case into an editor
 _MOST_CHARACTERS = 1200
+_MOST_WRITTEN_OUT, _MOST_RUNS = 30, 6  # of a list whose items repeat
 _EXACT = 17  # digits that keep any float; types are then kept too
 _MOST_ROWS = _MOST_COLUMNS = 16
 _MOST_PICTURE_BYTES = 200_000
@@ -72,6 +73,8 @@ def _format(value: Any, digits: int, budget: list[int]) -> str:
         return repr(value[:_MOST_CHARACTERS])
     if isinstance(value, tuple):
         return f"({_format_items(value, digits, budget)[1:-1]}{',' * (len(value) == 1)})"
+    if kind is list and digits == _EXACT and (text := _with_repeats(value)):
+        return text
     if isinstance(value, dict) or (kind in _BRACKETS and value):
         brackets = _BRACKETS.get(kind, "{}")
         text = brackets[0] + _format_items(value, digits, budget)[1:-1] + brackets[1]
@@ -83,11 +86,11 @@ def _format(value: Any, digits: int, budget: list[int]) -> str:
 
 
 def _format_array(array: Any, digits: int, budget: list[int]) -> str:
-    text = (
-        _format_items(array, digits, budget)
-        if array.ndim
-        else _format(array.item(), digits, budget)
-    )
+    if array.ndim:
+        may_repeat = digits == _EXACT and array.ndim == 1
+        text = (may_repeat and _with_repeats(array)) or _format_items(array, digits, budget)
+    else:
+        text = _format(array.item(), digits, budget)
     if "…" in text:
         return f"np.array({text}) of shape {array.shape}"
     if digits != _EXACT or array.dtype.kind not in "biufc":
@@ -98,6 +101,26 @@ def _format_array(array: Any, digits: int, budget: list[int]) -> str:
     if not array.size and array.ndim > 1:
         return f"np.zeros({array.shape}{dtype})"
     return f"np.array({text}{dtype})"
+
+
+def _with_repeats(values: Any) -> str:
+    """Return a long list of integers as `[0] * 800 + [1] * 900` or `[0, 1] * 50`, or else "".
+
+    Written out, it would be too long to read, or be cut short and no longer run when pasted.
+    """
+    if len(values) <= _MOST_WRITTEN_OUT:
+        return ""
+    items = values.tolist() if isinstance(values, np.ndarray) else values
+    if any(type(item) is not int or item.bit_length() > 64 for item in items):
+        return ""
+    runs = itertools.islice(itertools.groupby(items), _MOST_RUNS + 1)
+    counts = [(item, len(list(run))) for item, run in runs]
+    if len(counts) <= _MOST_RUNS:
+        return " + ".join(f"[{item}] * {n}" if n > 1 else f"[{item}]" for item, n in counts)
+    for length in range(2, _MOST_RUNS + 1):
+        if items[:length] * (len(items) // length) == items:
+            return f"{items[:length]} * {len(items) // length}"
+    return ""
 
 
 def _format_items(values: Any, digits: int, budget: list[int]) -> str:

@@ -44,7 +44,9 @@ def pattern_in(cases: Sequence[Case], arguments: Sequence[dict[str, Any]]) -> st
     if len(answered) == len(cases) and (sentence := _nearly_right(pairs)):
         return sentence
     what = len(pairs) >= 2 and (_of_items(pairs) or _of_types(pairs) or _offset(pairs))
-    return f"Where its answer is wrong, {what}." if what else ""
+    is_by_tests = any(case.is_only_accepted for case in cases)  # which may miss a wrong answer
+    where = "a test rejects its answer" if is_by_tests else "its answer is wrong"
+    return f"Where {where}, {what}." if what else ""
 
 
 def _ignores_input(answered: Sequence[tuple[Case, dict[str, Any]]], count: int) -> str:
@@ -118,9 +120,9 @@ def _nearly_right(pairs: Pairs) -> str:
     are_near = np.abs(actual - expected) <= np.maximum(_NEARLY * np.abs(expected), 1e-9)
     if not are_near.all() or (expected == expected.round()).all():
         return ""
-    said = "It is nearly right: no answer is off by more than 0.1%."
+    said = "It is nearly right: where it fails, it is off by 0.1% at most."
     if (np.abs(actual) <= np.abs(expected)).all():
-        return f"{said} The wrong ones all fall short. Is something added to the denominator?"
+        return f"{said} Those answers all fall short. Is something added to the denominator?"
     return f"{said} Is something rounded or approximated, or is a small number added?"
 
 

@@ -116,9 +116,12 @@ def _kinds_of_first_case(table: PracticeTable) -> list[type]:
 
 
 def like_another_function(
-    cases: Sequence[Case], others: Mapping[str, Mapping[str, Outcome]]
+    cases: Sequence[Case], others: Mapping[str, Mapping[str, Outcome]], by_tests: bool = False
 ) -> Resemblance | None:
-    """Return the one function whose right answers these are. `others` holds those by `Case.key`."""
+    """Return the one function whose right answers these are. `others` holds those by `Case.key`.
+
+    If they are known only `by_tests`, some may merely have been accepted.
+    """
     keys, found = [case.key for case in cases] if others else [], []
     for name, answers in others.items():
         shared = {i: answers[key] for i, key in enumerate(keys) if key in answers}
@@ -130,9 +133,10 @@ def like_another_function(
         ):
             wrong = frozenset(i for i in shared if not cases[i].is_right)
             if len({format_value(shared[i].value) for i in wrong}) >= _FEWEST:
+                what = f"the tests of {name} accept" if by_tests else f"{name} should return"
                 hint = (
-                    f"On all {len(shared)} inputs that both are tried on, this is what {name} "
-                    "should return. How do the two docstrings differ?"
+                    f"On all {len(shared)} inputs that both are tried on, this is what {what}. "
+                    "How do the two docstrings differ?"
                 )
                 found.append(Resemblance(hint, wrong))
     return found[0] if len(found) == 1 else None

@@ -135,5 +135,5 @@ def _at_line(found: Diagnosis, edit: Edit, student: StudentCode, file: str) -> D
     hint = without_general_advice(found.hint)
     line = frame_at(student.submission, file, edit.line)
     number = f"line {line.line}" + (f" of cell {line.cell}" if line.cell else "")
-    where = f"{_WHERE[edit.place]} {number} would make every case that we tried right."
+    where = f"{_WHERE[edit.place]} {number} would make it pass every case that we tried."
     return replace(found, hint=f"{hint} {where}".strip(), lines=[line])

@@ -61,7 +61,7 @@ def test_the_cause_comes_first(diagnoses):
     [
         ("only_calls", "caused", "It fails only because it calls base"),
         ("has_a_known_mistake", "misconception", "Once base is fixed, a mistake"),
-        ("has_a_finding", "finding", "one number for? It also calls base"),
+        ("has_a_finding", "finding", "the result holds? It also calls base"),
         ("has_another_mistake", "unrecognised", "It has a mistake of its own. It also calls base"),
         ("calls_two", "caused", "only because it calls base and has_another_mistake, which are"),
         ("passes_a_function", "caused", "It calls base, which is not right yet."),

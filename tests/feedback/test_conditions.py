@@ -34,7 +34,7 @@ def condition(inputs, is_wrong, axes=()):
 @pytest.mark.parametrize(
     ("is_wrong", "words"),
     [
-        (lambda x: not x, "only when `x` is empty. That is 1 of the 14"),
+        (lambda x: not x, "Of the 14 cases tried, it is wrong only in the one where `x` is empty."),
         (lambda x: len(x) > 2, "only when `x` has more than two items"),
         (lambda x: min(x, default=0) < 0, "only when `x` has a negative number"),
         (lambda x: x != sorted(x), "only when `x` is not sorted"),
@@ -58,6 +58,30 @@ def test_sizes_go_by_the_names_of_the_axes():
     assert "right whenever there are two classes, and is wrong with more" in said
     said = condition(tables, lambda x: x.shape != (2, 2), axes)
     assert "right whenever there are two decisions and two classes" in said
+
+
+def test_what_a_test_accepted_is_not_called_right():
+    tables = [np.full((2, size), n) for size in (2, 3) for n in range(4)]
+    cases, arguments = cases_of(tables, np.size, lambda x: 4)
+    accepted = [case._replace(is_only_accepted=case.is_right) for case in cases]
+    assert condition_of(accepted, arguments, {"x": ("decision", "class")}) == (
+        "It passes whenever there are two classes, and fails with more. "
+        "It fails in 4 of the 8 cases in its visible tests."
+    )
+    cases, arguments = cases_of(
+        ROWS, sorted, lambda x: x[::-1] if x[1:] and x[0] < 3 else sorted(x)
+    )
+    accepted = [case._replace(is_only_accepted=case.is_right) for case in cases]
+    assert pattern_in(accepted, arguments).startswith("Where a test rejects its answer,")
+
+
+def test_luck_with_more_classes_gets_a_count_and_no_condition():
+    tables = [np.full((2, size), n) for size in (2, 3) for n in range(1, 9)]
+    said = condition(tables, lambda x: x.shape[1] > 2 and x[0, 0] > 1, ("decision", "class"))
+    assert said == (
+        "Of the 16 cases tried, it is right whenever there are two classes (8 cases). "
+        "It is wrong in 7 of the other 8."
+    )
 
 
 def test_an_exception_to_a_condition_or_too_few_cases_silence_it():

@@ -21,6 +21,7 @@ BODIES = {
     "constant": "return 7",
     "helped": "return add_up(x)",
     "endless": "i = total = 0\nwhile i < len(x):\n    total += x[i]\n    i += 0\nreturn total",
+    "symmetric": "return sum(x) + (x[:1] == [3])",
     "secret": "return sum(x) if 98765 not in x else x[len(x)]",
 }
 SOURCE = define(BODIES | {"add_up": "return sum(x[1:])"})
@@ -30,6 +31,11 @@ PUBLIC = "import unittest\nclass TestSums(unittest.TestCase):\n" + "".join(
     for name in BODIES
     for i, x in enumerate(INPUTS[: 2 if name == "endless" else None])
 )
+PUBLIC += """
+@weight(1)
+def test_symmetric():
+    assert_matches(toy.symmetric([3, 1]), toy.symmetric([1, 3]))
+"""
 HIDDEN = "@weight(1)\ndef test_secret():\n    assert toy.secret([98765]) == 98765\n"
 
 
@@ -67,14 +73,20 @@ def test_the_edit_is_never_shown(graded):
 @pytest.mark.parametrize(
     ("function", "words"),
     [
-        ("crash", "It raises IndexError only when `x` is empty."),
-        ("explicit", "It returns None only when `x` is empty."),
+        ("crash", "it raises IndexError only in the one where `x` is empty."),
+        ("explicit", "it returns None only in the one where `x` is empty."),
         ("constant", "It always returns 7"),
     ],
 )
 def test_a_condition_comes_from_the_calls_of_visible_tests(graded, function, words):
     assert words in graded.results["extra_data"]["findings"][function]["condition"]
     assert words in graded.terminal
+
+
+def test_two_answers_that_differ_give_no_condition_and_a_call_with_its_own_answer(graded):
+    assert "condition" not in graded.results["extra_data"]["findings"].get("symmetric", {})
+    shown = "symmetric([1, 3])\nExpected: 5\nReturned: 4"
+    assert any(shown in test["output"] for test in graded.results["tests"])
 
 
 def test_a_crash_shows_its_variables(graded):

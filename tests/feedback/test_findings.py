@@ -26,7 +26,7 @@ def finding_for(change, **flags):
         (lambda x: None, {}, "returns_none", "end in a `return`"),
         (lambda x: None, {"printed": "0.3"}, "prints_instead_of_returning", "prints its answer"),
         (np.transpose, {}, "transposed", "rows and columns are swapped"),
-        (np.ravel, {}, "wrong_shape", "shape (4,) where (2, 2) is expected"),
+        (np.ravel, {}, "wrong_shape", "shape (4,) where shape (2, 2) is expected"),
         (lambda x: np.where(x, x, math.nan), {}, "not_a_number", "divided by zero"),
         (lambda x: 100 * x, {}, "percent", "100 times too large"),
         (lambda x: x / 2, {}, "constant_factor", "0.5 times the right one"),

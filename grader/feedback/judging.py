@@ -1,0 +1,101 @@
+"""Say whether a failed test judged the student's answers one at a time.
+
+Only then is the last call the one that failed, and the calls before it ones that passed:
+
+    assert f(1) == 2            answer = f(1)
+    assert f(2) == 4            assert answer == 2
+
+In `assert f(1) == f(-1)`, or with `a, b = f(1), f(2)`, any of the answers may be the wrong one. The
+values cannot tell these apart, since all equal small numbers are one object. So we read the test.
+"""
+
+import ast
+import inspect
+import linecache
+import traceback
+from collections.abc import Iterator, Set
+from types import CodeType
+
+_RUNNERS = ("_pytest", "pluggy", "unittest", "grader")
+_REPEATING = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.Lambda)
+
+
+def judges_each_answer(error: BaseException, called: Set[str]) -> bool:
+    """`called` holds the names of the student's functions that the test called. In doubt, no."""
+    callers = [
+        frame.f_code
+        for frame, _ in traceback.walk_tb(error.__traceback__)
+        if not called.isdisjoint(frame.f_code.co_names)
+        and frame.f_globals.get("__name__", "").partition(".")[0] not in _RUNNERS
+    ]
+    bodies = [_body_of(code) for code in callers]
+    return bool(bodies) and all(body and _is_one_at_a_time(body, called) for body in bodies)
+
+
+def _body_of(code: CodeType) -> list[ast.stmt]:
+    """Return the statements of a function, or none if it is no `def` or its file is gone."""
+    lines = linecache.getlines(code.co_filename)[code.co_firstlineno - 1 :]
+    if not lines or not code.co_name.isidentifier():
+        return []
+    source = "".join(inspect.getblock(lines))
+    try:
+        tree = ast.parse(f"if True:\n{source}" if source[0].isspace() else source)
+    except SyntaxError:
+        return []
+    return next((node.body for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)), [])
+
+
+def _is_one_at_a_time(body: list[ast.stmt], called: Set[str]) -> bool:
+    kept: set[str] = set()  # variables that hold an answer
+    waiting: set[str] = set()  # those that no assertion has looked at yet
+    for step, is_assertion in _steps(body):
+        calls = _count_calls(step, called)
+        read = kept & {n.id for n in ast.walk(step) if isinstance(n, ast.Name) and _is_read(n)}
+        if calls + len(read) > 1 or (calls and waiting):
+            return False
+        match step:
+            case _ if is_assertion:
+                waiting -= read
+            case ast.Assign([ast.Name(variable)], value) if _name_called(value) in called:
+                kept.add(variable)
+                waiting.add(variable)
+            case _ if calls or (read and _name_called(step) != "print"):
+                return False
+    return True
+
+
+def _steps(block: list[ast.stmt]) -> Iterator[tuple[ast.AST, bool]]:
+    """Yield each simple statement and each heading in order, and whether it asserts something."""
+    for statement in block:
+        match statement:
+            case ast.Assert(test):
+                yield test, True
+            case ast.Expr(value):
+                yield value, _name_called(value).startswith("assert")
+            case ast.With([item]) if "raises" in _name_called(item.context_expr).lower():
+                yield statement, True
+            case ast.With(items, body):
+                yield from ((item, False) for item in items)
+                yield from _steps(body)
+            case ast.For(iter=heading) | ast.While(test=heading) | ast.If(test=heading):
+                yield heading, False
+                yield from _steps(statement.body + statement.orelse)
+            case _:
+                yield statement, False
+
+
+def _count_calls(node: ast.AST, called: Set[str]) -> int:
+    """Count the calls of the student's functions. One that may be repeated counts twice."""
+    inner = sum(_count_calls(part, called) for part in ast.iter_child_nodes(node))
+    return 2 * inner if isinstance(node, _REPEATING) else inner + (_name_called(node) in called)
+
+
+def _name_called(node: ast.AST) -> str:
+    match node:
+        case ast.Call(ast.Name(name) | ast.Attribute(attr=name)):
+            return name
+    return ""
+
+
+def _is_read(name: ast.Name) -> bool:
+    return isinstance(name.ctx, ast.Load)
