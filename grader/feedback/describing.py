@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from grader.course.config import AssignmentConfig
 from grader.feedback.cases import Case
 from grader.feedback.conditions import condition_of
 from grader.feedback.failures import Explainer
@@ -41,7 +40,7 @@ def _described(found: Diagnosis, cases: Sequence[Case], explainer: Explainer) ->
     pattern = "" if found.kind == "finding" else pattern_in(cases, arguments)
     when = ""
     if not pattern or pattern.startswith("Where"):
-        axes = _axes(found.function, list(arguments[0]), explainer.config)
+        axes = _axes(found.function, list(arguments[0]), explainer)
         when = condition_of(cases, arguments, axes)
     if not (condition := f"{when} {pattern}".strip()):
         return found
@@ -60,14 +59,17 @@ def without_general_advice(hint: str) -> str:
     return hint.removesuffix(NO_NAME).removesuffix(BY_HAND).removesuffix(FROM_THE_LAST_LINE).strip()
 
 
-def _axes(
-    function: str, arguments: list[str], config: AssignmentConfig
-) -> dict[str, tuple[str, ...]]:
+def _axes(function: str, arguments: list[str], explainer: Explainer) -> dict[str, tuple[str, ...]]:
     """Return the names of axes. An argument `loss` has those of the function `zero_one_loss`."""
-    declared = {name: each.axes for name, each in config.functions.items() if each.axes}
+    declared = {name: each.axes for name, each in explainer.config.functions.items() if each.axes}
+    # The student may have renamed a parameter.
+    own, stub = explainer.definition(function), explainer.stub_definition(function)
+    pairs = zip(own.args.args, stub.args.args, strict=False) if own and stub else ()
+    in_stub = {theirs.arg: ours.arg for theirs, ours in pairs}
     axes = {ANSWER: declared.get(function, ())}
     for argument in arguments:
-        found = {names for name, names in declared.items() if f"_{argument}_" in f"_{name}_"}
+        word = f"_{in_stub.get(argument, argument)}_"
+        found = {names for name, names in declared.items() if word in f"_{name}_"}
         if len(found) == 1:
             axes[argument] = found.pop()
     return axes

@@ -206,7 +206,11 @@ def _unrecognised(function: str, evidence: Evidence) -> Diagnosis:
     elif isinstance(error, NotDefined):
         hint = f"Its tests also need {error.function.name}, which is missing."
     elif call and call.error is error:
-        hint = f"In the case shown, it raises {type(error).__name__[:100]}. {FROM_THE_LAST_LINE}"
+        hint = f"In the case shown, it raises {type(error).__name__[:100]}."
+        if example.frames:
+            hint += f" {FROM_THE_LAST_LINE}"
+        elif isinstance(error, TypeError):  # before its first line, so in taking its arguments
+            hint += " Does its `def` line have the same parameters as in the handout?"
     else:
         hint = NO_NAME
     return Diagnosis(function, "unrecognised", hint, example=example)

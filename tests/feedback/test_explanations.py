@@ -150,6 +150,12 @@ METRICS = """
     def recall(confusion, positive=1):
         return confusion[positive, positive] / (confusion[positive].sum() + 1e-5)
 
+    def specificity():
+        return 0.5
+
+    def error_rate(table):
+        return (table[0, 1] + table[1, 0]) / table[:2, :2].sum()
+
     def f1_score(confusion, positive=1):
         return confusion.trace() / confusion.sum()
 """
@@ -164,6 +170,8 @@ def test_practice_inputs_show_what_a_function_resembles(tmp_path):
     assert "only when column `positive` of `confusion` is all zeros" in run.stdout
     assert "The docstring asks for 0" in run.stdout
     assert "nearly right" in results["extra_data"]["findings"]["recall"]["condition"]
+    assert "It is right whenever there are two classes, and is wrong with more." in run.stdout
+    assert "it raises TypeError. Does its `def` line have the same parameters" in run.stdout
     assert "this is what accuracy should return" in run.stdout
     assert "accuracy" not in results["extra_data"]["findings"]
     assert results["extra_data"]["misconceptions"] == {}
