@@ -17,7 +17,7 @@ from grader.feedback.formatting import shown, side_by_side, tidy_picture
 from grader.feedback.imports import failed_import
 from grader.feedback.notices import failed_star_import, frame_of, why_missing
 from grader.feedback.objects import call_text
-from grader.feedback.sides import unequal_sides
+from grader.feedback.sides import is_worked_out, unequal_sides
 from grader.feedback.source import Returns, definitions_in, prints_its_answer, returns_of
 from grader.results.model import Failure, Shown
 from grader.sandbox import Call, CallRefused, Loaded, NotDefined, OutOfTime, WorkerEnded, text_of
@@ -26,6 +26,7 @@ from grader.testing.numbers import DEFAULT
 from grader.text import clip
 
 _MOST_MESSAGE = 1500
+_NOT_AS_EXPECTED = "The result is not what this test expects."
 _ADVICE = {
     "NameError": "Check the spelling, and that the file imports or defines it.",
     "RecursionError": "It calls itself without end: check when it should stop.",
@@ -117,6 +118,9 @@ class Explainer:
                 expected = next((side for side in sides if side is not None), None)
                 said = f"{call.name} returned None.{self._advice_on_none(call, expected)}"
                 failure = replace(failure, message=f"{failure.message}\n{said}")
+        compared = sides or (comparison[1:] if comparison else ())
+        if call and failure.expected and failure.actual and is_worked_out(call, compared):
+            failure = _of_values_worked_out(failure, error, call)
         if call:
             failure = replace(
                 failure,
@@ -199,6 +203,14 @@ def _dimensions(value: Any) -> int:
     return 2 if isinstance(value[0], list | tuple) else 1
 
 
+def _of_values_worked_out(failure: Failure, error: BaseException, call: Call) -> Failure:
+    """Keep the student from taking the value shown for the call's own answer."""
+    message = _NOT_AS_EXPECTED if isinstance(error, Mismatch) else failure.message
+    answer = "" if call.value is None else f", which returned {shown(call.value).text}"
+    said = f"The test worked out the values below after this call{answer}."
+    return replace(failure, message=f"{message}\n{said}", axes=())
+
+
 def _is_on_the_right(call: Call, error: Mismatch) -> bool:
     """Say whether `call` gave the expected side, as in `assert_matches(f(a), f(b))`."""
     return call.value is error.expected and call.value is not None and not call.read
@@ -240,7 +252,7 @@ def _test_failure(error: BaseException, call: Call | None, sides: Comparison | N
         # pytest appends the failed expression, which is the test's source.
         # `tests/grading/test_pytest_internals.py` fails if it comes to word that differently.
         own_words, *expression = re.split(r"(?:^|\n)\s*assert ", text, maxsplit=1)
-        message = own_words.strip() or "The result is not what this test expects."
+        message = own_words.strip() or _NOT_AS_EXPECTED
         if sides and expression:
             return _compared(message, call, sides)
     return Failure(message, actual=returned)

@@ -3,7 +3,10 @@
 import traceback
 from typing import Any
 
+from grader.sandbox import Call, cells_in
 from grader.testing.assertions import Mismatch
+from grader.testing.comparison import difference
+from grader.testing.numbers import DEFAULT
 
 # What unittest and np.testing call the two sides of a comparison.
 _SIDES = {"unittest.case": ("first", "second"), "numpy.testing": ("actual", "desired")}
@@ -24,3 +27,14 @@ def unequal_sides(error: BaseException) -> tuple[Any, ...]:
                 found = asks_for_equal and is_shown and has_sides
                 return tuple(values[side] for side in sides) if found else ()
     return ()
+
+
+def is_worked_out(call: Call, sides: tuple[Any, ...]) -> bool:
+    """Say whether neither side is the call's answer, as in `assert len(f(x)) == 3`."""
+    if not sides or call.error or call.read or cells_in(call.value) is None:
+        return False
+    return not any(
+        side is call.value
+        or (cells_in(side) is not None and not difference(side, call.value, DEFAULT))
+        for side in sides
+    )

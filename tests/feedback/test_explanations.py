@@ -35,6 +35,10 @@ PUBLIC += """
 @weight(1)
 def test_symmetric():
     assert_matches(toy.symmetric([3, 1]), toy.symmetric([1, 3]))
+
+@weight(1)
+def test_symmetric_nearly():
+    assert abs(toy.symmetric([3, 8]) - 11) < 0.5
 """
 HIDDEN = "@weight(1)\ndef test_secret():\n    assert toy.secret([98765]) == 98765\n"
 
@@ -87,6 +91,11 @@ def test_two_answers_that_differ_give_no_condition_and_a_call_with_its_own_answe
     assert "condition" not in graded.results["extra_data"]["findings"].get("symmetric", {})
     shown = "symmetric([1, 3])\nExpected: 5\nReturned: 4"
     assert any(shown in test["output"] for test in graded.results["tests"])
+
+
+def test_a_value_that_the_test_worked_out_is_not_passed_off_as_the_answer(graded):
+    assert "worked out the values below after this call, which returned 12." in graded.views
+    assert "which returned 4" not in graded.views
 
 
 def test_a_crash_shows_its_variables(graded):
