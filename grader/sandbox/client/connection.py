@@ -3,7 +3,7 @@
 import signal
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 from grader.course.config import Limits
@@ -18,19 +18,21 @@ from grader.sandbox.wire.frames import FROM_WORKER, Blob, FrameReader, ProtocolE
 from grader.sandbox.wire.messages import (
     CallOutput,
     CannotSend,
+    GetAttribute,
     Reply,
     Request,
     Running,
     Stuck,
 )
 from grader.sandbox.wire.peer import Peer, Response
+from grader.sandbox.wire.proxies import Origin, origin_of
 
 GARBLED = "wrote to the grader's connection, which garbled its answer."
 
 _LOOKS_FOR_LAST_MESSAGE = 10
 _KILLED = -9
 _SKIPPING_SECONDS = 0.1
-_MOST_AHEAD_BYTES = 1 << 16  # the pipe holds this much, so sending never waits for the worker
+_MOST_AHEAD_BYTES = 1 << 16
 
 
 class Connection(Peer):
@@ -48,19 +50,45 @@ class Connection(Peer):
         self.ending: WorkerEnded | None = None
         self.is_stateless = False  # as its worker said, for as long as nothing has changed that
         self.sent_ahead: deque[tuple[Request, Codec]] = deque()  # whose replies are not yet read
+        self._same_methods: Sequence[int] = ()
         self._process = process
         self._frames = FrameReader(FROM_WORKER, self.most_received)
+
+    def ask(self, origin: Origin, request: Request) -> Response:
+        """Do as `exchange`, and keep a method that the worker says we may use again."""
+        self._same_methods = ()
+        response = self.exchange(request)
+        self._same_methods = response.same_methods
+        if type(request) is GetAttribute and origin.methods is not None:
+            origin.methods.pop(request.name, None)
+            if (found := origin_of(response.value)) and found.key in self._same_methods:
+                origin.methods[request.name] = response.value
+        return response
+
+    def known_method(self, origin: Origin, request: GetAttribute) -> Response | None:
+        """Return what a request would give, if that is a method which we have already."""
+        found = origin_of(method := origin.methods and origin.methods.get(request.name))
+        if (
+            found
+            and found.key in self._same_methods
+            and self.references.is_alive(found)
+            and not (request.notes or self.references.support_copies.were_made)
+        ):
+            return Response(method)
+        return None
 
     def send_ahead(self, requests: Iterable[Request]) -> list[Request]:
         """Send the first requests together, as far as they are small and plain. Return those."""
         data, ahead = bytearray(), []
+        # We must not wait to write while the worker waits for us to read.
+        room = min(_MOST_AHEAD_BYTES, self._process.pipe_bytes)
         for request in requests:
-            codec = Codec(most_bytes=_MOST_AHEAD_BYTES)
+            codec = Codec(most_bytes=room)
             try:
                 frame = b"".join(self.request_frame(request, codec))
             except Unsendable:
                 break
-            if len(data) + len(frame) > _MOST_AHEAD_BYTES:
+            if len(data) + len(frame) > room:
                 break
             data += frame
             codec.others = self.references  # the reply may hold anything
@@ -110,6 +138,7 @@ class Connection(Peer):
             self.on_running(message)
 
     def respond(self, request: Request) -> Response:
+        self._same_methods = ()  # student code has run since the last reply
         try:
             return Response(perform_if_allowed(request, self.references))
         except (ProtocolError, GraderError):

@@ -65,6 +65,12 @@ class Workers:
             raise self.fault
         self._budget.check()
         connection = self._connection
+        if (
+            type(request) is GetAttribute
+            and connection
+            and (method := connection.known_method(origin, request))
+        ):
+            return method
         is_sent = bool(connection and connection.sent_ahead) and self._take_turn(request)
         connection = self._connection or self.connect()
         if type(request) not in _READING_REQUESTS:
@@ -79,7 +85,7 @@ class Workers:
                 return connection.await_response(*connection.sent_ahead.popleft())
             if origin.dropped is not None:
                 connection.references.check_alive(origin)
-            return connection.exchange(request)
+            return connection.ask(origin, request)
         except Unsendable as error:
             connection.references.describe_classes_again()
             raise CallRefused(f"The value that {name} gave back {error}.") from None

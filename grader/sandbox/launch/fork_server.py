@@ -1,13 +1,15 @@
 """Workers on Linux, as the client drives them through the fork server in `server.py`."""
 
 import contextlib
+import fcntl
 import os
+import select
 import signal
 import socket
-import struct
 import subprocess
 import time
 from collections.abc import Sequence
+from io import FileIO
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -15,12 +17,15 @@ import msgspec
 from grader.errors import GraderError
 from grader.processes import start_python
 from grader.results.model import Protections
-from grader.sandbox.confinement import guard_this_process
+from grader.sandbox.confinement.processes import current_core, guard_this_process
 from grader.sandbox.launch.launcher import LOOK_SECONDS, READY, LaunchSettings, clean_environment
 from grader.sandbox.launch.server_messages import MOST_BYTES, Greeting, Start, Stop
 
 if TYPE_CHECKING:
     from grader.sandbox.launch.process_group import ProcessGroup
+
+_LOOK_MILLISECONDS = int(1000 * LOOK_SECONDS)
+_WRITES_BEFORE_SHARING = 300
 
 _SERVER_STOPPED = (
     "the process that starts student code has stopped. "
@@ -68,12 +73,11 @@ class ForkServer:
 
     def start(self, folder: str, modules: Sequence[str]) -> "ForkedWorker":
         self.protections()
-        ours, theirs = socket.socketpair()
-        with theirs:
-            self.send(Start(folder, modules), [theirs.fileno()])
-        ours.setblocking(True)  # a test may have set a default time-out
-        pid, first_bytes = self.receive(int), ours.recv(MOST_BYTES)
-        worker = ForkedWorker(pid, ours, self)
+        (their_input, requests), (replies, their_output) = _pipe(), _pipe()
+        with their_input, their_output:
+            self.send(Start(folder, modules), [their_input.fileno(), their_output.fileno()])
+        pid, first_bytes = self.receive(int), replies.read(MOST_BYTES)
+        worker = ForkedWorker(pid, requests, replies, self)
         if first_bytes != READY:
             reason = first_bytes[1:].decode(errors="replace")
             worker.stop()
@@ -103,32 +107,46 @@ class ForkServer:
         raise GraderError(_SERVER_STOPPED)
 
 
+def _pipe() -> tuple[FileIO, FileIO]:
+    """A round trip over two pipes takes a third less time than over a socket."""
+    read_end, write_end = os.pipe()
+    return FileIO(read_end), FileIO(write_end, "w")
+
+
 class ForkedWorker:
     """A confined worker."""
 
     group: "ProcessGroup | None" = None
 
-    def __init__(self, pid: int, channel: socket.socket, server: ForkServer) -> None:
-        self._pid, self._channel, self._server = pid, channel, server
+    def __init__(self, pid: int, requests: FileIO, replies: FileIO, server: ForkServer) -> None:
+        self._pid, self._requests, self._replies, self._server = pid, requests, replies, server
         self._cpu_clock = cpu_clock_of(pid)
-        # Unlike `settimeout`, this needs no second system call for each read.
-        wait = struct.pack("ll", 0, int(LOOK_SECONDS * 1e6))
-        for option in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
-            channel.setsockopt(socket.SOL_SOCKET, option, wait)
+        self.pipe_bytes = fcntl.fcntl(requests, fcntl.F_GETPIPE_SZ)
+        os.set_blocking(requests.fileno(), False)
+        self._readable, self._writable = select.poll(), select.poll()
+        self._readable.register(replies, select.POLLIN)
+        self._writable.register(requests, select.POLLOUT)
+        self._writes = 0
+        self._cores_before: set[int] = set()
 
     def read(self) -> bytes | None:
-        try:
-            return self._channel.recv(1 << 16)
-        except BlockingIOError:
-            return None
-        except ConnectionError:
-            return b""
+        return self._replies.read(1 << 16) if self._readable.poll(_LOOK_MILLISECONDS) else None
 
     def write(self, data: bytes | bytearray | memoryview) -> int:
-        try:
-            return self._channel.send(data)
-        except BlockingIOError:
-            return 0
+        self._writes += 1
+        if self._writes == _WRITES_BEFORE_SHARING:
+            self._share_a_core()
+        if written := self._requests.write(data):
+            return written
+        self._writable.poll(_LOOK_MILLISECONDS)
+        return 0
+
+    def _share_a_core(self) -> None:
+        """Two processes that keep taking turns do so sooner on one core than by waking another."""
+        with contextlib.suppress(OSError):
+            self._cores_before, core = os.sched_getaffinity(0), current_core()
+            for process in (self._pid, 0):
+                os.sched_setaffinity(process, {core})
 
     def cpu_seconds(self) -> float:
         if self.group:
@@ -149,11 +167,18 @@ class ForkedWorker:
             os.kill(self._pid, signal.SIGUSR1)
 
     def stop(self) -> None:
-        with self._channel:
+        with contextlib.closing(self):
             self._server.send(Stop(self._pid, wants_status=False))
 
+    def close(self) -> None:
+        """Give up the pipes, and the shared core."""
+        self._requests.close()
+        self._replies.close()
+        if self._cores_before:
+            os.sched_setaffinity(0, self._cores_before)
+
     def exit_status(self) -> int | None:
-        with self._channel:
+        with contextlib.closing(self):
             self._server.send(Stop(self._pid, wants_status=True))
             status: int | None = self._server.receive(int | None)
         # Under seccomp, student code cannot send this signal to itself.

@@ -39,6 +39,7 @@ class WorkerProcess(Protocol):
     """A running worker, as the client sees it."""
 
     group: "ProcessGroup | None"  # of a job's worker, where it can be watched
+    pipe_bytes: int  # what can be written without waiting for the worker to read
 
     def read(self) -> bytes | None:
         """Return some bytes, none at the end, or None if nothing came in time."""

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from grader.sandbox.confinement import reroute
+from grader.sandbox.confinement.private_python import reroute
 
 
 def prepare_pyplot() -> None:

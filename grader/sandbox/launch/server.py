@@ -20,7 +20,10 @@ from typing import NoReturn
 import msgspec
 
 from grader.results.model import Protections
-from grader.sandbox import confinement
+from grader.sandbox.confinement.disk import bytes_used
+from grader.sandbox.confinement.layers import ConfinementPlan, Sizes, confine
+from grader.sandbox.confinement.planning import make_plan
+from grader.sandbox.confinement.processes import become_subreaper, guard_this_process, sweep
 from grader.sandbox.launch.folders import remove_folder
 from grader.sandbox.launch.launcher import READY, LaunchSettings
 from grader.sandbox.launch.packages import import_allowed
@@ -69,7 +72,7 @@ class _Server:
         self._children: dict[int, _Child] = {}
         self._job: Callable[[bytes], bytes] | None = None
         limits = settings.limits
-        self._sizes = confinement.Sizes(
+        self._sizes = Sizes(
             memory=limits.memory_mb << 20, file=limits.reply_mb << 20, files=limits.files_mb << 20
         )
 
@@ -82,29 +85,27 @@ class _Server:
             if settings.job:
                 self._job = importlib.import_module(settings.job).job
                 paths += own_code()
-            plan = confinement.make_plan(
-                paths, settings.secrets, settings.scratch, programs=bool(settings.job)
-            )
+            plan = make_plan(paths, settings.secrets, settings.scratch, programs=bool(settings.job))
             if "matplotlib" in installed:
                 reroute_fonts(plan.opened)
         except (ImportError, OSError) as error:
             self._send(Greeting(missing_package=getattr(error, "name", None), problem=str(error)))
             self._control.recv(1)  # the folder is in use until the other side has finished
             return
-        confinement.become_subreaper()
-        confinement.guard_this_process()
+        become_subreaper()
+        guard_this_process()
         self._send(Greeting(Protections(plan.layers, plan.solutions_protected)))
         decoder = msgspec.json.Decoder(Start | Stop)
         keep_all_objects()
         while True:
             if "disk" not in plan.layers:
                 self._measure_folders_until_asked()
-            data, descriptors, _, _ = socket.recv_fds(self._control, MOST_BYTES, 1)
+            data, descriptors, _, _ = socket.recv_fds(self._control, MOST_BYTES, 2)
             if not data:
                 return
             match request := decoder.decode(data):
                 case Start():
-                    self._send(self._start(request, descriptors[0], plan, installed))
+                    self._send(self._start(request, descriptors, plan, installed))
                 case Stop(pid, wants_status=True):
                     self._send(self._exit_status(pid))
                 case Stop(pid):
@@ -118,45 +119,47 @@ class _Server:
         self._control.send(msgspec.json.encode(message))
 
     def _start(
-        self, request: Start, channel: int, plan: confinement.ConfinementPlan, installed: set[str]
+        self, request: Start, pipes: list[int], plan: ConfinementPlan, installed: set[str]
     ) -> int:
         for module in request.modules:
             importlib.import_module(module)
-        provided = 0 if "disk" in plan.layers else confinement.bytes_used(request.folder)
+        provided = 0 if "disk" in plan.layers else bytes_used(request.folder)
         pid = os.fork()
         if pid == 0:
-            self._become_worker(request.folder, channel, plan, installed)
-        os.close(channel)
+            self._become_worker(request.folder, pipes, plan, installed)
+        for pipe in pipes:
+            os.close(pipe)
         self._children[pid] = _Child(request.folder, provided + self._sizes.files)
         return pid
 
     def _become_worker(
-        self, folder: str, channel: int, plan: confinement.ConfinementPlan, installed: set[str]
+        self, folder: str, pipes: list[int], plan: ConfinementPlan, installed: set[str]
     ) -> NoReturn:
+        incoming, outgoing = pipes
         try:
             self._control.close()
             os.environ["HOME"] = folder
             worker = (
-                JobWorker(channel, channel, self._job, confined=True)
+                JobWorker(incoming, outgoing, self._job, confined=True)
                 if self._job
-                else Worker(channel, channel, installed)
+                else Worker(incoming, outgoing, installed)
             )
             signal.signal(signal.SIGUSR1, lambda _, frame: worker.give_up(frame))
             nowhere = os.open(os.devnull, os.O_WRONLY)
             os.dup2(nowhere, 2)
             os.close(nowhere)
-            confinement.confine(plan, folder, self._sizes)
-            os.write(channel, READY)
+            confine(plan, folder, self._sizes)
+            os.write(outgoing, READY)
             worker.serve()
         except BaseException as error:
-            os.write(channel, f"!{type(error).__name__}: {error}".encode())
+            os.write(outgoing, f"!{type(error).__name__}: {error}".encode())
         finally:
             os._exit(1)
 
     def _measure_folders_until_asked(self) -> None:
         while self._children and not select.select([self._control], [], [], _MEASURE_SECONDS)[0]:
             for pid, child in self._children.items():
-                if confinement.bytes_used(child.folder, child.most_bytes) > child.most_bytes:
+                if bytes_used(child.folder, child.most_bytes) > child.most_bytes:
                     child.went_over = True
                     os.kill(pid, signal.SIGKILL)
                     remove_folder(child.folder)
@@ -177,7 +180,7 @@ class _Server:
         os.kill(pid, signal.SIGKILL)
         status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
         folder = self._children.pop(pid).folder
-        confinement.sweep(self._children)
+        sweep(self._children)
         remove_folder(folder)
         return status
 

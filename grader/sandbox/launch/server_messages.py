@@ -18,7 +18,7 @@ class Greeting(Struct):
 
 
 class Start(Struct, tag=True):
-    """Comes with the worker's end of a socket. The answer is the worker's process id."""
+    """Comes with the worker's ends of two pipes. The answer is the worker's process id."""
 
     folder: str
     modules: Sequence[str]  # to import first

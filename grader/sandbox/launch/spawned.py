@@ -29,6 +29,7 @@ class SpawnedWorker:
     """Threads do the reading and writing, since Windows cannot wait on a pipe with a time limit."""
 
     group: "ProcessGroup | None" = None
+    pipe_bytes = sys.maxsize
 
     def __init__(self, arguments: list[str], folder: str, starts_programs: bool) -> None:
         self._folder, self._starts_programs = folder, starts_programs

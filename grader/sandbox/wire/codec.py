@@ -5,6 +5,7 @@ a tag. Raw bytes go to the frame's blob, and the list says where they start and 
 
     (1, [2.5])       ["tuple", 1, ["list", [2.5]]]
     np.ones(2)       ["array", "<f8", [2], 0, 16]
+    [7] * 1000       ["numbers", "q", 0, 8000]
 
 Both sides number the containers in the order in which they meet them, through a request and its
 reply. A container that is met again travels as `["again", NUMBER]`, so a function that returns its
@@ -27,6 +28,17 @@ from typing import Any, Protocol
 import numpy as np
 
 from grader.sandbox.wire.changes import items_of, raw_bytes, refill
+from grader.sandbox.wire.flat_values import (
+    ARRAY_KINDS,
+    JSON_ATOMS,
+    LONG_LIST,
+    are_decoded,
+    as_block,
+    checked_shape,
+    dtype_name,
+    dtype_named,
+    is_json,
+)
 from grader.sandbox.wire.frames import (
     MOST_NESTING,
     MOST_VALUES,
@@ -36,8 +48,6 @@ from grader.sandbox.wire.frames import (
     too_big,
 )
 
-_JSON_ATOMS = frozenset({type(None), bool, int, float, str})
-_ARRAY_KINDS = "biufcSUmM"
 _CONTAINERS: dict[str, Any] = {
     kind.__name__: kind
     for kind in (
@@ -132,22 +142,25 @@ class Codec:
             if value.isascii():
                 return value
             return ["text", *self.encode_bytes(value.encode(errors="surrogatepass"))]
-        if kind in _JSON_ATOMS:
+        if kind in JSON_ATOMS:
             return value
         if id(value) in self._numbers:
             return ["again", self._numbers[id(value)]]
-        if kind is np.ndarray and value.dtype.kind in _ARRAY_KINDS:
+        if kind is np.ndarray and value.dtype.kind in ARRAY_KINDS:
             return ["array", *self._encode_array(self.remember(value))]
         if kind in _IMMUTABLE:
             return [kind.__name__, *self.encode_each(_IMMUTABLE[kind][0](value))]
         if kind is collections.deque and value.maxlen is not None:
             return ["bounded deque", value.maxlen, self.encode_contents(self.remember(value))]
+        if kind is list and len(value) >= LONG_LIST and (block := as_block(value)):
+            self._count_values(len(self.remember(value)))
+            return ["numbers", block.format, *self.encode_bytes(block.cast("B"))]
         if kind in _CONTAINER_TAGS:
             return [_CONTAINER_TAGS[kind], self.encode_contents(self.remember(value))]
         if kind is collections.defaultdict:
             factory = self.encode(value.default_factory)
             return ["defaultdict", factory, self.encode_contents(self.remember(value))]
-        if issubclass(kind, np.generic) and value.dtype.kind in _ARRAY_KINDS:
+        if issubclass(kind, np.generic) and value.dtype.kind in ARRAY_KINDS:
             return ["scalar", *self._encode_array(np.asarray(value))]
         if kind is bytes:
             return ["bytes", *self.encode_bytes(value)]
@@ -190,7 +203,7 @@ class Codec:
 
     def _encode_array(self, array: Any) -> list[Any]:
         self._make_room(array.nbytes)
-        return [_dtype_name(array.dtype), array.shape, *self.encode_bytes(raw_bytes(array))]
+        return [dtype_name(array.dtype), array.shape, *self.encode_bytes(raw_bytes(array))]
 
     def _make_room(self, size: int) -> None:
         if self._most_bytes is not None and len(self.blob) + size > self._most_bytes:
@@ -198,9 +211,12 @@ class Codec:
 
     def _enter(self, size: int) -> None:
         self._depth += 1
-        self._count += size
         if self._depth > MOST_NESTING:
             raise Unsendable(f"is nested more than {MOST_NESTING} levels deep")
+        self._count_values(size)
+
+    def _count_values(self, size: int) -> None:
+        self._count += size
         if self._most_bytes is not None and self._count > MOST_VALUES:
             raise Unsendable(f"holds more than the limit of {MOST_VALUES:,} Python values")
 
@@ -233,6 +249,10 @@ class Codec:
                 value = self.remember(collections.deque(maxlen=maxlen))
                 refill(value, self.decode_each(items))
                 return value
+            case ["numbers", "q" | "d" as number_format, start, end]:
+                block = memoryview(self.blob)[start:end].cast(number_format)
+                self._count_values(len(block))
+                return self.remember(block.tolist())
             case ["int", str(digits)]:
                 return int(digits, 16)
             case ["float", str(text)]:
@@ -243,7 +263,8 @@ class Codec:
                 return bytes(self.blob[start:end])
             case ["object array", shape, items]:
                 cells = self.decode_each(items)
-                return np.fromiter(cells, dtype=object, count=len(cells)).reshape(_checked(shape))
+                flat = np.fromiter(cells, dtype=object, count=len(cells))
+                return flat.reshape(checked_shape(shape))
             case ["named tuple", name, fields, items]:
                 return _named_tuple(name, tuple(fields))(*self.decode_each(items))
         if self.others is None:
@@ -273,49 +294,4 @@ class Codec:
             self._most_bytes -= len(data)
             if self._most_bytes < 0:
                 raise ProtocolError
-        return np.frombuffer(data, _dtype(name)).reshape(_checked(shape)).copy()
-
-
-def is_json(values: Any) -> bool:
-    """Say whether each of the values stands for itself, so that none needs encoding."""
-    if len(values) > 16:  # for a long list of one kind, these are far quicker than the loop
-        kinds = set(map(type, values))
-        if kinds == {int}:
-            return max(map(int.bit_length, values)) < 64
-        if kinds == {float} and math.isfinite(sum(values)):
-            return True
-    for value in values:
-        kind = type(value)
-        if kind is int:
-            if value.bit_length() >= 64:
-                return False
-        elif kind is float:
-            if not math.isfinite(value):
-                return False
-        elif not (value is None or kind is bool or (kind is str and value.isascii())):
-            return False
-    return True
-
-
-def are_decoded(trees: Any) -> bool:
-    """Say whether each of the trees stands for itself, so that none needs decoding."""
-    return _JSON_ATOMS.issuperset(map(type, trees))
-
-
-@functools.lru_cache(maxsize=64)
-def _dtype(name: str) -> np.dtype[Any]:
-    dtype = np.dtype(str(name))
-    if dtype.kind not in _ARRAY_KINDS:
-        raise ProtocolError
-    return dtype
-
-
-@functools.lru_cache(maxsize=64)
-def _dtype_name(dtype: np.dtype[Any]) -> str:
-    return dtype.str
-
-
-def _checked(shape: Any) -> Any:
-    if 0 in shape and math.prod(filter(None, shape)) > MOST_VALUES:
-        raise Unsendable("is an empty array with an enormous side")
-    return shape
+        return np.ndarray(checked_shape(shape), dtype_named(name), data).copy()

@@ -10,7 +10,7 @@ other side may send requests of its own, as when student code calls a function o
     Reply(6)                            -->
                                         <--   Reply(12)
 
-On the pipe, the first of these is, without its last, empty fields:
+On the pipe, the first of these is as follows. Empty fields at the end are left out.
 
     ["CallFunction", "toy:twice", [], [["handle", 0, ["class", 1, ...]], 3]]
 
@@ -35,7 +35,7 @@ Key = int | str
 TracebackLine = tuple[str, int, str, Sequence[tuple[str, str]]]
 
 
-class Message(Struct, array_like=True, tag=True):
+class Message(Struct, array_like=True, tag=True, omit_defaults=True):
     """Anything that crosses the pipe."""
 
 
@@ -195,6 +195,7 @@ class Reply(Message):
     output: CallOutput | None = None
     notes: dict[str, Value] = {}  # from the call wrappers' halves
     released: Sequence[Key] = ()
+    same_methods: Sequence[int] = ()  # see `worker/methods.py`
 
 
 class CannotSend(Message):

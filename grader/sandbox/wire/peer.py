@@ -26,8 +26,9 @@ from grader.sandbox.wire.changes import (
     refill,
     snapshot,
 )
-from grader.sandbox.wire.codec import Codec, are_decoded, is_json
+from grader.sandbox.wire.codec import Codec
 from grader.sandbox.wire.exceptions import text_of
+from grader.sandbox.wire.flat_values import are_decoded, is_json
 from grader.sandbox.wire.frames import Blob, ProtocolError, Unsendable
 from grader.sandbox.wire.messages import CallOutput, CannotSend, Reply, Request
 from grader.sandbox.wire.references import References
@@ -41,6 +42,7 @@ class Response(Struct):
     output: CallOutput | None = None
     notes: dict[str, Any] = {}
     values_before: Sequence[Any] | None = None  # a copy of the request's values, if they changed
+    same_methods: Sequence[int] = ()
 
     def result(self) -> Any:
         """Return the value, or raise it."""
@@ -98,6 +100,7 @@ class Peer:
             response = self._decode_reply(reply, codec, request)
         else:
             response = Response(reply.value, False, reply.output)
+        response.same_methods = reply.same_methods
         if reply.released:
             references.release(reply.released)
         return response
@@ -113,6 +116,7 @@ class Peer:
             references.release(request.released)
         response = self.respond(request)
         reply, blob = Reply(response.value, response.raised, (), response.output), b""
+        reply.same_methods = response.same_methods
         try:
             if snapshots or response.notes or not is_json((response.value,)):
                 codec = codec or Codec(references)

@@ -43,6 +43,7 @@ class Origin(NamedTuple):
     key: Key
     ask: Ask
     dropped: list[Key] | None = None  # the proxy adds its key to this list when it is collected
+    methods: dict[str, Any] | None = None  # read from it so far; see `worker/methods.py`
 
 
 def origin_of(value: object) -> Origin | None:
@@ -56,7 +57,7 @@ def origin_of(value: object) -> Origin | None:
 
 
 def _ask(proxy: object, request: type[Request], *fields: Any, values: Any = ()) -> Any:
-    key, ask, _ = origin_of(proxy) or _no_origin()
+    key, ask, _, _ = origin_of(proxy) or _no_origin()
     return ask(proxy, request(key, *fields, values=values))
 
 
@@ -65,7 +66,7 @@ def _no_origin() -> NoReturn:
 
 
 def _call(proxy: object, /, *args: object, **kwargs: object) -> Any:
-    key, ask, _ = origin_of(proxy) or _no_origin()
+    key, ask, _, _ = origin_of(proxy) or _no_origin()
     if kwargs:
         return ask(proxy, CallFunction(key, tuple(kwargs), values=(*args, *kwargs.values())))
     return ask(proxy, CallFunction(key, values=args))
@@ -104,6 +105,8 @@ class Proxy:
         origin = object.__getattribute__(self, "_origin")
         if origin.dropped is not None:
             origin.dropped.append(origin.key)
+        if origin.methods:
+            origin.methods.clear()  # or they would keep the real object alive
 
 
 class FunctionProxy(Proxy):

@@ -46,7 +46,7 @@ class References:
         self.support_copies = SupportCopies(key_prefix, support)
         self.is_encoding_a_request = False
         self._ask = ask
-        self._lent: dict[int, Any] = {}
+        self.lent: dict[int, Any] = {}  # by key
         self._lent_keys: dict[int, int] = {}  # by the object's id
         self._new_keys = itertools.count()
         self._passed_classes: set[type] = set()  # as arguments, not just described
@@ -79,9 +79,9 @@ class References:
 
     def own(self, key: Key) -> Any:
         """Return one of our objects, by the key that the other side holds."""
-        if key not in self._lent:
+        if key not in self.lent:
             raise ProtocolError
-        return self._lent[int(key)]
+        return self.lent[int(key)]
 
     # Lending and releasing.
 
@@ -89,7 +89,7 @@ class References:
         """Keep `value` for the other side, and return its key."""
         if id(value) not in self._lent_keys:
             key = self._lent_keys[id(value)] = next(self._new_keys)
-            self._lent[key] = value
+            self.lent[key] = value
         return self._lent_keys[id(value)]
 
     def was_passed(self, kind: type) -> bool:
@@ -100,15 +100,19 @@ class References:
         """Say whether this side holds a proxy, which would be lost with the worker."""
         return bool(self._borrowed)
 
+    def is_alive(self, origin: Origin) -> bool:
+        """Say whether a proxy still leads somewhere. One that an earlier worker lent does not."""
+        return origin.dropped is self._dropped or not isinstance(origin.key, int)
+
     def check_alive(self, origin: Origin) -> None:
-        """Raise LostObject for a proxy that an earlier worker's tables made."""
-        if isinstance(origin.key, int) and origin.dropped is not self._dropped:
+        """Raise LostObject unless `is_alive`."""
+        if not self.is_alive(origin):
             raise LostObject
 
-    def take_released(self) -> list[Key]:
+    def take_released(self) -> Sequence[Key]:
         """Return the keys of the proxies dropped since the last message."""
         if not self._dropped:
-            return []
+            return ()
         keys = [key for key in self._dropped if key not in self._borrowed]
         self._dropped.clear()
         return keys
@@ -116,8 +120,8 @@ class References:
     def release(self, keys: Sequence[Any]) -> None:
         """Let go of objects that the other side no longer points at."""
         for key in keys:
-            if key in self._lent:
-                del self._lent_keys[id(self._lent.pop(key))]
+            if key in self.lent:
+                del self._lent_keys[id(self.lent.pop(key))]
 
     def describe_classes_again(self) -> None:
         """Forget which classes were described, because such a message may never have arrived."""
@@ -196,7 +200,7 @@ class References:
         raise ProtocolError
 
     def _origin(self, key: Key) -> Origin:
-        return Origin(key, self._ask, self._dropped)
+        return Origin(key, self._ask, self._dropped, {})
 
     def _proxy_class(
         self, key: Key, codec: Codec, module: str, name: str, bases: Any, methods: Any

@@ -85,8 +85,9 @@ class SubmissionImporter(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         sys.argv[:] = [f"{name}.py" for name in modules[:1]]
         # The student's file may have the name of a package that we use, such as `grader.py`.
         own = {path.partition("/")[0] for path in self._own} - self._policy.standard_names
-        for name in [name for name in sys.modules if name.partition(".")[0] in own]:
-            del sys.modules[name]
+        for top in [top for top in own if top in sys.modules]:
+            for name in [name for name in sys.modules if name.partition(".")[0] == top]:
+                del sys.modules[name]
         names = {name: list(vars(importlib.import_module(name))) for name in modules}
         return LoadReport(names, list(self._definitions.values()), self._problems)
 

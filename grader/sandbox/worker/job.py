@@ -30,7 +30,8 @@ class JobWorker:
     ) -> None:
         self._incoming, self._outgoing = incoming, outgoing
         self._job, self._pid = job, os.getpid()
-        os.set_inheritable(outgoing, False)
+        for pipe in (incoming, outgoing):
+            os.set_inheritable(pipe, False)
         if confined:
             self._send_signals_through_client()
 

@@ -25,6 +25,7 @@ from grader.sandbox.wire.messages import (
     CallOutput,
     CannotSend,
     DeleteAttribute,
+    GetAttribute,
     GetModuleValue,
     GetParameters,
     GetPlainValue,
@@ -40,6 +41,7 @@ from grader.sandbox.wire.messages import (
 )
 from grader.sandbox.wire.peer import Peer, Response, Send
 from grader.sandbox.worker.importer import SubmissionImporter
+from grader.sandbox.worker.methods import ReadMethods
 from grader.sandbox.worker.objects import WorkerReferences, plain_value
 from grader.sandbox.worker.repeatable import make_repeatable
 from grader.sandbox.worker.stateless import is_stateless
@@ -86,10 +88,12 @@ class Worker(Peer):
         self._perform_wrapped: Send = self._perform
         self._is_loading = False
         self._kept = KeptValues()
+        self._methods = ReadMethods(self.references, self._files)
         versions = Versions()
         self._own_ways: dict[type, Callable[[Any, Any], Any]] = {
             GetParameters: lambda _, function: _parameters(function),
             GetPlainValue: lambda _, value: plain_value(value),
+            GetAttribute: self._get_attribute,
             SetAttribute: self._set_attribute,
             DeleteAttribute: self._delete_attribute,
             GetModuleValue: self._get_module_value,
@@ -142,6 +146,8 @@ class Worker(Peer):
             )
         elif printed := self.prints.take():
             response.output = CallOutput(printed, [])
+        if self._methods.names:
+            response.same_methods = self._methods.unchanged()
         return response
 
     def _answer_next(self) -> None:
@@ -176,6 +182,7 @@ class Worker(Peer):
             self._ask, request.support, request.classes, request.most_bytes
         )
         self._files = {f"{name}.py" for name in request.own}
+        self._methods = ReadMethods(self.references, self._files)
         importer = SubmissionImporter(request, self._installed, self._announce)
         for module in reversed(request.wrappers):
             wrapper: WorkerWrapper = sys.modules[module].worker_wrapper(
@@ -207,6 +214,11 @@ class Worker(Peer):
         if request.has_copy and value is not None and self._kept.unchanged(key) is value:
             return NotImplemented
         self._kept.keep(key, value)
+        return value
+
+    def _get_attribute(self, request: GetAttribute, target: Any) -> Any:
+        value = request.perform(target)
+        self._methods.note(target, request.name, value)
         return value
 
     def _set_attribute(self, request: SetAttribute, target: Any) -> None:

@@ -1,4 +1,4 @@
-"""A module's value is copied again only when one side has changed it."""
+"""A module's value or an object's method crosses again only when one side has changed it."""
 
 from tests.grading.toy import grade_toy, toy_course
 
@@ -47,4 +47,66 @@ PUBLIC = """
 def test_a_test_always_reads_the_students_present_value(tmp_path):
     course = toy_course(tmp_path, ["double", "big"], public=PUBLIC)
     graded = grade_toy(course, SOURCE)
+    assert graded.score == 5, graded.terminal
+
+
+CLASSES = """
+    import weakref
+    class Counter:
+        def step(self): return 1
+        def hide(self): self.step = 5
+        def replace(self): Counter.step = lambda self: 2
+        def redirect(self): Counter.__getattribute__ = lambda self, name: name
+        def visit(self, look):
+            first = look()
+            self.hide()
+            return callable(first), look()
+    ALIVE = weakref.WeakSet()
+    def double(x):
+        if x == "count": return len(ALIVE)
+        ALIVE.add(made := Counter())
+        return made
+"""
+METHODS = """
+    @weight(1)
+    def test_read_once():
+        counter = toy.double(0)
+        assert counter.step is counter.step
+
+    @weight(1)
+    def test_a_method_does_not_keep_its_object_alive():
+        counter = toy.double(0)
+        counter.step()
+        before = toy.double("count")
+        del counter
+        assert toy.double("count") == before - 1
+
+    @weight(1)
+    def test_hidden_by_an_attribute():
+        one, other = toy.double(0), toy.double(0)
+        assert one.step() == other.step() == 1
+        earlier = one.step
+        one.hide()
+        assert (one.step, other.step(), earlier()) == (5, 1, 1)
+        other.step = 6
+        assert other.step == 6
+
+    @weight(1)
+    def test_hidden_between_two_callbacks():
+        counter = toy.double(0)
+        assert counter.visit(lambda: counter.step) == (True, 5)
+
+    @weight(1)
+    def test_changed_in_the_class():
+        counter = toy.double(0)
+        assert counter.step() == 1
+        counter.replace()
+        assert counter.step() == 2
+        counter.redirect()
+        assert counter.step == "step"
+"""
+
+
+def test_a_test_always_gets_the_objects_present_method(tmp_path):
+    graded = grade_toy(toy_course(tmp_path, public=METHODS), CLASSES)
     assert graded.score == 5, graded.terminal

@@ -17,20 +17,20 @@ as_root = pytest.mark.skipif(sys.platform != "linux" or os.geteuid() != 0, reaso
 
 SERVER = """
 import json, os, signal, sys, tempfile, time
-from grader.sandbox import confinement
+from grader.sandbox.confinement import kernel, layers, planning, processes
 
 def prepare(packages=(), secrets=()):
     global plan
     sys.path.append(os.path.abspath("home/site"))
     os.makedirs("scratch", exist_ok=True)
     paths = [[os.path.abspath(path) for path in group] for group in (packages, secrets)]
-    plan = confinement.make_plan(*paths, os.path.abspath("scratch"))
+    plan = planning.make_plan(*paths, os.path.abspath("scratch"))
 
 def in_worker(job):
     folder = tempfile.mkdtemp(dir=os.path.abspath("scratch"))
     if (pid := os.fork()) == 0:
         try:
-            confinement.confine(plan, folder, confinement.Sizes(1 << 28, 1 << 20, 1 << 28))
+            layers.confine(plan, folder, layers.Sizes(1 << 28, 1 << 20, 1 << 28))
             answer = job()
         except Exception as error:
             answer = type(error).__name__
@@ -154,13 +154,13 @@ def test_a_worker_dies_with_its_server(folder):
     script = """
         def outlive_the_server():
             try:
-                confinement.kernel.prctl("parent_death_signal", 0)
+                kernel.prctl("parent_death_signal", 0)
             except PermissionError:
                 pass
             os.write(writer, b"!")
             time.sleep(20)
 
-        confinement.become_subreaper()
+        processes.become_subreaper()
         reader, writer = os.pipe()
         if (server := os.fork()) == 0:
             prepare()
@@ -177,7 +177,7 @@ def test_a_worker_dies_with_its_server(folder):
 
 def test_sweep_ends_detached_descendants_and_spares_live_workers(folder):
     script = """
-        confinement.become_subreaper()
+        processes.become_subreaper()
         if (worker := os.fork()) == 0:
             time.sleep(20)
             os._exit(0)
@@ -193,11 +193,11 @@ def test_sweep_ends_detached_descendants_and_spares_live_workers(folder):
             os._exit(0)
         os.close(writer)
         os.read(reader, 1)
-        confinement.sweep([worker])
+        processes.sweep([worker])
         os.set_blocking(reader, False)
         say(os.read(reader, 1) == b"")  # so no process holds the other end
         say(os.waitpid(worker, os.WNOHANG))
-        confinement.sweep([])
+        processes.sweep([])
         say(os.path.exists(f"/proc/{worker}"))
     """
     assert serve(folder, script) == [True, [0, 0], False]

@@ -25,7 +25,7 @@ HASHABLE = [
     *(Fraction(1, 3), Decimal("1.50"), range(3), datetime.date(2026, 1, 2), float("nan")),
     *(np.float32(0.1), np.int8(-3), np.bool_(True), np.str_("a"), frozenset([1])),
 ]
-LONG = [range(20), [0.5] * 20, [1e308] * 20]
+LONG = [range(-60, 60), [0.5] * 120, [1e308] * 120]
 DTYPES = ["f8", ">f4", "i2", "u8", "?", "c16", "U3", "S2", "M8[D]", "O"]
 
 
@@ -124,6 +124,12 @@ def test_shared_parts_stay_shared_and_arrays_are_writable():
     assert second.tolist() == [1, 1]
 
 
+def test_an_array_never_holds_bytes_that_were_not_sent():
+    for start, end in ((0, 0), (0, 15), (16, 32)):
+        with pytest.raises(TypeError):
+            Codec(blob=bytes(16)).decode(["array", "<f8", [2], start, end])
+
+
 def test_damaged_frames_give_plain_data_or_an_ordinary_exception():
     rng, refused = random.Random(2), 0
     for _ in range(2000):
@@ -143,6 +149,8 @@ def test_damaged_frames_give_plain_data_or_an_ordinary_exception():
     [
         ["array", "|O", [1], 0, 8],  # would be a raw pointer
         ["array", "<f8", [10**12, 0], 0, 0],
+        ["array", "<U0", [10**12], 0, 0],
+        ["list", [["numbers", "q", 0, 8000]] * 2000],
         ["pickle", 0, 8],
         ["Decimal", "1e999999999"],
         ["list", [["array", "<f8", [1000], 0, 8000]] * 1000],  # one stretch, copied again and again
