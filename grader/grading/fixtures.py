@@ -1,7 +1,7 @@
 """The fixtures that tests get under the grader."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from types import ModuleType
 from typing import Any
 
@@ -17,6 +17,8 @@ from grader.testing.assertions import ChangedArguments, assert_matches
 from grader.testing.comparison import changed_argument
 from grader.testing.instances import as_case, as_function
 from grader.testing.numbers import DEFAULT, Tolerance
+
+FIXTURE_NAMES = ("rng", "reference", "matches_reference")
 
 Arguments = tuple[Any, ...]
 MakeCase = Callable[[np.random.RandomState, int], Arguments]
@@ -75,11 +77,24 @@ class Fixtures:
     def _new_rng(self, item: pytest.Item) -> np.random.RandomState:
         return np.random.RandomState(rng_seed(item, self._assignment, self._seed))
 
+    def values_for(self, item: pytest.Item, names: Collection[str]) -> dict[str, Any]:
+        """Return the named fixtures, as pytest would give them to this test."""
+        values: dict[str, Any] = {}
+        if "reference" in names:
+            values["reference"] = self._reference(self._assignment.modules[0])
+        if "rng" in names or "matches_reference" in names:
+            rng = values["rng"] = self._take_rng(item)
+            values["matches_reference"] = self._checker(rng)
+        return {name: values[name] for name in names}
+
+    def _take_rng(self, item: pytest.Item) -> np.random.RandomState:
+        return self._unused_rngs.pop(item, None) or self._new_rng(item)
+
     @pytest.fixture
     def rng(self) -> np.random.RandomState:
         """Random numbers for this test alone. Unlike Generator's, they never change with NumPy."""
         assert self._test
-        return self._unused_rngs.pop(self._test, None) or self._new_rng(self._test)
+        return self._take_rng(self._test)
 
     @pytest.fixture
     def reference(self) -> ModuleType:
@@ -89,7 +104,9 @@ class Fixtures:
     @pytest.fixture
     def matches_reference(self, rng: np.random.RandomState) -> Callable[..., None]:
         """Compare one function with the reference on generated or listed cases."""
+        return self._checker(rng)
 
+    def _checker(self, rng: np.random.RandomState) -> Callable[..., None]:
         def check(
             name: str,
             make_case: MakeCase | Iterable[Arguments],

@@ -13,6 +13,8 @@ from typing import Any, Literal
 import pytest
 
 from grader.feedback.failures import Comparison, Evidence, Explainer
+from grader.grading.fixtures import Fixtures
+from grader.grading.plain_functions import call_directly, plain_functions
 from grader.grading.unittest_direct import needs_pytest, run_directly
 from grader.sandbox import CallLog, StudentCode, cpu_alarm
 
@@ -52,7 +54,8 @@ class TestRun:
 class TestRunner:
     """A pytest plugin."""
 
-    def __init__(self) -> None:
+    def __init__(self, fixtures: Fixtures) -> None:
+        self._fixtures = fixtures
         self._direct: set[pytest.Item] = set()  # tests that need nothing of pytest
         self._hooks: dict[pytest.Item, Any] = {}  # `item.ihook` works them out anew each time
         self._current: TestRun | None = None
@@ -66,8 +69,9 @@ class TestRunner:
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self._hooks = {item: item.ihook for item in session.items}
-        tests = (item for item in session.items if isinstance(item, pytest.Function))
-        self._direct = {item for item in tests if not needs_pytest(item)}
+        tests = [item for item in session.items if isinstance(item, pytest.Function)]
+        self._direct = plain_functions(tests, session.config)
+        self._direct |= {item for item in tests if not needs_pytest(item)}
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Function, nextitem: pytest.Item | None) -> bool:
@@ -75,7 +79,10 @@ class TestRunner:
         assert run
         with cpu_alarm(3 * run.student.sandbox.config.limits.wall_seconds):
             if item in self._direct:
-                run_directly(item, run.note_error)
+                if item.cls:
+                    run_directly(item, run.note_error)
+                else:
+                    call_directly(item, self._fixtures, run.note_error)
                 return True
             if _run_phase(item, "setup", lambda: hook.pytest_runtest_setup(item=item)):
                 _run_phase(item, "call", lambda: hook.pytest_runtest_call(item=item))

@@ -1,5 +1,7 @@
 """What we rely on in pytest beyond its documented hooks. One run shows it all."""
 
+import textwrap
+
 import pytest
 
 from grader.course.assignment import reference_submission
@@ -66,7 +68,10 @@ PUBLIC = """
 
 @pytest.fixture(scope="module")
 def tests(tmp_path_factory):
-    course = toy_course(tmp_path_factory.mktemp("internals"), public=PUBLIC)
+    return run_reference(toy_course(tmp_path_factory.mktemp("internals"), public=PUBLIC))
+
+
+def run_reference(course):
     assignment = load_assignment(course, "toy")
     with Suite(assignment) as suite:
         result = suite.run(reference_submission(assignment))
@@ -91,3 +96,54 @@ def test_a_failed_assert_shows_its_values_and_never_its_source(tests):
 
 def test_a_plain_unittest_test_is_known_to_need_no_fixture(tests):
     assert tests["direct"].status == "passed"
+
+
+PLAIN = """
+    import traceback
+
+    def how(*values):
+        is_direct = any(frame.name == "call_directly" for frame in traceback.extract_stack())
+        print("direct" if is_direct else "pytest", *values)
+
+    @weight(1)
+    def test_plain(rng, reference, matches_reference, unasked=3):
+        matches_reference("double", lambda rng, size: (rng.rand(size),))
+        how(rng.randint(10**9), reference.double(unasked))
+
+    @weight(2)
+    @pytest.mark.parametrize("x", [1])
+    def test_marked(x): how(x)
+
+    @weight(1)
+    async def test_never_run(): pass
+
+    @weight(1)
+    def test_skipped(): pytest.skip()
+"""
+
+
+@pytest.mark.parametrize(
+    ("more", "files"),
+    [
+        ("@pytest.fixture\ndef rng(rng): return rng", {}),
+        ("def setup_module(): pass", {}),
+        ("", {"solutions/toy/conftest.py": "def pytest_runtest_setup(): pass"}),
+    ],
+    ids=["fixture", "set-up", "conftest"],
+)
+def test_plain_functions_skip_pytest_only_where_it_adds_nothing(tmp_path, direct, more, files):
+    through_pytest = outcomes(tmp_path, more, files)
+    assert direct["plain"][1].startswith("direct")
+    assert direct["marked[1]"] == ("passed", "pytest 1\n")
+    assert (direct["never_run"][0], direct["skipped"][0]) == ("failed", "skipped")
+    assert through_pytest["plain"] == ("passed", direct["plain"][1].replace("direct", "pytest"))
+
+
+@pytest.fixture(scope="module")
+def direct(tmp_path_factory):
+    return outcomes(tmp_path_factory.mktemp("direct"), "", {})
+
+
+def outcomes(folder, more, files):
+    course = toy_course(folder, hidden=textwrap.dedent(PLAIN) + more, files=files)
+    return {name: (test.status, test.output) for name, test in run_reference(course).items()}
