@@ -7,7 +7,6 @@ python -m benchmarks.calls --scaling   ten times the calls and sizes
 import argparse
 import json
 import os
-import socket
 import statistics
 import sys
 import tempfile
@@ -104,17 +103,17 @@ def seconds_for_a_call(home: Path, workload: Workload) -> float:
 
 def bare_round_trip(trips: int = 50_000) -> float:
     """Return the time for one byte to go to another process and back, both on one core."""
-    ours, theirs = socket.socketpair()
+    (their_input, requests), (replies, their_output) = os.pipe(), os.pipe()
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {min(cores)})
     if (child := os.fork()) == 0:
         for _ in range(trips):
-            theirs.send(theirs.recv(1))
+            os.write(their_output, os.read(their_input, 1))
         os._exit(0)
     start = time.perf_counter()
     for _ in range(trips):
-        ours.send(b"x")
-        ours.recv(1)
+        os.write(requests, b"x")
+        os.read(replies, 1)
     elapsed = time.perf_counter() - start
     os.waitpid(child, 0)
     os.sched_setaffinity(0, cores)
@@ -127,7 +126,7 @@ def main(arguments: Sequence[str] = ()) -> None:
     parser.add_argument("--only", default="", help="workloads whose name holds this")
     parser.add_argument("--scaling", action="store_true")
     options = parser.parse_args(arguments)
-    print(f"{'a bare round trip':32}{1e6 * bare_round_trip():10.1f} us")
+    print(f"{'a bare pipe, there and back':32}{1e6 * bare_round_trip():10.1f} us")
     with tempfile.TemporaryDirectory() as scratch:
         release = unpack_release(Path(scratch))
         for workload in (each for each in WORKLOADS if options.only in each.name):

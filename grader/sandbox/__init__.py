@@ -36,13 +36,8 @@ if TYPE_CHECKING:
     from grader.sandbox.confinement.processes import die_with_parent, guard_this_process
     from grader.sandbox.launch.folders import remove_folder
     from grader.sandbox.launch.launcher import CAN_FORK, Launcher, LaunchSettings, start_launcher
-    from grader.sandbox.wire.changes import (
-        CONTAINERS,
-        DeepSnapshot,
-        contents_to_refill,
-        plain_copy,
-        refill,
-    )
+    from grader.sandbox.wire.changes import CONTAINERS, contents_to_refill, plain_copy, refill
+    from grader.sandbox.wire.deep_snapshots import DeepSnapshot
     from grader.sandbox.wire.exceptions import text_of
     from grader.sandbox.wire.frames import ProtocolError, Unsendable
     from grader.sandbox.wire.library_values import is_table
@@ -83,7 +78,8 @@ _EXPORTS = {
     "confinement.processes": ("die_with_parent", "guard_this_process"),
     "launch.folders": ("remove_folder",),
     "launch.launcher": ("CAN_FORK", "Launcher", "LaunchSettings", "start_launcher"),
-    "wire.changes": ("CONTAINERS", "DeepSnapshot", "contents_to_refill", "plain_copy", "refill"),
+    "wire.changes": ("CONTAINERS", "contents_to_refill", "plain_copy", "refill"),
+    "wire.deep_snapshots": ("DeepSnapshot",),
     "wire.library_values": ("is_table",),
     "wire.exceptions": ("text_of",),
     "wire.frames": ("ProtocolError", "Unsendable"),

@@ -50,32 +50,30 @@ class Connection(Peer):
         self.ending: WorkerEnded | None = None
         self.is_stateless = False  # as its worker said, for as long as nothing has changed that
         self.sent_ahead: deque[tuple[Request, Codec]] = deque()  # whose replies are not yet read
-        self._same_methods: Sequence[int] = ()
+        self._same_methods: Sequence[int] = ()  # as the worker's latest message said
         self._process = process
         self._frames = FrameReader(FROM_WORKER, self.most_received)
 
     def ask(self, origin: Origin, request: Request) -> Response:
-        """Do as `exchange`, and keep a method that the worker says we may use again."""
-        self._same_methods = ()
+        """Do as `exchange`, for a request to the object that `origin` names."""
+        if origin.dropped is not None:
+            self.references.check_alive(origin)
+        if origin.methods is None or type(request) is not GetAttribute:
+            return self.exchange(request)
+        # A method that we have read before may serve again; see `worker/methods.py`.
+        method = origin.methods.get(request.name)
+        carries_changes = request.notes or self.references.support_copies.were_made
+        if self._is_same_method(method) and not carries_changes:
+            return Response(method)
+        origin.methods.pop(request.name, None)
         response = self.exchange(request)
-        self._same_methods = response.same_methods
-        if type(request) is GetAttribute and origin.methods is not None:
-            origin.methods.pop(request.name, None)
-            if (found := origin_of(response.value)) and found.key in self._same_methods:
-                origin.methods[request.name] = response.value
+        if self._is_same_method(response.value):
+            origin.methods[request.name] = response.value
         return response
 
-    def known_method(self, origin: Origin, request: GetAttribute) -> Response | None:
-        """Return what a request would give, if that is a method which we have already."""
-        found = origin_of(method := origin.methods and origin.methods.get(request.name))
-        if (
-            found
-            and found.key in self._same_methods
-            and self.references.is_alive(found)
-            and not (request.notes or self.references.support_copies.were_made)
-        ):
-            return Response(method)
-        return None
+    def _is_same_method(self, value: object) -> bool:
+        found = origin_of(value)
+        return found is not None and found.key in self._same_methods
 
     def send_ahead(self, requests: Iterable[Request]) -> list[Request]:
         """Send the first requests together, as far as they are small and plain. Return those."""
@@ -129,6 +127,7 @@ class Connection(Peer):
     def receive(self) -> tuple[Request | Reply | CannotSend, Blob]:
         while True:
             message, blob = self._frames.next(self._read)
+            self._same_methods = message.same_methods if type(message) is Reply else ()
             if type(message) is Stuck:  # a spawned worker watches its own CPU time
                 raise self.end(self.clock.too_slow(), timed_out=True, output=message.output)
             if type(message) is not Running:
@@ -138,7 +137,6 @@ class Connection(Peer):
             self.on_running(message)
 
     def respond(self, request: Request) -> Response:
-        self._same_methods = ()  # student code has run since the last reply
         try:
             return Response(perform_if_allowed(request, self.references))
         except (ProtocolError, GraderError):

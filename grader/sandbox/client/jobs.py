@@ -35,7 +35,7 @@ class _Job:
     def __init__(self, process: WorkerProcess, limits: Limits) -> None:
         self._process, self._limits = process, limits
         self._clock = CallClock(process, limits)
-        self._unread = b""
+        self._unread = bytearray()
 
     def answer(self) -> bytes:
         process, group = self._process, self._process.group
@@ -61,7 +61,10 @@ class _Job:
                 raise self._end(problem, self._where_it_is_stuck())
 
     def _messages_in(self, data: bytes) -> list[FromJob]:
-        *lines, self._unread = (self._unread + data).split(b"\n")
+        self._unread += data
+        lines: list[bytearray] = []
+        if b"\n" in data:  # or a long line would be searched again for each piece of it
+            *lines, self._unread = self._unread.split(b"\n")
         if len(self._unread) > self._limits.reply_mb << 20:
             raise self._end(GARBLED)
         try:

@@ -21,7 +21,7 @@ from grader.sandbox.client.permissions import ClientReferences
 from grader.sandbox.client.settings import Sandbox
 from grader.sandbox.client.time_budget import TimeBudget
 from grader.sandbox.client.work_folder import make_work_folder, own_modules
-from grader.sandbox.wire.frames import ProtocolError, Unsendable
+from grader.sandbox.wire.frames import ProtocolError, Unsendable, UnsendableArgument
 from grader.sandbox.wire.messages import CallFunction, GetAttribute, GetModuleValue, Load, Request
 from grader.sandbox.wire.peer import Response
 from grader.sandbox.wire.proxies import Origin
@@ -65,12 +65,6 @@ class Workers:
             raise self.fault
         self._budget.check()
         connection = self._connection
-        if (
-            type(request) is GetAttribute
-            and connection
-            and (method := connection.known_method(origin, request))
-        ):
-            return method
         is_sent = bool(connection and connection.sent_ahead) and self._take_turn(request)
         connection = self._connection or self.connect()
         if type(request) not in _READING_REQUESTS:
@@ -83,9 +77,9 @@ class Workers:
         try:
             if is_sent:
                 return connection.await_response(*connection.sent_ahead.popleft())
-            if origin.dropped is not None:
-                connection.references.check_alive(origin)
             return connection.ask(origin, request)
+        except UnsendableArgument as error:
+            raise CallRefused(f"A value that the test gave to {name} {error}.") from None
         except Unsendable as error:
             connection.references.describe_classes_again()
             raise CallRefused(f"The value that {name} gave back {error}.") from None

@@ -1,29 +1,26 @@
-"""Look inside containers: notice a change, repeat it on a copy, and bound their size.
+"""Look inside containers: notice a change, and repeat it on a copy.
 
 Here a container is anything that crosses as a copy and can be changed in place: a built-in one, an
 array, a support copy, or a table (see `library_values.py`).
 """
 
 import operator
-import sys
 from collections import Counter, OrderedDict, defaultdict, deque
 from typing import Any
 
 import numpy as np
 
-from grader.sandbox.wire.frames import MOST_NESTING, MOST_VALUES, Unsendable
+from grader.sandbox.wire.frames import MOST_NESTING
 from grader.sandbox.wire.library_values import (
     contents_of,
     copy_table,
     is_table,
-    library_of,
     refill_table,
 )
 
 # The built-in containers that can be changed in place, and cross the pipe as copies.
 CONTAINERS = frozenset({list, set, dict, deque, defaultdict, Counter, OrderedDict})
-_NESTING = CONTAINERS | {np.ndarray, tuple}
-_NEVER_CHANGING = frozenset(
+NEVER_CHANGING = frozenset(
     {type(None), bool, int, float, complex, str, bytes, np.float64, np.int64}
 )
 _LARGE_ARRAY_BYTES = 1 << 16
@@ -147,76 +144,9 @@ def _is_same(new: Any, old: Any) -> bool:
     return new is old or (is_atom and new == old)
 
 
-class DeepSnapshot:
-    """What a container and all those inside it hold now. It does not keep the outer one alive."""
-
-    def __init__(self, root: Any, most_items: float) -> None:
-        self.is_whole = False  # False if there are too many items, each container counting as 25
-        self.is_plain = True  # whether the rest are values that never change, such as numbers
-        self._parts: list[tuple[Any, Any]] = []
-        waiting, seen = [root], set()
-        while waiting:
-            value = waiting.pop()
-            most_items -= 25 + (value.size if hasattr(value, "size") else len(value))
-            if most_items < 0:
-                return
-            if id(value) in seen:
-                continue
-            seen.add(id(value))
-            items = value if type(value) is tuple else snapshot(value)
-            if type(value) is not tuple:
-                self._parts.append((None if value is root else value, items))
-            if type(value) is np.ndarray:
-                self.is_plain &= not value.dtype.hasobject
-            elif is_table(type(value)):
-                self.is_plain = False
-            elif not _NEVER_CHANGING.issuperset(kinds := set(map(type, items))):
-                self.is_plain &= kinds <= _NEVER_CHANGING | _NESTING
-                waiting += [item for item in items if type(item) in _NESTING]
-        self.is_whole = True
-
-    def inner_references(self) -> int:
-        """Return a count that grows when someone takes hold of a container inside."""
-        return sum(sys.getrefcount(inner) for inner, _ in self._parts if inner is not None)
-
-    def differs_from(self, root: Any) -> bool:
-        """Say whether the container, or any inside it, has changed since."""
-        for inner, before in self._parts:
-            if has_changed(root if inner is None else inner, before):
-                return True
-        return False
-
-
-def check_unfolded_size(root: Any) -> None:
-    """Refuse a small value that shares its parts so much that walking it would never end."""
-    sizes: dict[int, int] = {}
-
-    def size(value: Any, depth: int) -> int:
-        if isinstance(value, np.ndarray):
-            if value.dtype.kind != "O":
-                return 1 + value.size // 64
-            parts: Any = value.flat
-        elif isinstance(value, dict):
-            parts = items_of(value)
-        elif isinstance(value, list | tuple | set | frozenset | deque):
-            parts = value
-        elif library_of(type(value)):
-            parts = contents_of(value)
-        else:
-            return 1 + len(value) // 64 if isinstance(value, str | bytes | bytearray) else 1
-        if depth > MOST_NESTING:
-            raise Unsendable(f"contains itself, or is nested more than {MOST_NESTING} levels deep")
-        if id(value) not in sizes:
-            sizes[id(value)] = 1 + sum(size(part, depth + 1) for part in parts)
-        return sizes[id(value)]
-
-    if size(root, 0) > 4 * MOST_VALUES:
-        raise Unsendable(f"holds more than the limit of {MOST_VALUES:,} Python values")
-
-
 def plain_copy(value: Any, depth: int = 0) -> Any:
     """Copy arrays, tables and built-in containers with all they hold. Other objects are shared."""
-    if type(value) in _NEVER_CHANGING or depth >= MOST_NESTING:
+    if type(value) in NEVER_CHANGING or depth >= MOST_NESTING:
         return value
     if isinstance(value, np.ndarray) and value.dtype.kind == "O":
         cells = (plain_copy(cell, depth + 1) for cell in value.flat)

@@ -33,6 +33,10 @@ class Unsendable(Exception):
     """A value is beyond a limit. The message completes "The value ..."."""
 
 
+class UnsendableArgument(Unsendable):
+    """That value is in a request, not in its reply."""
+
+
 class ProtocolError(Exception):
     """The other side sent something that is no valid message."""
 

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from grader.sandbox.wire.changes import CONTAINERS, DeepSnapshot
+from grader.sandbox.wire.changes import CONTAINERS
+from grader.sandbox.wire.deep_snapshots import DeepSnapshot
 from grader.sandbox.wire.frames import MOST_VALUES
 from grader.sandbox.wire.library_values import is_table
 

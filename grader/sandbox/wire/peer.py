@@ -19,19 +19,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.sandbox.wire import frames
-from grader.sandbox.wire.changes import (
-    check_unfolded_size,
-    has_changed,
-    plain_copy,
-    refill,
-    snapshot,
-)
+from grader.sandbox.wire.changes import has_changed, plain_copy, refill, snapshot
 from grader.sandbox.wire.codec import Codec
 from grader.sandbox.wire.exceptions import text_of
 from grader.sandbox.wire.flat_values import are_decoded, is_json
-from grader.sandbox.wire.frames import Blob, ProtocolError, Unsendable
+from grader.sandbox.wire.frames import Blob, ProtocolError, Unsendable, UnsendableArgument
 from grader.sandbox.wire.messages import CallOutput, CannotSend, Reply, Request
 from grader.sandbox.wire.references import References
+from grader.sandbox.wire.shared_parts import check_unfolded_size
 
 
 class Response(Struct):
@@ -42,7 +37,7 @@ class Response(Struct):
     output: CallOutput | None = None
     notes: dict[str, Any] = {}
     values_before: Sequence[Any] | None = None  # a copy of the request's values, if they changed
-    same_methods: Sequence[int] = ()
+    same_methods: Sequence[int] = ()  # for the reply
 
     def result(self) -> Any:
         """Return the value, or raise it."""
@@ -100,7 +95,6 @@ class Peer:
             response = self._decode_reply(reply, codec, request)
         else:
             response = Response(reply.value, False, reply.output)
-        response.same_methods = reply.same_methods
         if reply.released:
             references.release(reply.released)
         return response
@@ -141,8 +135,10 @@ class Peer:
             if references.support_copies.were_made:
                 encoded.support_copies = codec.encode_each(references.support_copies.all_alive())
             return frames.pack(encoded, codec.blob, self.most_sent)
-        except BaseException:
+        except BaseException as error:
             references.describe_classes_again()
+            if isinstance(error, Unsendable):
+                raise UnsendableArgument(*error.args) from None
             raise
         finally:
             references.is_encoding_a_request = False

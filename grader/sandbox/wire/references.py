@@ -100,13 +100,9 @@ class References:
         """Say whether this side holds a proxy, which would be lost with the worker."""
         return bool(self._borrowed)
 
-    def is_alive(self, origin: Origin) -> bool:
-        """Say whether a proxy still leads somewhere. One that an earlier worker lent does not."""
-        return origin.dropped is self._dropped or not isinstance(origin.key, int)
-
     def check_alive(self, origin: Origin) -> None:
-        """Raise LostObject unless `is_alive`."""
-        if not self.is_alive(origin):
+        """Raise LostObject for a proxy that an earlier worker's tables made."""
+        if origin.dropped is not self._dropped and isinstance(origin.key, int):
             raise LostObject
 
     def take_released(self) -> Sequence[Key]:

@@ -22,13 +22,13 @@ class ReadMethods:
 
     def note(self, owner: object, name: str, value: Any) -> None:
         """Note that `owner.name` gave `value`."""
-        if (
-            type(value) is MethodType
-            and value.__self__ is owner
-            and type(value.__func__) is FunctionType
-            and value.__func__.__code__.co_filename in self._files
-        ):
-            self.names[self._references.lend(value)] = name
+        if type(value) is not MethodType:
+            return
+        key, function = self._references.lend(value), value.__func__
+        self.names.pop(key, None)  # a test may have stored it in another object's attribute
+        is_own = type(function) is FunctionType and function.__code__.co_filename in self._files
+        if is_own and value.__self__ is owner:
+            self.names[key] = name
             if len(self.names) > _MOST_METHODS:
                 del self.names[next(iter(self.names))]
 

@@ -39,6 +39,10 @@ PUBLIC = """
         assert toy.ROWS[1] == [2]
 
     @weight(1)
+    def test_a_module_as_an_argument():
+        toy.double(np if "ODD" in dir(toy) else 1)  # the reference must pass
+
+    @weight(1)
     def test_a_reply_of_50_mb():
         assert toy.big(0).sum() == 50 * 2**20 // 8
 """
@@ -48,6 +52,7 @@ def test_a_test_always_reads_the_students_present_value(tmp_path):
     course = toy_course(tmp_path, ["double", "big"], public=PUBLIC)
     graded = grade_toy(course, SOURCE)
     assert graded.score == 5, graded.terminal
+    assert "A value that the test gave to double is a module" in graded.views
 
 
 CLASSES = """
@@ -88,8 +93,11 @@ METHODS = """
         earlier = one.step
         one.hide()
         assert (one.step, other.step(), earlier()) == (5, 1, 1)
-        other.step = 6
-        assert other.step == 6
+        third = toy.double(0)
+        other.step = third.step
+        assert other.step() == 1
+        other.hide()
+        assert other.step == 5
 
     @weight(1)
     def test_hidden_between_two_callbacks():
