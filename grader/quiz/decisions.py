@@ -123,6 +123,7 @@ def _nearest_slip(kind: Kind, figures: Figures, act: bool, smaller: bool) -> _Sl
 
 
 def _slips(r: Rates, positive: bool) -> list[_Slip]:
+    """Return the slips. None gives a printed rate, which a student could rule out at sight."""
     if_ill = r.sensitivity if positive else r.miss_rate
     if_well = r.false_positive_rate if positive else r.specificity
     ill, well = r.prevalence * if_ill, r.healthy * if_well
@@ -146,7 +147,5 @@ def _slips(r: Rates, positive: bool) -> list[_Slip]:
         _Slip("even_prior", share(if_ill, if_well),
               "That figure would be right if the two groups were the same size. How many really "
               "{ill_pl}?"),
-        _Slip("base_rate_alone", r.prevalence,
-              "That figure takes the prior for the posterior. How should the result change it?"),
     ]
     # fmt: on

@@ -43,7 +43,7 @@ def page_breaks(versions: Sequence[Version], options: PaperOptions) -> list[rang
         height = text_height + options.working_space
         if filled + height > _PAGE and index > start:
             pages.append(range(start, index))
-            start, filled = index, 0.0
+            start, filled = index, -_LINE  # only the first page gives the total points
         filled += height
     return [*pages, range(start, len(heights))]
 

@@ -183,7 +183,7 @@ function reviewOf(result) {
     open: "not finished",
   }[status];
   const lines = wrong.map(({ typed, message }) =>
-    message.replace("Not quite.", () => `You answered “${typed}”.`));
+    message.replace("Not quite.", () => `You answered “${typed.replace(/\.$/, "")}”.`));
   return [
     element("h3", { textContent: `Problem ${index + 1}: ${state}` }),
     ...[...new Set(lines)].map((line) => paragraph(line, "wrong")),

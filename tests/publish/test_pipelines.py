@@ -11,9 +11,12 @@ import threading
 import pytest
 import yaml
 
+from grader.course.loading import load_assignment
 from grader.errors import InputError
+from grader.files.folders import read_folder
+from grader.publish.exports import pipelines
 from grader.publish.fetch_class import fetch_class, read_list
-from tests.commands import write_files
+from tests.commands import ROOT, write_files
 from tests.publish.course import ADDS_THE_TARE, RIGHT, publish, shell, strict_json, unzip
 from tests.publish.leaks import leaks_in
 
@@ -168,6 +171,20 @@ def test_the_staff_pipeline_grades_a_class(folder, host, tmp_path):
     assert status == 2 and "line 4, class/gone: Nothing was graded. Check the repository" in log
     assert "line 5, class/weigh-cy: Give the commit" in log
     assert not (staff / "results").exists() and not (staff / "submissions").exists()
+
+
+def test_the_staff_pipeline_adds_the_marks_that_are_committed(tmp_path):
+    example = ROOT / "examples/class"
+    write_files(tmp_path, pipelines(load_assignment(example, "screening"), "github").files)
+    work = read_folder(example / "solutions/screening")
+    assert (
+        shell(f"git init -q && {COMMIT}", write_files(tmp_path / "a/bo.git", work)).returncode == 0
+    )
+    marks = "student,part,points\nbo,why,3\nbo,style,1.5\n"
+    staff = write_files(tmp_path / "staff", {"class.csv": "repository\na/bo\n", "marks.csv": marks})
+    status, log = run_job(tmp_path / FILES["github"][1], staff, tmp_path.as_uri())
+    assert status == 0, log
+    assert "\nbo,18.5,20,graded," in (staff / "results/grades.csv").read_text("utf-8")
 
 
 def test_a_list_that_is_unclear_is_refused(tmp_path, monkeypatch):

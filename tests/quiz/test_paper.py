@@ -25,7 +25,7 @@ needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex 
 
 def every_kind(form, size=None):
     """Return a version with no room for working, where a wrong height would show first."""
-    versions = make_quiz(default_spec(KINDS), "1", [len(KINDS)]).versions
+    versions = make_quiz(default_spec(KINDS)._replace(format=2), "1", [len(KINDS)]).versions
     return students_sheets("Quiz", versions, form, None, PaperOptions(0, True, size))
 
 
@@ -53,7 +53,7 @@ def test_a_browser_prints_the_pages_as_numbered_on_letter_and_a4(browser, tmp_pa
     full = every_kind("html")
     assert printed(full, "Letter", "A4") == [len(pages(full))] * 2
     assert printed(short_key, "Letter") == [1]
-    assert len(pages(sheets)) == 9
+    assert len(pages(sheets)) == 6
     tab.set_content(sheets)
     tab.emulate_media(media="print")
     tab.set_viewport_size({"width": 680, "height": 900})  # A4, inside its margins
