@@ -71,6 +71,7 @@ def set_up_suite(request: SuiteRequest, launcher: Launcher) -> SuiteSetUp:
         config=config,
         stubs=stubs,
         provided=provided,
+        aliases=kind.in_process_settings().aliases,
         wrappers=kind.call_wrappers(),
     )
     stand_in = reference or _students_own_files(assignment)

@@ -1,7 +1,7 @@
 """What all submissions to one assignment share."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
 from grader.course.config import AssignmentConfig
@@ -37,4 +37,5 @@ class Sandbox:
     config: AssignmentConfig
     stubs: Mapping[str, Stub]  # by module
     provided: Mapping[str, bytes]  # the files of support modules and public data
+    aliases: Mapping[str, str] = field(default_factory=dict)  # `src.hw`: the student's `hw`
     wrappers: Sequence[Callable[["StudentCode"], CallWrapper]] = ()  # makers, the outermost first

@@ -25,6 +25,8 @@ from dataclasses import dataclass, field
 from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any
 
+from msgspec.structs import replace
+
 from grader.course.python_source import (
     bound_names,
     is_needed_by_definitions,
@@ -33,6 +35,7 @@ from grader.course.python_source import (
 )
 from grader.sandbox.wire.exceptions import text_of
 from grader.sandbox.wire.messages import Load, LoadedDefinition, LoadProblem, LoadReport, Running
+from grader.sandbox.worker.aliases import read_aliases
 from grader.sandbox.worker.import_policy import OWN_PREFIX, ImportPolicy, running_lines
 from grader.sandbox.worker.partial_parse import Unparsed, parse_statements
 from grader.sandbox.worker.statements import (
@@ -67,6 +70,9 @@ class SubmissionImporter(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         self, request: Load, installed: Collection[str], announce: Callable[[Running], None]
     ) -> None:
         """`announce` is called before each statement that could hang or crash."""
+        self._aliases = read_aliases(request)
+        packages = (alias.partition(".")[0] for alias in self._aliases)
+        request = replace(request, support=[*request.support, *packages])
         self._request, self._announce = request, announce
         self._own, self._findable = request.own, {*installed, *request.support}
         self._folder = os.getcwd()
@@ -88,6 +94,9 @@ class SubmissionImporter(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         for top in [top for top in own if top in sys.modules]:
             for name in [name for name in sys.modules if name.partition(".")[0] == top]:
                 del sys.modules[name]
+        for alias in (alias for alias, module in self._aliases.items() if module in modules):
+            with contextlib.suppress(Exception):  # its package may need what the student left out
+                importlib.import_module(alias)  # first, so that the package decides the order
         names = {name: list(vars(importlib.import_module(name))) for name in modules}
         return LoadReport(names, list(self._definitions.values()), self._problems)
 
@@ -98,9 +107,12 @@ class SubmissionImporter(importlib.abc.MetaPathFinder, importlib.abc.Loader):
             elsewhere = [folder for folder in sys.path if folder != self._folder]
             return None if path else PathFinder.find_spec(fullname, elsewhere)
         place = _place_of(fullname)
-        if place in self._own:
+        if place in self._own or fullname in self._aliases:
             return ModuleSpec(fullname, self)
-        if any(other.startswith(f"{place}/") for other in self._own):
+        has_an_alias = any(alias.startswith(f"{fullname}.") for alias in self._aliases)
+        if any(other.startswith(f"{place}/") for other in self._own) or (
+            has_an_alias and not os.path.isdir(os.path.join(self._folder, place))
+        ):
             package = ModuleSpec(fullname, self)
             package.submodule_search_locations = [os.path.join(self._folder, place)]
             return package
@@ -109,6 +121,11 @@ class SubmissionImporter(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         return None
 
     def exec_module(self, module: types.ModuleType) -> None:
+        if (alias := module.__name__) in self._aliases:
+            module.__name__ = self._aliases[alias]
+            sys.modules[alias] = sys.modules.setdefault(module.__name__, module)
+            if sys.modules[alias] is not module:  # it was imported under its other name
+                return
         place = _place_of(module.__name__)
         name = f"{place}.py" if place in self._own else f"{place}/__init__.py"
         if name.removesuffix(".py") not in self._own:
