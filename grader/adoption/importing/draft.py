@@ -71,15 +71,21 @@ def draft_from_tests(name: str, given: Given, course: Path) -> Draft:
     refuse_graded_copy(path, files, adopted, solutions)
     reference = {f"{module}.py": source.text.encode() for module, source in solutions.items()}
     support = support_modules(split_files(files, solutions, Observations()).public)
-    found = observe(files | reference, list(solutions), support, adopted, autograder.visibility)
+
+    def observe_with(files: Mapping[str, bytes]) -> Observations:
+        everything = {**files, **reference}
+        return observe(everything, list(solutions), support, adopted, autograder.visibility)
+
+    found = observe_with(files)
     _check_tests_ran(path, found)
     split = split_files(files, solutions, found)
-    had = already_public(given.public, split.secret | split.public, solutions, adopted, found)
-    had = {file for file in had - split.public.keys() if not is_one_of(file, given.solutions, path)}
+    had = already_public(given.public, split, solutions, adopted, found, observe_with)
+    had = {file: data for file, data in had.items() if not is_one_of(file, given.solutions, path)}
+    whole = {file for file, data in had.items() if data == split.secret[file]}
     _check_names(path, {*split.public, *had} - {"README.md", "test_public.py"}, _RESERVED_PUBLIC)
 
-    base = Draft(name, dict(split.public), {**split.secret, **reference})
-    base.public |= {file: base.secret.pop(file) for file in sorted(had)}
+    secret = {file: data for file, data in split.secret.items() if file not in whole}
+    base = Draft(name, {**split.public, **had}, {**secret, **reference})
     base.warnings += autograder.warnings
     adopted = with_sharing(adopted, found, split)
     adopted = replace(adopted, default_weight=0 if found.has_weights else 1)
@@ -88,7 +94,7 @@ def draft_from_tests(name: str, given: Given, course: Path) -> Draft:
     stubs = {module: derive_stub(source, tested) for module, source in solutions.items()}
     stubs |= own_stubs(given.stubs, list(solutions))
     texts = {module: stub.text for module, stub in stubs.items()}
-    public_test_files = had.intersection(discovered(files, adopted))
+    public_test_files = whole.intersection(discovered(files, adopted))
     examples = []
     if not public_test_files:
         examples = [t for m, text in texts.items() for t in example_tests(text, f"{m}.py", 0)]
@@ -98,7 +104,7 @@ def draft_from_tests(name: str, given: Given, course: Path) -> Draft:
     packages = _packages(split, solutions, adopted, autograder)
 
     # With public tests, the Python files are theirs, and reach the handout with them.
-    offered = {f for f in had - {"README.md"} if not (public_test_files and f.endswith(".py"))}
+    offered = {f for f in whole - {"README.md"} if not (public_test_files and f.endswith(".py"))}
 
     def draft_with(listed: Listed, points: float = 0) -> Draft:
         draft = copy.deepcopy(base)
@@ -116,7 +122,8 @@ def draft_from_tests(name: str, given: Given, course: Path) -> Draft:
         )
         sides = [draft.secret, draft.public] if public_test_files else [draft.secret]
         for side in sides:
-            own = {entry: its for entry, its in listed.items() if entry.split("::")[0] in side}
+            its_files = public_test_files if side is draft.public else secret
+            own = {entry: its for entry, its in listed.items() if entry.split("::")[0] in its_files}
             settings = replace(adopted, in_process=dict(own))
             side[ADOPTED_FILE] = render("authoring/adopted.yaml.j2", course, adopted=settings)
         return draft
@@ -128,10 +135,14 @@ def draft_from_tests(name: str, given: Given, course: Path) -> Draft:
     result, stub_result = placer.run()
     _check_scores(path, result, stub_result, reference)
     draft = draft_with(placer.listed(), result.max_score)
-    if had:
-        draft.decisions.append(f"Public, since students had them: {listing(had)}.")
+    if whole:
+        draft.decisions.append(f"Public, since students had them: {listing(whole)}.")
+    if cut := had.keys() - whole:
+        draft.decisions.append(
+            f"Public, but cut down to what the public tests use: {listing(cut)}. Read what is left."
+        )
     draft.decisions += [
-        f"Secret: {listing(split.secret.keys() - had) or 'only the solution'}.",
+        f"Secret: {listing(secret) or 'only the solution'}.",
         *(f"In the tests, {a} is the student's {m}.py." for a, m in adopted.aliases.items()),
         *(sentence for stub in stubs.values() for sentence in about_values(stub)),
         f"Tests without @visibility are {autograder.visibility}. Students never get the source of "

@@ -4,6 +4,8 @@ from msgspec import Struct
 
 from grader.adoption.running.settings import Adopted
 
+SHARED = ""  # in place of a test, while a helper or a conftest.py is being imported
+
 
 class ObservedRun(Struct, kw_only=True):
     """What to run."""
@@ -27,6 +29,7 @@ class Observations(Struct):
     scores: dict[str, float] = {}  # from set_score
     less_visible: set[str] = set()  # tests that students do not see whole at once
     opened: dict[str, set[str]] = {}  # test, class or file: the files that it used
+    opened_by_solution: dict[str, set[str]] = {}  # those of them that the solution read
     ran_the_solution: set[str] = set()  # tests that call, read or start it
     ran_a_copy: dict[str, str] = {}  # test: another file, whose function of a graded name it calls
     slowest_seconds: float = 0  # of one test, one class's set-up or all the imports
@@ -37,11 +40,12 @@ class Observations(Struct):
     written_by_solution: set[str] = set()
     written_by_tests: set[str] = set()
     passed_names: set[str] = set()  # files that an argument of a call named
-    passed_classes: set[str] = set()  # modules whose instances a call was given
+    passed_classes: set[str] = set()  # modules whose instances a visible test passes
     checked_files: set[str] = set()  # by check_submitted_files
     same_named_files: set[str] = set()  # those that an import finds in place of the student's
     patched: set[str] = set()  # each `module.name` that a test replaced
     start_a_program: set[str] = set()  # tests that start the student's file or a script
+    make_many_calls: set[str] = set()
     read_the_source: set[str] = set()  # tests that read the student's file as text
     refused_patches: dict[str, str] = {}  # test: a patch that student code may not be given
     shared_variables: dict[str, str] = {}  # test: a support module's variable that changed in it

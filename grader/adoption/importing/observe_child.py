@@ -8,6 +8,7 @@ of calls, an import hook sees the student's modules, and a wrapper sees each `mo
 import importlib
 import inspect
 import io
+import itertools
 import linecache
 import os
 import re
@@ -28,13 +29,14 @@ from unittest import mock
 import gradescope_utils.autograder_utils.files as gradescope_files
 from gradescope_utils.autograder_utils.json_test_runner import JSONTestRunner
 
-from grader.adoption.importing.observations import Observations, ObservedRun
+from grader.adoption.importing.observations import SHARED, Observations, ObservedRun
 from grader.adoption.importing.observe_pytest import run_under_pytest
 from grader.adoption.running.patches import ALWAYS_WATCHED, can_travel
 from grader.adoption.running.settings import import_folders
 from grader.course.python_source import module_file
 
 _START_EVENTS = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn")
+_MOST_CALLS = 200_000  # beyond this, merely trying a test across the pipe could take many minutes
 _SHOW_SOURCE = ("traceback", "warnings")  # these modules read a file only to show a line of it
 
 
@@ -48,6 +50,7 @@ class Observer:
         self.solution |= {os.path.abspath(module_file(a)) for a in run.adopted.aliases}
         self._started = self._cpu_at_start = time.perf_counter()
         self._failed: set[str] = set()
+        self._calls = 0  # of the solution, by this test
         self._state_before: dict[str, str] = {}
 
     def name_of(self, path: object) -> str:
@@ -68,9 +71,9 @@ class Observer:
                 for word in re.findall(r"[\w./-]+", str(args[:2])):
                     self._note_use(self.name_of(word))
 
-    def _note_use(self, name: str) -> None:
+    def _note_use(self, name: str, is_shared: bool = False) -> None:
         if name and os.path.isfile(os.path.join(self.folder, name)):
-            self.seen.opened.setdefault(self.test, set()).add(name)
+            self.seen.opened.setdefault(SHARED if is_shared else self.test, set()).add(name)
 
     def _opened(self, name: str, writes: bool) -> None:
         if not name or "__pycache__" in name or os.path.isdir(name):
@@ -84,13 +87,20 @@ class Observer:
                 self.seen.ran_the_solution.add(self.test)
             return
         if not writes:
-            self._note_use(name)
+            self._note_use(name, is_shared=any(map(self._is_loading_a_helper, frames)))
+        if by_solution and not writes:
+            self.seen.opened_by_solution.setdefault(self.test, set()).add(name)
         if any(self._is_solution(f) and f.f_code.co_name == "<module>" for f in frames):
             self.seen.read_on_import.add(name)
         if by_solution:
             (self.seen.written_by_solution if writes else self.seen.read_by_solution).add(name)
         elif writes:
             self.seen.written_by_tests.add(name)
+
+    def _is_loading_a_helper(self, frame: FrameType) -> bool:
+        file = self.name_of(frame.f_code.co_filename)
+        is_helper = file.endswith(".py") and file != self.test.partition("::")[0]
+        return is_helper and frame.f_code.co_name == "<module>" and not self._is_solution(frame)
 
     def _is_solution(self, frame: FrameType) -> bool:
         package = frame.f_globals.get("__name__", "").partition(".")[0]
@@ -109,11 +119,16 @@ class Observer:
             self.seen.ran_the_solution.add(self.test)
         if frame.f_code.co_name == "<module>":
             return
+        self._calls += 1
+        if self._calls > _MOST_CALLS:
+            self.seen.make_many_calls.add(self.test)
+            sys.settrace(None)  # until the next test, since this slows each call
         for value in list(frame.f_locals.values()):
             if isinstance(value, str | Path) and len(str(value)) < 256 and "\0" not in str(value):
                 self.seen.passed_names.add(self.name_of(value))
-            parts = list(value)[:3] if type(value) in (list, tuple, set) else ()
-            self.seen.passed_classes |= {type(part).__module__ for part in (value, *parts)}
+            if self.test not in self.seen.less_visible:
+                parts = itertools.islice(value, 3) if type(value) in (list, tuple, set) else ()
+                self.seen.passed_classes |= {type(part).__module__ for part in (value, *parts)}
 
     def _note_copy(self, path: str) -> None:
         if path not in self.solution and (name := self.name_of(path)).endswith(".py"):
@@ -163,6 +178,8 @@ class Observer:
         """Put what happens from now on down to this test."""
         self.note_time()
         self.test, self._cpu_at_start = name, time.process_time()
+        self._calls = 0
+        sys.settrace(self.trace)
         self._state_before = self._support_state(function)
         if (visibility or self.run.visibility) != "visible" or hasattr(function, "__hide_errors__"):
             self.seen.less_visible.add(name)

@@ -146,9 +146,13 @@ def _question(name: str, files: list[str], needs: Mapping[str, list[str]]) -> st
 
 
 def _seen_to_need_it(found: Observations) -> dict[str, str]:
-    """Across the pipe, these could pass without ever seeing what the student's code does."""
+    """Across the pipe, these could pass without ever seeing what the student's code does.
+
+    Or they would take so long that we do not try.
+    """
     reasons = {test: f"replaces {target}" for test, target in found.refused_patches.items()}
     reasons |= {test: f"reads {name}" for test, name in found.shared_variables.items()}
+    reasons |= dict.fromkeys(found.make_many_calls, _SLOW)
     reasons |= dict.fromkeys(found.read_the_source, "reads the student's file")
     reasons |= dict.fromkeys(found.start_a_program, "starts a program")
     return {test: reason for test, reason in reasons.items() if test}

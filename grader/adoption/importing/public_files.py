@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from grader.adoption.importing.observations import Observations
+from grader.adoption.importing.observations import SHARED, Observations
 from grader.adoption.running.settings import Adopted
 from grader.authoring.solution_files import files_of_module
 from grader.course.python_files import python_among
@@ -64,7 +64,7 @@ def split_files(
 def _only_in_less_visible_tests(found: Observations) -> set[str]:
     hidden: set[str] = set()
     shown: set[str] = set()
-    for entry, files in found.opened.items():
+    for entry, files in found.opened_by_solution.items():
         tests = found.tests_in(entry)
         is_hidden = bool(tests) and found.less_visible.issuperset(tests)
         (hidden if is_hidden else shown).update(files)
@@ -79,9 +79,10 @@ def data_for(
     What the set-up of other tests too has opened is left to the test's code to name.
     """
     tests = found.tests_in(entry)
-    used = set().union(
-        *(files for user, files in found.opened.items() if {*found.tests_in(user)} <= {*tests})
-    )
+    users = {user for user in found.opened if {*found.tests_in(user)} <= {*tests}}
+    if found.less_visible:  # a helper may load their files too
+        users.discard(SHARED)
+    used = set().union(*(found.opened[user] for user in users))
     if found.start_a_program.intersection([entry, *tests]):  # we cannot see what that opens
         used |= strings_in(node for source in solutions for node in ast.walk(source.tree))
     return {name for name in used.intersection(secret) if not name.endswith(".py")}

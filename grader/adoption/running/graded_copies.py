@@ -72,14 +72,6 @@ def imports_by_test(files: Mapping[str, bytes], adopted: Adopted) -> dict[str, s
     }
 
 
-def files_imported_by(
-    file: str, module: str, files: Mapping[str, bytes], students: Collection[str]
-) -> set[str]:
-    """Return those of `files` that `file` imports, as `module`, itself or through others."""
-    modules = {name: path for name, path in _modules_in(files).items() if name not in students}
-    return {modules[name] for name in _all_imports(file, module, files, modules) if name in modules}
-
-
 def _all_imports(
     file: str, module: str, files: Mapping[str, bytes], modules: Mapping[str, str]
 ) -> set[str]:

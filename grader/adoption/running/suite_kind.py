@@ -179,11 +179,12 @@ class AdoptedSuite:
 
     def _conftests(self) -> dict[Path, tuple[str, Path]]:
         """Return each by its place on each side, since tests on either side may lie below it."""
-        found = {}
+        found, folder = {}, self._assignment.folder
         names = (name for name in self._paths if Path(name).name == "conftest.py")
         for name in sorted(names, key=lambda name: name.count("/")):
             module, top = as_pytest_imports(name, self._paths)
-            for side in dict.fromkeys([self._paths[name], self._solutions / name]):
+            public = [folder / name] if (folder / name).is_file() else []
+            for side in dict.fromkeys([*public, self._solutions / name]):
                 found[side] = (module, self._folder / top)
         return found
 

@@ -16,21 +16,17 @@ import copy
 import re
 import unittest
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from grader.course.python_source import (
     FunctionNode,
-    bound_names,
-    imported_names,
     is_main_guard,
-    strings_in,
 )
+from grader.grading.in_process.parts import Part, parts_of, with_members
 
-_CALLED_BY_RUNNERS = re.compile(r"(?i)(async)?(set_?up|tear_?down)|pytest|__")
-_IMPORTS_BY_STRING = {"import_module", "__import__", "run_module", "patch", "pytest_plugins"}
+_CALLED_BY_RUNNERS = re.compile(r"(?i)(async)?(set_?up|tear_?down)|pytest|__(?!all__)")
 
 
 class TestPlace(NamedTuple):
@@ -39,21 +35,6 @@ class TestPlace(NamedTuple):
     file: str
     classes: tuple[str, ...]  # those around it, and all that they inherit from
     name: str
-
-
-@dataclass(eq=False)
-class Part:
-    """One statement. That of a test class stands for its heading alone."""
-
-    file: str
-    node: ast.stmt
-    parent: "Part | None"
-    binds: set[str]
-    is_test: bool  # or a test class
-    mentions: set[str] = field(default_factory=set)
-    imports: set[str] = field(default_factory=set)
-    words: set[str] = field(default_factory=set)  # in its strings, where paths fall into steps
-    members: list["Part"] = field(default_factory=list)
 
 
 class Excerpt(NamedTuple):
@@ -80,14 +61,14 @@ class CourseCode:
     ) -> None:
         """`students` are the dotted names of the student's modules, which hide any of `trees`."""
         places = list(tests)
-        self._test_classes = {place.classes[0] for place in places if place.classes}
+        test_classes = {place.classes[0] for place in places if place.classes}
         self._students, self._top = students, {}
         for file, tree in trees.items():
             is_test_file = any(place.file == file for place in places)
             body = [node for node in tree.body if not (is_test_file and is_main_guard(node))]
-            self._top[file] = list(self._parts(file, body, None))
-        self._all = [part for top in self._top.values() for part in _with_members(top)]
-        self._mentioned = set().union(*(part.mentions for part in self._all))
+            self._top[file] = list(parts_of(file, body, test_classes))
+        self._all = [part for top in self._top.values() for part in with_members(top)]
+        self._mentioned = set().union(*(part.mentions | part.fixtures for part in self._all))
 
     def definitions_of(self, test: TestPlace) -> list[Part]:
         """Return where a test is written. There is no such place if code has made it."""
@@ -105,9 +86,33 @@ class CourseCode:
         """Return what is needed by a test, and by the Python files among `files`."""
         wanted = {*self.definitions_of(test)}
         wanted |= {part for part in self._top[test.file] if part.binds & {*test.classes}}
-        needed = {test.file, *(file for file in files if file in self._top)}
+        # What no code mentions can only be there for its effect.
+        unused = {part for part in self._all if part.binds.isdisjoint(self._mentioned)}
+        wanted |= {part for part in unused if not part.is_test and "__all__" not in part.binds}
+        return self._follow(wanted, {test.file, *files}, {*test.classes[:1]}, [test.file])
+
+    def needed_by(
+        self, whole: Collection[str], files: Iterable[str], tests: Collection[str]
+    ) -> Excerpt:
+        """Return what all of the files in `whole` need. They may inherit the tests named `tests`.
+
+        A definition that no code mentions is dropped here, since it could be anyone's.
+        """
+        wanted = {part for part in self._all if part.file in whole}
+        inherited = set(tests).difference(*(part.binds for part in wanted))
+        wanted |= {part for part in self._all if part.parent and part.binds & inherited}
+        return self._follow(wanted, {*whole, *files}, set(), whole)
+
+    def is_whole(self, file: str, excerpt: Excerpt) -> bool:
+        """Say whether no statement of a file was dropped."""
+        return excerpt.parts.issuperset(with_members(self._top[file]))
+
+    def _follow(
+        self, wanted: set[Part], needed: set[str], names: set[str], test_files: Collection[str]
+    ) -> Excerpt:
+        """Add to the `wanted` parts of the `needed` files all that they mention."""
         kept: set[Part] = set()
-        names, words = {*test.classes[:1]}, set[str]()
+        fixtures, words = set[str](), set[str]()
         while True:
             needed |= {f"{up}/__init__.py" for f in needed for up in PurePosixPath(f).parents}
             new = [
@@ -116,28 +121,23 @@ class CourseCode:
                 if part not in kept
                 and part.file in needed
                 and (part.parent in kept or not part.parent)
-                if part in wanted or part.binds & names or self._is_always_needed(part)
+                if part in wanted
+                or part.binds & names
+                or (part.may_be_a_fixture and part.binds & fixtures)
+                or _is_always_needed(part)
             ]
             if not new:
                 break
             kept.update(new)
             for part in new:
                 names |= part.mentions
+                fixtures |= part.fixtures
                 words |= part.words
                 needed.update(*(self._files_of(dotted, part.file) for dotted in part.imports))
             scripts = words - {f"{module}.py" for module in self._students}
-            needed |= {file for file in self._top if is_named(file, scripts, test.file)}
+            needed |= {f for f in self._top for test in test_files if is_named(f, scripts, test)}
         code = {file: _text(top, kept) for file, top in self._top.items() if file in needed}
         return Excerpt(kept, code, words)
-
-    def _is_always_needed(self, part: Part) -> bool:
-        decorators = getattr(part.node, "decorator_list", ())
-        return not part.is_test and (
-            part.binds.isdisjoint(self._mentioned)
-            or any(_CALLED_BY_RUNNERS.match(name) for name in part.binds)
-            or any(part.parent and hasattr(unittest.TestCase, name) for name in part.binds)
-            or any("autouse" in ast.unparse(decorator) for decorator in decorators)
-        )
 
     def _files_of(self, dotted: str, importer: str) -> Iterator[str]:
         """Yield the files that an import may load. A test can put any folder on `sys.path`."""
@@ -152,65 +152,15 @@ class CourseCode:
             usual = [*(folder + end for end in ends), *(end[1:] for end in ends)]
             yield from [file for file in found if file in usual] or found
 
-    def _parts(self, file: str, body: list[ast.stmt], parent: Part | None) -> Iterator[Part]:
-        variables = {n for node in body if isinstance(node, ast.Assign) for n in bound_names(node)}
-        for node in (single for statement in body for single in _one_import_each(statement)):
-            binds = {*bound_names(node)} - {"*"} or _changed_variable(node) & variables
-            is_test = isinstance(node, FunctionNode) and node.name.startswith("test")
-            part = Part(file, node, parent, binds, is_test)
-            own: list[ast.AST] = [node]
-            if isinstance(node, ast.ClassDef):
-                members = list(self._parts(file, node.body, part))
-                if node.name in self._test_classes or any(member.is_test for member in members):
-                    part.members, part.is_test = members, True
-                    own = [*node.bases, *node.keywords, *node.decorator_list]
-            _note_uses(part, [inner for outer in own for inner in ast.walk(outer)])
-            yield part
 
-
-def _note_uses(part: Part, nodes: list[ast.AST]) -> None:
-    docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
-    strings = strings_in(node for node in nodes if node not in docstrings)
-    dotted = {text for text in strings if text.replace(".", "_").isidentifier()}
-    part.words = {word for text in strings for word in (text, *re.split(r"[\s/\\<>|;'\"]", text))}
-    part.imports = set(imported_names(nodes))
-    part.mentions = {step for name in dotted for step in name.split(".")}
-    for node in nodes:
-        match node:
-            case ast.Name(name, ast.Load()) | ast.Attribute(attr=name) | ast.arg(name):
-                part.mentions.add(name)
-            case ast.ImportFrom(names=aliases):
-                part.mentions.update(alias.name for alias in aliases)
-    if _IMPORTS_BY_STRING & (part.mentions | part.binds):
-        part.imports |= dotted
-
-
-def _one_import_each(node: ast.stmt) -> Iterator[ast.stmt]:
-    if not isinstance(node, ast.Import | ast.ImportFrom):
-        yield node
-        return
-    for alias in node.names:
-        single = copy.copy(node)
-        single.names = [alias]
-        yield single
-
-
-def _changed_variable(node: ast.stmt) -> set[str]:
-    """Return the `x` of `x[key] = value`, `x += more` or `x.append(value)`."""
-    match node:
-        case (
-            ast.Assign([ast.Subscript(ast.Name(name))])
-            | ast.AugAssign(ast.Name(name))
-            | ast.Expr(ast.Call(ast.Attribute(ast.Name(name), "append" | "extend" | "update")))
-        ):
-            return {name}
-    return set()
-
-
-def _with_members(parts: Iterable[Part]) -> Iterator[Part]:
-    for part in parts:
-        yield part
-        yield from _with_members(part.members)
+def _is_always_needed(part: Part) -> bool:
+    decorators = getattr(part.node, "decorator_list", ())
+    return not part.is_test and (
+        not part.binds
+        or any(_CALLED_BY_RUNNERS.match(name) for name in part.binds)
+        or any(part.parent and hasattr(unittest.TestCase, name) for name in part.binds)
+        or any("autouse" in ast.unparse(decorator) for decorator in decorators)
+    )
 
 
 def _statements(parts: Iterable[Part], kept: Collection[Part]) -> Iterator[ast.stmt]:

@@ -17,8 +17,9 @@ from grader.course.python_source import (
 )
 from grader.course.submission import Submission
 from grader.files.text import decode, read_bytes
-from grader.grading.in_process.excerpts import CourseCode, Excerpt, Part, TestPlace, is_named
+from grader.grading.in_process.excerpts import CourseCode, Excerpt, TestPlace, is_named
 from grader.grading.in_process.marks import InProcessSettings
+from grader.grading.in_process.parts import Part
 
 _NAMED_LIKE_A_SOLUTION = re.compile(r"(?i)(solution|reference|soln?\b).*\.(py|ipynb)$")
 _SHORTEST_TELLING_SHAPE = 250  # characters: shorter functions are often alike by chance

@@ -28,10 +28,24 @@ FOLDER = {
         import os, sys, pytest
         sys.path.insert(0, os.path.dirname(__file__))
 
+        from numbers_used import EIGHT, EXAM_SUM
+
         @pytest.fixture
         def eight():
-            return 8
+            return EIGHT
+
+        @pytest.fixture
+        def factor():  # of the exam
+            return EXAM_SUM
     """,
+    "numbers_used.py": """
+        with open("eight.txt") as file:
+            EIGHT = int(file.read())
+        with open("exam_sum.txt") as file:
+            EXAM_SUM = int(file.read())
+    """,
+    "eight.txt": "8",
+    "exam_sum.txt": "34",
     "halve_test.py": """
         import pytest
         from halves import halve
@@ -53,8 +67,8 @@ FOLDER = {
         import halves
 
         @visibility("hidden")
-        def test_exam(eight):
-            assert halves.total("exam%d.txt" % 1) == 34 + eight
+        def test_exam(eight, factor):
+            assert halves.total("exam%d.txt" % 1) == factor + eight
     """,
     "exam1.txt": "17\n25\n",
 }
@@ -73,6 +87,7 @@ def test_a_pytest_folder_with_starter_code_and_public_tests(tmp_path):
     assert "scores 4 of 4 here, and fails no test under pytest" in run.stdout, run.stderr
     assert "2 of 4 points are graded in process" in run.stdout
     assert "forge" in run.stdout
+    assert "cut down to what the public tests use: conftest.py, numbers_used.py" in run.stdout
 
     _, results = grade("hw1", tmp_path / "wrong", tmp_path / "out", course=course)
     assert [test["score"] for test in results["tests"]] == [1, 0, 1, 1]
@@ -85,7 +100,8 @@ def test_a_pytest_folder_with_starter_code_and_public_tests(tmp_path):
     assert run.returncode == 0, run.stdout + run.stderr
     assert (out / "halves.py").read_text("utf-8") == STARTER
     assert not list(out.rglob("*exam*"))
-    assert "exam" not in (out / "adopted.yaml").read_text("utf-8")
+    for name in ("adopted.yaml", "conftest.py", "numbers_used.py"):
+        assert "exam" not in (out / name).read_text("utf-8").lower()
     write_files(out, {"halves.py": SOLUTION.replace("halving", "quiet")})
     run = priorgrade("check", cwd=out, env={"PRIORGRADE_DISABLE": "fork"})
     assert run.returncode == 1
