@@ -47,10 +47,11 @@ def confine(plan: ConfinementPlan, work_folder: str, sizes: Sizes) -> None:
 
     `plan.descriptors` must still be open. Raises OSError if a planned layer fails.
     """
+    start_up = programs.start_up_code() if plan.visible.programs else b""  # while we may read it
     for _ in apply_layers(plan, work_folder, sizes):
         pass
     if plan.visible.programs:
-        programs.offer_python(work_folder, plan.package_folders, plan.opened)
+        programs.offer_python(work_folder, plan.package_folders, plan.opened, start_up)
 
 
 def apply_layers(plan: ConfinementPlan, folder: str, sizes: Sizes) -> Iterator[str]:

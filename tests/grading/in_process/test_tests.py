@@ -34,6 +34,8 @@ TESTS = """
     def test_program(typed):
         done = subprocess.run([sys.executable, "toy.py"], input=b"%d" % typed, capture_output=True)
         assert int(done.stdout) == 2 * typed
+        optional = "try: import openpyxl\\nexcept ImportError: pass"  # installed, and not allowed
+        subprocess.run([sys.executable, "-c", optional], check=True)
 
     @weight(1)
     @in_process
