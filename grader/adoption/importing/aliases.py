@@ -28,6 +28,7 @@ def find_aliases(autograder: Autograder, modules: Collection[str]) -> dict[str, 
     anywhere = imported_names(nodes_when_imported(python_among(autograder.files).values()))
     imported = {dotted for dotted in anywhere if not dotted.startswith(".")}.union(*by_test)
     others = _namesakes(imported, {*autograder.files, *autograder.copied_to})
+    others |= {name for name in imported if _is_a_librarys(name, modules, autograder)}
     imported, by_test = imported - others, [names - others for names in by_test]
     found = {}
     for dotted in sorted(imported):
@@ -41,7 +42,7 @@ def find_aliases(autograder: Autograder, modules: Collection[str]) -> dict[str, 
             uses = [spellings_of(module, names) for names in by_test if dotted in names]
             is_students = bool(uses) and all(spellings == {dotted} for spellings in uses)
         else:
-            is_students = not _is_another_module(folder, autograder.files)
+            is_students = True
         if is_students:
             found[dotted] = module
     return found
@@ -60,6 +61,15 @@ def _namesakes(imported: Collection[str], paths: Collection[str]) -> set[str]:
             has_members = any(name.startswith(f"{dotted}.") for name in imported)
             found.add(parent if is_folder or has_members else dotted)
     return found
+
+
+def _is_a_librarys(dotted: str, modules: Collection[str], autograder: Autograder) -> bool:
+    """Say whether a name is like `sklearn.metrics`, where students write a metrics.py."""
+    folder, _, module = dotted.replace(".", "/").rpartition("/")
+    if not folder or module not in modules:
+        return False
+    is_copied_there = {folder, f"{folder}/{module}.py"} & autograder.copied_to
+    return not is_copied_there and _is_another_module(folder, autograder.files)
 
 
 def _is_another_module(folder: str, files: Collection[str]) -> bool:

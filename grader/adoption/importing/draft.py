@@ -23,7 +23,7 @@ from grader.adoption.importing.observations import Observations
 from grader.adoption.importing.observe import observe
 from grader.adoption.importing.placing import Listed, Placer
 from grader.adoption.importing.public_files import SplitFiles, data_for, split_files, with_sharing
-from grader.adoption.importing.public_tests import already_public
+from grader.adoption.importing.public_tests import Files, already_public
 from grader.adoption.importing.warnings import about_in_process, about_the_tests
 from grader.adoption.running.settings import ADOPTED_FILE, Adopted, discovered
 from grader.authoring.drafts import Draft, listing
@@ -82,6 +82,7 @@ def draft_from_tests(name: str, given: Given, course: Path) -> Draft:
     had = already_public(given.public, split, solutions, adopted, found, observe_with)
     had = {file: data for file, data in had.items() if not is_one_of(file, given.solutions, path)}
     whole = {file for file, data in had.items() if data == split.secret[file]}
+    _check_no_solution(path, split.public | had, reference)
     _check_names(path, {*split.public, *had} - {"README.md", "test_public.py"}, _RESERVED_PUBLIC)
 
     secret = {file: data for file, data in split.secret.items() if file not in whole}
@@ -170,6 +171,16 @@ def _check_names(path: Path, files: Collection[str], reserved: Collection[str]) 
         raise InputError(
             f"{path}: priorgrade has its own use for the name {min(taken)}. Rename it."
         )
+
+
+def _check_no_solution(path: Path, public: Files, reference: Files) -> None:
+    solved = {ast.dump(file.tree) for file in python_among(reference).values() if file.tree.body}
+    for name, source in python_among(public).items():
+        if ast.dump(source.tree) in solved:
+            raise InputError(
+                f"{path}: {name} is a copy of your solution, and students would get it, since the "
+                "solution or a public test imports it. Nothing was written. Change that import."
+            )
 
 
 def _check_is_tested(module: str, code: Mapping[str, ParsedFile]) -> None:

@@ -65,6 +65,7 @@ def test_the_student_is_graded_and_an_assignment_without_the_alias_is_refused(tm
         (suite_with("from lab import area") | {"lab/__init__.py": "from .shapes import *"}, True),
         (suite_with("from helper import area") | {"tests/helper.py": COPY}, True),
         (suite_with("import importlib; importlib.import_module('lab.shapes')"), True),
+        (suite_with("from lab import shapes; from numpy import shapes as other"), True),
         (suite_with(BOTH), False),
         (suite_with("import importlib; importlib.import_module('shapes')\n" + COPY), False),
         (suite_with("import shapes; from numpy import shapes as other"), False),
@@ -95,13 +96,15 @@ def test_a_package_may_have_the_name_of_the_students_file(tmp_path, name):
             suite_with("import shapes\nfrom answers import area") | {"answers.py": RIGHT},
             "the untouched stub earns full marks",
         ),
+        (suite_with(BOTH), "lab/shapes.py is a copy of your solution, and students would get it"),
     ],
 )
 def test_new_refuses_tests_that_grade_a_copy(tmp_path, files, message):
     source = write_files(tmp_path / "old", LAB | files)
     answer = write_files(tmp_path, {"shapes.py": RIGHT}) / "shapes.py"
+    public = ["tests/test_0.py"] if "would get it" in message else []
     with pytest.raises(InputError, match=message):
-        draft_from_tests("hw", Given(source, [answer]), tmp_path)
+        draft_from_tests("hw", Given(source, [answer], public=public), tmp_path)
 
 
 @pytest.mark.parametrize(
