@@ -66,7 +66,7 @@ def test_the_tables_stand_side_by_side_and_nothing_overflows(page, width):
 
 def test_a_phone_shows_the_score_then_the_next_step_then_the_details(page):
     page.set_viewport_size({"width": 360, "height": 800})
-    names = ("#score", "#next", "#points", "#function-split")
+    names = ("#score", "#next", ".card.note", "#points", "#function-split")
     tops = [page.locator(name).bounding_box()["y"] for name in names]
     assert tops == sorted(set(tops))
     assert tops[1] < 400  # however many functions there are, as their table comes later
