@@ -5,7 +5,7 @@ This imports only the standard library, so that a worker can use it too.
 
 import ast
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
@@ -81,6 +81,15 @@ def imported_names(nodes: Iterable[ast.AST]) -> Iterator[str]:
 def module_file(dotted: str) -> str:
     """Return `src/hw.py` for `src.hw`."""
     return f"{dotted.replace('.', '/')}.py"
+
+
+def with_helpers(
+    aliases: Mapping[str, str], own: Iterable[str], graded: Collection[str]
+) -> dict[str, str]:
+    """If `src.hw` is an alias of the student's `hw`, make `src.mine` one of their `mine` too."""
+    packages = {alias.rpartition(".")[0] for alias in aliases} - {""}
+    helpers = [name for name in own if name not in graded and "/" not in name]
+    return {**{f"{package}.{name}": name for package in packages for name in helpers}, **aliases}
 
 
 def is_standard(package: str) -> bool:

@@ -16,7 +16,7 @@ import pytest
 from msgspec.structs import replace
 
 from grader.course.importing import is_course_file, seed_for
-from grader.course.python_source import is_standard, module_file
+from grader.course.python_source import is_standard, module_file, with_helpers
 from grader.course.submission import Submission
 from grader.errors import InputError
 from grader.feedback.failures import Evidence
@@ -198,7 +198,10 @@ class InProcessTests:
         set_up, settings, chosen = self._set_up, self._settings, self.files[test.id]
         item, place, working = self._items[test.id], self._places[test.id], top / chosen.folder
         usual = starting_files(set_up.sandbox, submission)
-        copies = copies_of_modules(usual, settings.aliases)
+        own = own_modules(set_up.sandbox, submission)
+        aliases = with_helpers(settings.aliases, own, set_up.assignment.modules)
+        copies = copies_of_modules(usual, aliases)
+        copies = {n: data for n, data in copies.items() if n not in set_up.sandbox.provided}
         files = {working / name: data for name, data in {**settings.added_files, **usual}.items()}
         files = {path: data for path, data in files.items() if path.name != "conftest.py"}
         files |= {working / name: data for name, data in copies.items()}
@@ -222,7 +225,7 @@ class InProcessTests:
             classes=classes_around(item),
             name=place.name,
             case=[c for c in cases if self._items[c].path == item.path].index(test.id),
-            students=[*(f"{m}.py" for m in own_modules(set_up.sandbox, submission)), *copies],
+            students=[*(f"{m}.py" for m in own), *copies],
             modules=list(set_up.assignment.modules),
             limits=set_up.assignment.config.limits,
             random_seed=seed_for(set_up.seed, set_up.assignment.name, "in process", place.file),
@@ -239,7 +242,10 @@ class InProcessTests:
         if not verdict.failure:
             return
         submission = run.student.submission
-        names = {module_file(a): f"{m}.py" for a, m in self._settings.aliases.items()}
+        aliases = with_helpers(
+            self._settings.aliases, run.student.own_modules, self._set_up.assignment.modules
+        )
+        names = {module_file(alias): f"{module}.py" for alias, module in aliases.items()}
         lines = [(names.get(file, file), line, function) for file, line, function in verdict.lines]
         own = [line for line in dict.fromkeys(lines) if line[0] in submission.files]
         failure = Failure(

@@ -8,22 +8,19 @@ import json
 import os
 from pathlib import Path
 
-from grader.course.python_source import is_standard, module_file
+from grader.course.python_source import is_standard, module_file, with_helpers
 from grader.sandbox.wire.messages import Load
 from grader.sandbox.wire.names import ALIASES_FILE
 
 
 def read_aliases(request: Load) -> dict[str, str]:
-    """Map each alias to the student's module. Their own helpers lie in its package too."""
+    """Map each alias to the student's module."""
     if not os.path.exists(ALIASES_FILE):
         return {}
     given: dict[str, str] = json.loads(Path(ALIASES_FILE).read_bytes())
-    packages = {alias.rpartition(".")[0] for alias in given} - {""}
-    helpers = [name for name in request.own if name not in request.modules and "/" not in name]
-    aliases = {f"{package}.{helper}": helper for package in packages for helper in helpers} | given
     return {
         alias: module
-        for alias, module in aliases.items()
+        for alias, module in with_helpers(given, request.own, request.modules).items()
         if module in request.own and not is_standard(alias.partition(".")[0])
         if not os.path.exists(module_file(alias))
     }

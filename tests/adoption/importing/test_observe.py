@@ -2,6 +2,7 @@
 
 import pytest
 
+from grader.adoption.importing.observations import SHARED
 from grader.adoption.importing.observe import observe
 from grader.adoption.running.settings import Adopted
 from tests.adoption.both_graders import suite_file, text
@@ -13,11 +14,14 @@ SOLUTION = text("""
         meter.calls += 1
         with open(name) as old, open("new.txt", "w") as new:
             new.write(old.read())
+
+    def take(anything):
+        pass
 """)
 TESTS = suite_file("""
     import importlib, os, subprocess, sys
     from unittest import mock
-    import hw, meter, src.hw
+    import cases, hw, meter, src.hw
 
     class A(unittest.TestCase):
         @weight(2)
@@ -32,6 +36,14 @@ TESTS = suite_file("""
         def test_patches(self, _):
             with mock.patch.object(os, "listdir", lambda: []):
                 pass
+
+        @visibility("hidden")
+        def test_hidden(self):
+            hw.take(cases.Exam())
+
+        def test_many_calls(self):
+            for _ in range(200_001):
+                hw.take(0)
 
         def test_source(self):
             open("hw.py")
@@ -49,6 +61,7 @@ TESTS = suite_file("""
 @pytest.fixture(scope="module")
 def seen():
     files = {"hw.py": SOLUTION, "meter.py": "calls = 0", "tests/test_it.py": TESTS}
+    files |= {"cases.py": "open('exam.txt').close()\nclass Exam: pass", "exam.txt": ""}
     files = {name: code.encode() for name, code in files.items()}
     return observe(files, ["hw"], ["meter"], Adopted(aliases={"src.hw": "hw"}))
 
@@ -77,3 +90,12 @@ def test_what_a_set_up_does_is_put_down_to_its_class(seen):
 
 def test_a_support_modules_variable_is_noticed(seen):
     assert seen.shared_variables == {"tests/test_it.py::A::test_files": "meter.calls"}
+
+
+def test_what_only_a_hidden_test_may_need_is_nobodys(seen):
+    assert "cases" not in seen.passed_classes
+    assert [user for user, files in seen.opened.items() if "exam.txt" in files] == [SHARED]
+
+
+def test_very_many_calls_are_noticed(seen):
+    assert seen.make_many_calls == {"tests/test_it.py::A::test_many_calls"}

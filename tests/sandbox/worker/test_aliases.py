@@ -19,6 +19,7 @@ COURSE = {
         runner: pytest
         default_weight: 1
         aliases: {src.cubes: cubes, src.squares: squares}
+        in_process: {tests/test_it.py::test_cube: []}
     """,
     "solutions/hw/tests/test_it.py": """
         import src
@@ -28,11 +29,14 @@ COURSE = {
 
         def test_cube():
             assert src.cube(3) == 27
+
+        def test_cube_across_the_pipe():
+            assert src.cube(2) == 8
     """,
 }
 
 
-def test_they_import_the_package_and_each_other_across_the_pipe(tmp_path):
+def test_they_import_the_package_and_each_other(tmp_path):
     relative = {
         "squares.py": "from .given import TWO\nfrom . import mine\n\n"
         "def square(x):\n    return mine.power(x, TWO)\n",
@@ -42,4 +46,4 @@ def test_they_import_the_package_and_each_other_across_the_pipe(tmp_path):
     one_is_missing = {"squares.py": SQUARES, "cubes.py": "def cube(x:\n"}
     with Suite(load_assignment(write_files(tmp_path, COURSE), "hw")) as suite:
         results = [suite.grade(as_submission(files)) for files in (relative, one_is_missing)]
-    assert [[test.score for test in result.tests] for result in results] == [[1, 1], [1, 0]]
+    assert [[test.score for test in result.tests] for result in results] == [[1, 1, 1], [1, 0, 0]]
