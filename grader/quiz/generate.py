@@ -8,9 +8,8 @@ from grader.errors import InputError
 from grader.quiz import wording
 from grader.quiz.draw import DISTRACTORS, most_draws
 from grader.quiz.model import Quiz, QuizProblem, Version
-from grader.quiz.search import answer_is_printed, draw_form, find_problem
+from grader.quiz.search import draw_form, find_problem
 from grader.quiz.spec import MOST_PROBLEMS, Question, Spec
-from grader.quiz.two_results import best_rule
 from grader.text import clean_line
 
 _MOST_SEEDS = 20  # tried for a class in which two students drew the same
@@ -98,24 +97,16 @@ def forms_differ(quiz: Quiz) -> bool:
 
 
 def _shortcut_cautions(quiz: Quiz) -> list[str]:
-    found = []
     problems = [problem for version in quiz.versions for problem in version.problems]
-    for kind in dict.fromkeys(problem.kind for problem in problems if problem.forced_shortcut):
-        if kind == "bayes_error":
-            rules = Counter(best_rule(p.rates) for p in problems if p.kind == kind)
-            if (most := max(rules.values())) > max(1, rules.total() / 4):
-                found.append(
-                    f"one rule is the best in {most} of {rules.total()} bayes_error problems, "
-                    "because the ranges allow few others. Widen them, or add scenarios."
-                )
-            continue
-        copied = [answer_is_printed(kind, p.figures) for p in problems if p.kind == kind]
-        if sum(copied) > len(copied) / 4:
-            found.append(
-                f"in {sum(copied)} of {len(copied)} {kind} problems, an answer can be copied from "
-                "the text, because the ranges allow little else. Widen them, or add scenarios."
-            )
-    return found
+    totals = Counter(problem.kind for problem in problems)
+    forced = Counter(problem.kind for problem in problems if problem.forced_shortcut)
+    return [
+        f"in {count} of {totals[kind]} {kind} problems, an answer can be copied from the text or "
+        "found by a rule of thumb, because the ranges allow little else. Widen them, or add "
+        "scenarios."
+        for kind, count in forced.items()
+        if count > totals[kind] / 4
+    ]
 
 
 def _size_cautions(quiz: Quiz) -> list[str]:

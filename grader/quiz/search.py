@@ -85,7 +85,7 @@ def find_problem(
         if balance_rules:
             unwanted_shortcut = two_results.best_rule(figures.rough()) != rule
         else:
-            unwanted_shortcut = form is not None and answer_is_printed(kind, figures)
+            unwanted_shortcut = form is not None and _answer_is_printed(kind, figures)
         if unwanted_shortcut and attempt < _NO_SHORTCUT:
             continue
         terms = scenario_words(scenario)
@@ -98,6 +98,7 @@ def find_problem(
         if (setting, asked) in seen:  # two scenarios may share their words
             continue
         seen.update([(kind, scenario, figures), (setting, asked)])
+        missed_target = (balance_rules or figures.asks_figure) and attempt >= patience.same_target
         choices = parts.choices
         if style == "multiple_choice":
             choices = problems.numbered_choices(random, parts.blanks[0])
@@ -113,8 +114,7 @@ def find_problem(
             question=asked,
             blanks=parts.blanks,
             choices=choices,
-            forced_shortcut=unwanted_shortcut
-            or (balance_rules and attempt >= patience.same_target),
+            forced_shortcut=unwanted_shortcut or missed_target,
         )
     return None
 
@@ -154,7 +154,7 @@ def _for_cost_target(
     return msgspec.structs.replace(figures, positive=positive)
 
 
-def answer_is_printed(kind: Kind, figures: Figures) -> bool:
+def _answer_is_printed(kind: Kind, figures: Figures) -> bool:
     """Return whether copying a figure from the text, or 1 minus it, would earn points."""
     if kind in ("map_decision", "cost_decision"):
         return False

@@ -95,17 +95,18 @@ def test_a_decision_is_right_only_with_its_figure(kind):
 
 
 @pytest.mark.parametrize(
-    ("kind", "ranges", "words"),
+    ("kind", "prevalence"),
     [
-        ("bayes_error", {"prevalence": ["0.1%", "0.2%"]}, "one rule is the best in 3 of 3"),
-        ("joint_table", {"prevalence": "0.1%"}, "in 3 of 3 joint_table problems, an answer can"),
+        ("bayes_error", ["0.1%", "0.2%"]),
+        ("map_decision", ["2%", "9%"]),
+        ("joint_table", "0.1%"),
     ],
 )
-def test_ranges_that_force_a_shortcut_are_pointed_out(tmp_path, kind, ranges, words):
-    scenario = WIDE | {"specificity": ["70%", "80%"]} | ranges
-    spec = write_spec(tmp_path, [kind], scenario, format=2, versions=3, wording="percentages")
+def test_ranges_that_force_a_shortcut_are_pointed_out(tmp_path, kind, prevalence):
+    scenario = WIDE | {"specificity": ["70%", "80%"], "prevalence": prevalence}
+    spec = write_spec(tmp_path, [kind], scenario, format=2, versions=6, wording="percentages")
     [caution] = cautions(quiz_from(spec))
-    assert words in caution
+    assert f"of 6 {kind} problems, an answer can be copied" in caution
 
 
 def test_choices_of_numbers_are_offered_only_on_request(tmp_path):
