@@ -1,6 +1,6 @@
 """Grade a homework one part at a time, so that a job needs the processes of only one part.
 
-Starting a part's suite costs as much as grading ten submissions, so students go in rounds.
+Starting a part's suite costs as much as grading several submissions, so students go in rounds.
 """
 
 import time

@@ -8,6 +8,8 @@ import importlib
 import os
 import tempfile
 
+from msgspec.structs import replace
+
 from grader.course.assignment import Assignment
 from grader.grading.host_messages import SuiteRequest
 from grader.grading.host_pipe import HostPipe
@@ -23,10 +25,14 @@ def main() -> None:
         return
     launcher = None
     try:
-        launcher = _start_launcher(request.assignment)
-        from grader.grading.serve import serve
+        launcher = _launcher_for(request.assignment, None)
+        from grader.grading.serve import serve, serve_in_a_fork
 
-        serve(request, launcher, pipe)
+        if not request.keeps_process:
+            serve(request, launcher, pipe)
+        else:
+            while serve_in_a_fork(request, launcher, pipe) and (request := pipe.receive()):
+                launcher = _launcher_for(request.assignment, launcher)
     except BaseException as error:
         pipe.send_error(error)
     if launcher:
@@ -34,13 +40,19 @@ def main() -> None:
     os._exit(0)
 
 
-def _start_launcher(assignment: Assignment) -> Launcher:
+def _launcher_for(assignment: Assignment, running: Launcher | None) -> Launcher:
+    """Return the running launcher if it fits the assignment, and otherwise a new one."""
     course = assignment.course
     secrets = [course / "solutions", course / ".git"] if course else []
     settings = LaunchSettings(
         packages=assignment.config.imports,
         limits=assignment.config.limits,
         secrets=[str(path) for path in secrets if path.exists()],
-        scratch=os.path.realpath(tempfile.mkdtemp(prefix="priorgrade-")),
+        scratch=running.scratch if running else "",
     )
-    return start_launcher(settings)
+    if running:
+        if running.settings == settings:
+            return running
+        running.close()
+    scratch = os.path.realpath(tempfile.mkdtemp(prefix="priorgrade-"))
+    return start_launcher(replace(settings, scratch=scratch))

@@ -4,23 +4,42 @@ import contextlib
 import pickle
 import subprocess
 import threading
-from typing import Any
+from typing import TypeVar
+
+from msgspec.structs import replace
 
 from grader.errors import GraderError
-from grader.grading.host_messages import GradeRequest, PracticeRequest, SuiteRequest
+from grader.grading.host_messages import EndSuite, GradeRequest, PracticeRequest, SuiteRequest
 from grader.results.model import Result
 from grader.sandbox import CAN_FORK, guard_this_process
 from grader.startup import start_host
+
+T = TypeVar("T")
+
+
+class SpareHosts:
+    """Host processes that have finished one suite and can take another. For one thread's use."""
+
+    def __init__(self) -> None:
+        self.processes: list[subprocess.Popen[bytes]] = []
+
+    def close(self) -> None:
+        """End them."""
+        while self.processes:
+            _end(self.processes.pop())
 
 
 class HostClient:
     """One assignment's host process. It starts at once, and again whenever it has ended."""
 
-    def __init__(self, suite: SuiteRequest) -> None:
-        self.assignment, self._suite = suite.assignment, suite
+    def __init__(self, suite: SuiteRequest, spares: SpareHosts | None) -> None:
+        self._spares = spares if CAN_FORK else None
+        self.assignment = suite.assignment
+        self._suite = replace(suite, keeps_process=self._spares is not None)
         self._process: subprocess.Popen[bytes] | None = None
         self._blank: Result | None = None
         self._has_collected = False  # whether the running host has sent its first answer
+        self._is_idle = False  # whether it has answered all that we have sent
         self.warm_up()
         if CAN_FORK:
             guard_this_process()
@@ -28,7 +47,8 @@ class HostClient:
     def warm_up(self) -> None:
         """Get ready for the next request, without waiting."""
         if self._process is None:
-            self._process, self._has_collected = start_host(), False
+            spare = self._spares.processes if self._spares else []
+            self._process, self._has_collected = spare.pop() if spare else start_host(), False
             self._send(self._suite)
 
     def blank(self) -> Result:
@@ -37,27 +57,26 @@ class HostClient:
 
     def grade(self, request: GradeRequest) -> Result:
         """Return a submission's result."""
-        result: Result = self._ask(request)
+        result = self._ask(request, Result)
         if not CAN_FORK:  # that used the host up
             self.close()
         return result
 
     def stored_practice(self) -> bytes:
         """Return the practice tables, as a handout stores them."""
-        stored: bytes = self._ask(PracticeRequest())
-        return stored
+        return self._ask(PracticeRequest(), bytes)
 
     def _wait_until_collected(self) -> Result:
         self.warm_up()
         if not self._has_collected:
-            self._blank, self._has_collected = self._receive(), True
+            self._blank, self._has_collected = self._receive(Result), True
         assert self._blank
         return self._blank
 
-    def _ask(self, request: GradeRequest | PracticeRequest) -> Any:
+    def _ask(self, request: GradeRequest | PracticeRequest, expected: type[T]) -> T:
         self._wait_until_collected()
         self._send(request)
-        return self._receive()
+        return self._receive(expected)
 
     def _send(self, message: object) -> None:
         assert self._process and self._process.stdin
@@ -65,7 +84,7 @@ class HostClient:
             self._process.stdin.write(pickle.dumps(message))
             self._process.stdin.flush()
 
-    def _receive(self) -> Any:
+    def _receive(self, expected: type[T]) -> T:
         process = self._process
         assert process and process.stdout
         # Student code is stopped far sooner than this; only a test that hangs by itself gets here.
@@ -74,29 +93,43 @@ class HostClient:
         backstop = threading.Timer(seconds, process.kill)
         backstop.daemon = True
         backstop.start()
+        self._is_idle = False
         try:
             answer = pickle.load(process.stdout)
         except (EOFError, pickle.UnpicklingError):
-            answer = GraderError(
-                f"the process that runs the tests of {self.assignment.name} crashed, hung or "
-                "was killed. Check the machine's memory, and run `priorgrade verify` on the suite."
-            )
+            answer = None
         finally:
             backstop.cancel()
+        if isinstance(answer, expected):
+            self._is_idle = True
+            return answer
+        self.close()
         if isinstance(answer, Exception):
-            self.close()
             raise answer
-        return answer
+        raise GraderError(
+            f"the process that runs the tests of {self.assignment.name} crashed, hung or "
+            "was killed. Check the machine's memory, and run `priorgrade verify` on the suite."
+        )
 
     def close(self) -> None:
-        """End the host, and with it every worker."""
-        process, self._process = self._process, None
+        """End the suite, and with it every worker."""
+        if self._process and self._spares and self._is_idle:
+            with contextlib.suppress(GraderError):
+                self._send(EndSuite())
+                self._receive(EndSuite)
+                self._spares.processes.append(self._process)
+                self._process = None
+        process, self._process, self._is_idle = self._process, None, False
         if process:
-            assert process.stdin and process.stdout
-            for pipe in (process.stdin, process.stdout):
-                with contextlib.suppress(OSError):
-                    pipe.close()
-            backstop = threading.Timer(10, process.kill)
-            backstop.start()
-            process.wait()
-            backstop.cancel()
+            _end(process)
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    assert process.stdin and process.stdout
+    for pipe in (process.stdin, process.stdout):
+        with contextlib.suppress(OSError):
+            pipe.close()
+    backstop = threading.Timer(10, process.kill)
+    backstop.start()
+    process.wait()
+    backstop.cancel()

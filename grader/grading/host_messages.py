@@ -26,6 +26,11 @@ class SuiteRequest(Struct, frozen=True):
     assignment: Assignment
     seed: str
     public_only: bool
+    keeps_process: bool = False  # for a further `SuiteRequest`, after `EndSuite`
+
+
+class EndSuite(Struct, frozen=True):
+    """Forget the suite. The answer is this message too."""
 
 
 class SecondGrading(Struct, frozen=True):

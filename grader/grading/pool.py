@@ -6,10 +6,11 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any, Generic, TypeVar
 
 from grader.course.assignment import Assignment
+from grader.grading.host_client import SpareHosts
 from grader.grading.suite import Suite
 from grader.processes import usable_cores
 
@@ -72,6 +73,15 @@ class SuitePool:
         while any(self._waiting):
             yield self._next_result()
 
+    def cancel(self) -> None:
+        """Drop the tasks that have not started, and whatever comes of the others."""
+        for job, queue in enumerate(self._queues):
+            with suppress(Empty):
+                while queue.get_nowait():
+                    self._waiting[job] -= 1
+        while any(self._waiting):
+            self._waiting[self._finished.get()[0]] -= 1
+
     def _next_result(self) -> Any:
         job, value, error = self._finished.get()
         self._waiting[job] -= 1
@@ -88,17 +98,21 @@ class SuitePool:
             with suppress(OSError):
                 os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
         suites: dict[tuple[str, str], Suite] = {}  # a closed one remembers what the reference fails
-        running = None
+        running, spares = None, SpareHosts()
         while (task := self._queues[job].get()) and not self._is_closed:
             try:
                 key = (task.assignment.name, task.seed)
                 if running and running is not suites.get(key):
                     running.close()
                 running = suites[key] = suites.get(key) or Suite(
-                    task.assignment, seed=task.seed, require_protection=self._require_protection
+                    task.assignment,
+                    seed=task.seed,
+                    require_protection=self._require_protection,
+                    spares=spares,
                 )
                 self._finished.put((job, task.work(running), None))
             except Exception as error:
                 self._finished.put((job, None, error))
         if running:
             running.close()
+        spares.close()

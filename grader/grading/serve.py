@@ -10,21 +10,42 @@ from grader.feedback.practice import store_tables
 from grader.grading.collect import Collected, PytestSession
 from grader.grading.decorators import describe_tests
 from grader.grading.fork import Forks
-from grader.grading.host_messages import BrokenTestFile, GradeRequest, SuiteRequest
+from grader.grading.host_messages import BrokenTestFile, EndSuite, GradeRequest, SuiteRequest
 from grader.grading.host_pipe import HostPipe
 from grader.grading.in_process.marks import with_in_process_flags
 from grader.grading.set_up import SuiteSetUp, protections_of, set_up_suite
 from grader.grading.submission import CollectedSuite, grade_submission
 from grader.results.model import OTHER, ManualResult, Result
-from grader.sandbox import CAN_FORK, Launcher
+from grader.sandbox import CAN_FORK, Launcher, die_with_parent
 from grader.startup import keep_all_objects
 
 
 def serve(request: SuiteRequest, launcher: Launcher, pipe: HostPipe) -> None:
-    """Be the host of one suite, until the pipe closes."""
+    """Be the host of one suite, until the pipe closes or `EndSuite` comes."""
     set_up = set_up_suite(request, launcher)
     with course_code_importable(request.assignment, set_up.kind.code_folders()):
         _Host(set_up, pipe).run(set_up.test_files, set_up.root, set_up.plugins)
+
+
+def serve_in_a_fork(request: SuiteRequest, launcher: Launcher, pipe: HostPipe) -> bool:
+    """Do as `serve`, but leave this process fit for another suite. Return whether that ended well.
+
+    A fork takes a few milliseconds, where importing pytest and NumPy again takes hundreds.
+    """
+    protections_of(request.assignment, launcher)  # the launcher says this only once
+    keep_all_objects()
+    if (pid := os.fork()) == 0:
+        try:
+            die_with_parent()
+            serve(request, launcher, pipe)
+        except BaseException as error:
+            pipe.send_error(error)
+        finally:
+            os._exit(1)
+    if os.waitpid(pid, 0)[1] != 0:
+        return False
+    pipe.send(EndSuite())
+    return True
 
 
 class _Host(PytestSession):
@@ -35,24 +56,27 @@ class _Host(PytestSession):
         suite = _describe(self._set_up, collected)
         keep_all_objects()
         self._pipe.send(suite.blank)
-        self._answer_requests(suite)
+        ended_well = self._answer_requests(suite)
         if suite.in_process:
             suite.in_process.close()
         self._set_up.sandbox.launcher.close()
-        os._exit(0)  # pytest's own winding down takes time and does nothing for us
+        os._exit(0 if ended_well else 1)  # pytest's own winding down is slow, and of no use to us
 
-    def _answer_requests(self, suite: CollectedSuite) -> None:
+    def _answer_requests(self, suite: CollectedSuite) -> bool:
         # Running the tests changes them, since decorators keep scores on the test functions. So
         # each submission gets a fork of this process or, without forks, a host of its own.
         forks = Forks(self._set_up.assignment.config.imports, self._pipe.fileno())
         while request := self._pipe.receive():
+            if isinstance(request, EndSuite):
+                return True
             if not isinstance(request, GradeRequest):
                 self._pipe.send(store_tables(self._set_up.tables))
             elif not CAN_FORK:
                 self._grade(suite, request)
-                return
+                break
             elif not forks.run(self._grade, suite, request):
-                return
+                break
+        return False
 
     def _grade(self, suite: CollectedSuite, request: GradeRequest) -> None:
         try:

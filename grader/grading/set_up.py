@@ -2,6 +2,7 @@
 
 import random
 import sys
+import tempfile
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -58,7 +59,7 @@ def set_up_suite(request: SuiteRequest, launcher: Launcher) -> SuiteSetUp:
     check_uses(assignment, functions, stubs)
     provided = {name: read_bytes(path) for name, path in provided_files(assignment).items()}
     reference = reference_submission(assignment) if assignment.solutions else None
-    kind = kind_of(assignment, launcher.scratch)
+    kind = kind_of(assignment, tempfile.mkdtemp(dir=launcher.scratch))
     test_files = _test_files(request, kind)
     warnings.simplefilter("ignore")
     if config.imports != ("numpy",):

@@ -9,7 +9,7 @@ from grader.course.assignment import Assignment, reference_submission
 from grader.course.submission import Submission
 from grader.errors import GraderError, InputError, did_you_mean
 from grader.grading.homework import join_parts, submission_for
-from grader.grading.host_client import HostClient
+from grader.grading.host_client import HostClient, SpareHosts
 from grader.grading.host_messages import GradeRequest, SuiteRequest
 from grader.grading.second_grading import with_credit_to_follow, with_second_grading
 from grader.results.model import Result, TestResult
@@ -24,6 +24,7 @@ class Suite:
     """An assignment's tests, collected in a child process. Use it from one thread at a time.
 
     With `once`, each part's process lives only while it is needed, which saves a homework's memory.
+    A caller that goes through several suites can pass the same `spares` to each.
     """
 
     def __init__(
@@ -34,11 +35,14 @@ class Suite:
         public_only: bool = False,
         require_protection: bool = False,
         once: bool = False,
+        spares: SpareHosts | None = None,
     ) -> None:
         self.assignment = assignment
         self._seed, self._public_only = seed, public_only
         self._require_protection, self._once = require_protection, once
         self._parts = assignment.parts or (assignment,)  # a homework has a host for each
+        self._own_spares = SpareHosts()
+        self._spares = spares or (self._own_spares if once and assignment.parts else None)
         self._hosts: dict[str, HostClient] = {}
         self._reference_failures: dict[tuple[str, tuple[str, ...]], list[TestResult]] = {}
         self.warm_up()
@@ -53,6 +57,7 @@ class Suite:
         """End all the suite's processes. They start again if they are needed."""
         for host in self._hosts.values():
             host.close()
+        self._own_spares.close()
 
     def warm_up(self) -> None:
         """Start the processes that the next submission will need, without waiting for them."""
@@ -92,7 +97,8 @@ class Suite:
 
     def _host(self, part: Assignment) -> HostClient:
         if part.name not in self._hosts:
-            self._hosts[part.name] = HostClient(SuiteRequest(part, self._seed, self._public_only))
+            request = SuiteRequest(part, self._seed, self._public_only)
+            self._hosts[part.name] = HostClient(request, self._spares)
         return self._hosts[part.name]
 
     def _each_host(self) -> Iterator[HostClient]:

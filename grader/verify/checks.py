@@ -61,24 +61,32 @@ def verify_each(
 ) -> Iterator[Verdict]:
     """Yield one verdict for each assignment and part, however often it is named."""
     failed: dict[str, bool] = {}
-    for assignment in (each for named in assignments for each in (*named.parts, named)):
-        if assignment.name in failed:
-            continue
-        flaws: list[Flaw] = []
-        tried, notes = "", list[str]()
-        try:
-            flaws += check_files(assignment)
-            if assignment.parts:
-                flaws += _check_homework(assignment, failed)
-                tried = counted(len(assignment.parts), "part")
-            else:
-                tried = _check_suite(assignment, seed, quick, flaws, notes)
-        except InputError as error:
-            flaws.append(Flaw("error", "suite", str(error)))
-        errors = [flaw for flaw in flaws if flaw.severity == "error"]
-        warnings = [flaw for flaw in flaws if flaw.severity == "warning"]
-        failed[assignment.name] = bool(errors)
-        yield Verdict(assignment, errors if quick else errors + warnings, tried, notes)
+    with SuitePool(JOBS) as pool:
+        for assignment in (each for named in assignments for each in (*named.parts, named)):
+            if assignment.name not in failed:
+                verdict = _verdict(assignment, pool, seed, quick, failed)
+                failed[assignment.name] = any(flaw.severity == "error" for flaw in verdict.flaws)
+                yield verdict
+
+
+def _verdict(
+    assignment: Assignment, pool: SuitePool, seed: str, quick: bool, failed: dict[str, bool]
+) -> Verdict:
+    flaws: list[Flaw] = []
+    tried, notes = "", list[str]()
+    try:
+        flaws += check_files(assignment)
+        if assignment.parts:
+            flaws += _check_homework(assignment, failed)
+            tried = counted(len(assignment.parts), "part")
+        else:
+            tried = _check_suite(assignment, pool, seed, quick, flaws, notes)
+    except InputError as error:
+        flaws.append(Flaw("error", "suite", str(error)))
+        pool.cancel()
+    errors = [flaw for flaw in flaws if flaw.severity == "error"]
+    warnings = [flaw for flaw in flaws if flaw.severity == "warning"]
+    return Verdict(assignment, errors if quick else errors + warnings, tried, notes)
 
 
 def _check_homework(homework: Assignment, failed: dict[str, bool]) -> Iterator[Flaw]:
@@ -100,36 +108,38 @@ def _check_homework(homework: Assignment, failed: dict[str, bool]) -> Iterator[F
 
 
 def _check_suite(
-    assignment: Assignment, seed: str, quick: bool, flaws: list[Flaw], notes: list[str]
+    assignment: Assignment,
+    pool: SuitePool,
+    seed: str,
+    quick: bool,
+    flaws: list[Flaw],
+    notes: list[str],
 ) -> str:
     """Return what was tried. Add to `flaws` step by step, so that an InputError loses none."""
     graded, work = function_names(read_stubs(assignment)), reference_submission(assignment)
     flaws += check_signatures(assignment)
     flaws += check_listed_functions(assignment)
-    with SuitePool(JOBS) as pool:
-        for job in range(JOBS):  # the suites start while the examples run
-            pool.submit(SuiteTask(assignment, seed, Suite.blank, job))
-        info = SolutionInfo() if quick else _check_examples(assignment, flaws)
-        blanks: list[Result] = list(pool.results())
-        blank = blanks[0]
-        flaws += check_total(assignment, blank)
-        reference = Trial("The reference", work, repeats=_REFERENCE_REPEATS)
-        stub = Trial("The stub", submissions.stub_submission(assignment), repeats=1)
-        others = [
-            Trial(in_course(assignment, path), submission)
-            for path, submission in submissions.alternatives(assignment).items()
-        ]
-        constants = list(
-            _constant_trials(assignment, info or SolutionInfo(), blank.functions, graded)
-        )
-        tested = {name: graded[name] for name in blank.functions if name in graded}
-        wrong = _misconception_trials(assignment, info or SolutionInfo(), tested)
-        trials = [reference, stub, *others, *(trial for _, trial in constants), *wrong.values()]
-        if quick:
-            trials = [trial for trial in trials if trial.repeats]
-            for trial in trials[1:]:
-                trial.needs_more_seeds = lambda first: False
-        run_trials(trials, pool, assignment, seed)
+    for job in range(JOBS):  # the suites start while the examples run
+        pool.submit(SuiteTask(assignment, seed, Suite.blank, job))
+    info = SolutionInfo() if quick else _check_examples(assignment, flaws)
+    blanks: list[Result] = list(pool.results())
+    blank = blanks[0]
+    flaws += check_total(assignment, blank)
+    reference = Trial("The reference", work, repeats=_REFERENCE_REPEATS)
+    stub = Trial("The stub", submissions.stub_submission(assignment), repeats=1)
+    others = [
+        Trial(in_course(assignment, path), submission)
+        for path, submission in submissions.alternatives(assignment).items()
+    ]
+    constants = list(_constant_trials(assignment, info or SolutionInfo(), blank.functions, graded))
+    tested = {name: graded[name] for name in blank.functions if name in graded}
+    wrong = _misconception_trials(assignment, info or SolutionInfo(), tested)
+    trials = [reference, stub, *others, *(trial for _, trial in constants), *wrong.values()]
+    if quick:
+        trials = [trial for trial in trials if trial.repeats]
+        for trial in trials[1:]:
+            trial.needs_more_seeds = lambda first: False
+    run_trials(trials, pool, assignment, seed)
     notes += in_process.note_on_in_process(blank)
     unmarked = in_process.passed_only_in_process(assignment, seed, reference.first)
     flaws += in_process.check_needs_in_process(unmarked)

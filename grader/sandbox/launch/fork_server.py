@@ -47,6 +47,7 @@ class ForkServer:
     def __init__(self, settings: LaunchSettings) -> None:
         self.scratch, self.settings = settings.scratch, settings
         self._protections: Protections | None = None
+        self._starter = os.getpid()
         self._control, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         with theirs:
             self._server = start_python(
@@ -89,8 +90,9 @@ class ForkServer:
         return worker
 
     def close(self) -> None:
-        self._control.close()
-        self._server.wait()
+        if os.getpid() == self._starter:  # a fork only borrows the server
+            self._control.close()
+            self._server.wait()
 
     def send(self, message: Start | Stop, descriptors: Sequence[int] = ()) -> None:
         """Send the server a message."""
