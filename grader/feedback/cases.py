@@ -19,6 +19,7 @@ from grader.testing.assertions import Mismatch
 from grader.testing.numbers import DEFAULT, Tolerance
 
 _MOST_CALLS = 20  # kept of one test
+_NUMBERS = frozenset({bool, int, float})  # which need no copy
 
 
 class Case(NamedTuple):
@@ -61,11 +62,13 @@ class KeptCalls(CallLog):
         if call.name != self._name:
             return
         parts = (call.args, call.kwargs, call.value)
-        if cells_in(parts) is not None:
-            args, kwargs, value = plain_copy(parts)  # the test may go on to change them
-            del self.calls[_MOST_CALLS:]
-            self.calls.append(replace(call, args=args, kwargs=kwargs, value=value))
-            self.ends_with_last = True
+        if call.kwargs or not _NUMBERS.issuperset(map(type, (*call.args, call.value))):
+            if cells_in(parts) is None:
+                return
+            parts = plain_copy(parts)  # the test may go on to change them
+        del self.calls[_MOST_CALLS:]
+        self.calls.append(replace(call, args=parts[0], kwargs=parts[1], value=parts[2]))
+        self.ends_with_last = True
 
 
 def practice_cases(calls: Sequence[Call], wrong: Sequence[int], table: PracticeTable) -> list[Case]:

@@ -119,8 +119,9 @@ class Explainer:
                 said = f"{call.name} returned None.{self._advice_on_none(call, expected)}"
                 failure = replace(failure, message=f"{failure.message}\n{said}")
         compared = sides or (comparison[1:] if comparison else ())
-        if call and failure.expected and failure.actual and is_worked_out(call, compared):
+        if call and failure.expected and failure.actual and is_worked_out(error, call, compared):
             failure = _of_values_worked_out(failure, error, call)
+            sides = () if isinstance(call.value, int) else sides  # or it would pass for a side
         if call:
             failure = replace(
                 failure,

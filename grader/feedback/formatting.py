@@ -87,8 +87,7 @@ def _format(value: Any, digits: int, budget: list[int]) -> str:
 
 def _format_array(array: Any, digits: int, budget: list[int]) -> str:
     if array.ndim:
-        may_repeat = digits == _EXACT and array.ndim == 1
-        text = (may_repeat and _with_repeats(array)) or _format_items(array, digits, budget)
+        text = _format_cells(array, digits, budget)
     else:
         text = _format(array.item(), digits, budget)
     if "…" in text:
@@ -103,17 +102,23 @@ def _format_array(array: Any, digits: int, budget: list[int]) -> str:
     return f"np.array({text}{dtype})"
 
 
+def _format_cells(array: Any, digits: int, budget: list[int]) -> str:
+    may_repeat = digits == _EXACT and array.ndim == 1
+    return (may_repeat and _with_repeats(array)) or _format_items(array, digits, budget)
+
+
 def _with_repeats(values: Any) -> str:
-    """Return a long list of integers as `[0] * 800 + [1] * 900` or `[0, 1] * 50`, or else "".
+    """Return a long list of numbers as `[0] * 800 + [1] * 900` or `[0, 1] * 50`, or else "".
 
     Written out, it would be too long to read, or be cut short and no longer run when pasted.
     """
     if len(values) <= _MOST_WRITTEN_OUT:
         return ""
     items = values.tolist() if isinstance(values, np.ndarray) else values
-    if any(type(item) is not int or item.bit_length() > 64 for item in items):
+    kinds = set(map(type, items))
+    if kinds not in ({int}, {float}) or not all(abs(item) < 2**64 for item in items):
         return ""
-    runs = itertools.islice(itertools.groupby(items), _MOST_RUNS + 1)
+    runs = itertools.islice(itertools.groupby(map(repr, items)), _MOST_RUNS + 1)
     counts = [(item, len(list(run))) for item, run in runs]
     if len(counts) <= _MOST_RUNS:
         return " + ".join(f"[{item}] * {n}" if n > 1 else f"[{item}]" for item, n in counts)
@@ -131,7 +136,7 @@ def _format_items(values: Any, digits: int, budget: list[int]) -> str:
             parts.append("…")
             break
         if isinstance(values, np.ndarray) and values.ndim > 1:
-            parts.append(_format_items(value, digits, budget))
+            parts.append(_format_cells(value, digits, budget))
         elif isinstance(values, np.ndarray) and isinstance(value, np.generic):
             parts.append(_format(value.item(), digits, budget))
         elif isinstance(values, dict):

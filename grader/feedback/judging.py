@@ -22,14 +22,49 @@ _REPEATING = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.Lam
 
 def judges_each_answer(error: BaseException, called: Set[str]) -> bool:
     """`called` holds the names of the student's functions that the test called. In doubt, no."""
-    callers = [
-        frame.f_code
-        for frame, _ in traceback.walk_tb(error.__traceback__)
+    bodies = [_body_of(code) for code, _ in _callers(error, called)]
+    return bool(bodies) and all(body and _is_one_at_a_time(body, called) for body in bodies)
+
+
+def computes_with_answer(error: BaseException, function: str) -> bool:
+    """Say whether the assertion that failed looks like `assert f(3) % 2 == 0`."""
+    for code, line in _callers(error, {function}):
+        nodes = [node for statement in _body_of(code) for node in ast.walk(statement)]
+        kept = {
+            ast.unparse(node.targets[0])
+            for node in nodes
+            if isinstance(node, ast.Assign) and _name_called(node.value) == function
+        }
+        failed = (
+            node
+            for node in nodes
+            if isinstance(node, ast.Assert | ast.Expr)
+            and node.lineno <= line <= (node.end_lineno or node.lineno)
+        )
+        for node in (node for statement in failed for node in ast.walk(statement)):
+            for operand in _operands(node):
+                if _name_called(operand) == function or ast.unparse(operand) in kept:
+                    return True
+    return False
+
+
+def _operands(node: ast.AST) -> list[ast.expr]:
+    match node:
+        case ast.BinOp(left, _, right):
+            return [left, right]
+        case ast.Call(ast.Name("abs" | "bool" | "max" | "min" | "round"), arguments):
+            return arguments
+    return []
+
+
+def _callers(error: BaseException, called: Set[str]) -> list[tuple[CodeType, int]]:
+    """Return the course's functions that mention one of `called`, and where each had got to."""
+    return [
+        (frame.f_code, line)
+        for frame, line in traceback.walk_tb(error.__traceback__)
         if not called.isdisjoint(frame.f_code.co_names)
         and frame.f_globals.get("__name__", "").partition(".")[0] not in _RUNNERS
     ]
-    bodies = [_body_of(code) for code in callers]
-    return bool(bodies) and all(body and _is_one_at_a_time(body, called) for body in bodies)
 
 
 def _body_of(code: CodeType) -> list[ast.stmt]:
@@ -38,8 +73,9 @@ def _body_of(code: CodeType) -> list[ast.stmt]:
     if not lines or not code.co_name.isidentifier():
         return []
     source = "".join(inspect.getblock(lines))
+    heading = "if True:\n" if source[0].isspace() else "\n"
     try:
-        tree = ast.parse(f"if True:\n{source}" if source[0].isspace() else source)
+        tree = ast.increment_lineno(ast.parse(heading + source), code.co_firstlineno - 2)
     except SyntaxError:
         return []
     return next((node.body for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)), [])

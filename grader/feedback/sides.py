@@ -29,10 +29,15 @@ def unequal_sides(error: BaseException) -> tuple[Any, ...]:
     return ()
 
 
-def is_worked_out(call: Call, sides: tuple[Any, ...]) -> bool:
+def is_worked_out(error: BaseException, call: Call, sides: tuple[Any, ...]) -> bool:
     """Say whether neither side is the call's answer, as in `assert len(f(x)) == 3`."""
     if not sides or call.error or call.read or cells_in(call.value) is None:
         return False
+    if isinstance(call.value, int) and any(side is call.value for side in sides):
+        # Equal small integers are one object, so only the test's source can tell.
+        from grader.feedback.judging import computes_with_answer  # few tests need it
+
+        return computes_with_answer(error, call.name.rpartition(".")[2])
     return not any(
         side is call.value
         or (cells_in(side) is not None and not difference(side, call.value, DEFAULT))

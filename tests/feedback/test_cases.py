@@ -9,6 +9,7 @@ import pytest
 from grader.feedback.cases import SeenCases
 from grader.feedback.failures import Evidence
 from grader.feedback.formatting import format_call
+from grader.feedback.judging import computes_with_answer
 from grader.feedback.sides import unequal_sides
 from grader.results import model
 from grader.sandbox import Call
@@ -80,11 +81,31 @@ def test_an_answer_that_a_test_did_not_judge_by_itself_is_no_case(body, tmp_path
 
 
 @pytest.mark.parametrize(
+    ("body", "computes"),
+    [
+        ("assert f(1) % 2 == 0", True),
+        ("y = f(1)\nassert_same(\n  abs(y), 0)", True),
+        ("assert f(2) % 2 == 0\nassert f(1) == 2 - 2", False),
+        ("y = f(1)\nassert y + 1 == 2\nassert_same(y, 0)", False),
+    ],
+)
+def test_only_the_failed_assertion_says_whether_it_computed_with_the_answer(
+    body, computes, tmp_path
+):
+    (tmp_path / "suite.py").write_text(f"\n\ndef test():\n{textwrap.indent(body, '  ')}\n")
+    names = {"f": lambda x: x, "assert_same": assert_matches}
+    with pytest.raises(AssertionError) as caught:
+        runpy.run_path(str(tmp_path / "suite.py"), names)["test"]()
+    assert computes_with_answer(caught.value, "f") == computes
+
+
+@pytest.mark.parametrize(
     "value",
     [
         np.repeat([0, 1], [800, 900]),
         np.tile(np.array([0, 1, 2], dtype=np.uint8), 300),
         [7] + [0] * 200,
+        np.repeat([[0.2], [-0.0]], 2000, axis=1),
         ([3] * 40, [True] * 31),
     ],
 )

@@ -16,7 +16,7 @@ INPUTS = ([], [4], [1, 2], [3, 1, 5], [2, 2, 9, 1], [7, 0])
 BODIES = {
     "right": "return sum(x)",
     "slip": "total = 0\nfor item in x:\n    total -= item if item > 2 else -item\nreturn total",
-    "crash": "total = x[0]\nfor item in x[1:]:\n    total += item\nreturn total",
+    "crash": "rest = x.copy\ntotal = x[0]\nfor item in x[1:]:\n    total += item\nreturn total",
     "explicit": "if not x:\n    print('nothing to add')\n    return None\nreturn sum(x)",
     "constant": "return 7",
     "helped": "return add_up(x)",
@@ -39,6 +39,10 @@ def test_symmetric():
 @weight(1)
 def test_symmetric_nearly():
     assert abs(toy.symmetric([3, 8]) - 11) < 0.5
+
+@weight(1)
+def test_symmetric_even():
+    assert toy.symmetric([3, -3]) % 2 == 0
 """
 HIDDEN = "@weight(1)\ndef test_secret():\n    assert toy.secret([98765]) == 98765\n"
 
@@ -95,12 +99,14 @@ def test_two_answers_that_differ_give_no_condition_and_a_call_with_its_own_answe
 
 def test_a_value_that_the_test_worked_out_is_not_passed_off_as_the_answer(graded):
     assert "worked out the values below after this call, which returned 12." in graded.views
+    assert "worked out the values below after this call, which returned 1." in graded.views
     assert "which returned 4" not in graded.views
 
 
 def test_a_crash_shows_its_variables(graded):
     assert "With:     x = []" in graded.terminal
-    assert "Your variables at that line</p>\n<pre>x = []</pre>" in graded.views
+    assert "rest = <function copy, not called>" in graded.terminal
+    assert "Your variables at that line</p>\n<pre>x = []" in graded.views
 
 
 def test_an_explicit_none_is_no_missing_return_and_a_message_is_no_answer(graded):

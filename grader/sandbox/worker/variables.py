@@ -12,6 +12,7 @@ from grader.sandbox.wire.messages import TracebackLine
 _MOST_LINES = 8
 _MOST_VARIABLES = 30
 _MOST_CELLS = 12
+_DEFINITIONS = (types.ModuleType, types.FunctionType, type)  # made by `import`, `def` or `class`
 
 
 class _Brief(reprlib.Repr):
@@ -31,6 +32,8 @@ class _Brief(reprlib.Repr):
             return repr(float(f"{x:.6g}"))
         if type(x) in (int, bool, str, type(None), range, list, tuple, set, frozenset, dict):
             return super().repr1(x, level)
+        if type(x) in (types.MethodType, types.BuiltinMethodType):  # `lst = new.copy`, with no ()
+            return f"<function {x.__name__}, not called>"
         return f"<{type(x).__name__} object>"
 
 
@@ -56,7 +59,7 @@ def _variables(frames: Sequence[types.FrameType]) -> list[tuple[str, str]]:
         return [
             (name, _Brief().repr(value)[:200].encode(errors="backslashreplace").decode())
             for name, value in values.items()
-            if name.isidentifier() and not (callable(value) or isinstance(value, types.ModuleType))
+            if name.isidentifier() and not issubclass(type(value), _DEFINITIONS)
         ][:_MOST_VARIABLES]
     except Exception:  # the crash must be reported, with or without them
         return []
