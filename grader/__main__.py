@@ -13,7 +13,7 @@ def main() -> None:
     try:
         cli.main()
     finally:
-        startup.keep_all_objects()
+        startup.freeze_for_gc()
 
 
 if __name__ == "__main__":

@@ -36,7 +36,7 @@ def start_host() -> subprocess.Popen[bytes]:
     )
 
 
-def keep_all_objects() -> None:
+def freeze_for_gc() -> None:
     """Have the collector leave alone all that exists now.
 
     Before a fork, this keeps those pages shared. Before an exit, it spares a last collection.

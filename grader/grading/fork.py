@@ -11,7 +11,7 @@ from typing import Any
 
 from grader.course.python_source import is_standard
 from grader.sandbox import die_with_parent
-from grader.startup import keep_all_objects
+from grader.startup import freeze_for_gc
 
 _DONE = b"done"  # an exit status would not do: a test may end its own process with any
 
@@ -56,4 +56,4 @@ class Forks:
                 with contextlib.suppress(Exception):
                     importlib.import_module(name)
         if self._imported_by_child:
-            keep_all_objects()
+            freeze_for_gc()

@@ -48,7 +48,8 @@ class HostClient:
         """Get ready for the next request, without waiting."""
         if self._process is None:
             spare = self._spares.processes if self._spares else []
-            self._process, self._has_collected = spare.pop() if spare else start_host(), False
+            self._process = spare.pop() if spare else start_host()
+            self._has_collected = False
             self._send(self._suite)
 
     def blank(self) -> Result:

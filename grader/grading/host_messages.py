@@ -26,7 +26,7 @@ class SuiteRequest(Struct, frozen=True):
     assignment: Assignment
     seed: str
     public_only: bool
-    keeps_process: bool = False  # for a further `SuiteRequest`, after `EndSuite`
+    keeps_process: bool = False  # if set, the host takes another `SuiteRequest` after `EndSuite`
 
 
 class EndSuite(Struct, frozen=True):

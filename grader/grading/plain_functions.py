@@ -1,4 +1,4 @@
-"""Call a test function directly when it needs nothing of pytest, which takes longer than it."""
+"""Call a test function directly when it needs nothing of pytest, whose set-up is slow."""
 
 import inspect
 from collections.abc import Callable, Sequence
@@ -10,7 +10,7 @@ from grader.grading.fixtures import FIXTURE_NAMES, Fixtures
 
 
 def plain_functions(items: Sequence[pytest.Function], config: pytest.Config) -> set[pytest.Item]:
-    """Return the tests that are functions with no mark, and with no fixtures but ours.
+    """Return the tests that are functions with no mark, no parameters and no fixtures but ours.
 
     There are none in a suite with a conftest.py or a fixture of its own. Its hooks must see every
     test, and a fixture that tests share must stay set up between them.
@@ -20,7 +20,12 @@ def plain_functions(items: Sequence[pytest.Function], config: pytest.Config) -> 
         return set()
     if any(map(_has_other_fixtures, items)):
         return set()
-    return {item for item in items if item.cls is None and not any(item.iter_markers())}
+    return {item for item in items if _is_plain(item)}
+
+
+def _is_plain(item: pytest.Function) -> bool:
+    has_set_up = item.cls or item.getparent(pytest.Package)  # a package's is no fixture
+    return not (has_set_up or hasattr(item, "callspec") or any(item.iter_markers()))
 
 
 def _has_other_fixtures(item: pytest.Function) -> bool:

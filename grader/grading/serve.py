@@ -17,7 +17,7 @@ from grader.grading.set_up import SuiteSetUp, protections_of, set_up_suite
 from grader.grading.submission import CollectedSuite, grade_submission
 from grader.results.model import OTHER, ManualResult, Result
 from grader.sandbox import CAN_FORK, Launcher, die_with_parent
-from grader.startup import keep_all_objects
+from grader.startup import freeze_for_gc
 
 
 def serve(request: SuiteRequest, launcher: Launcher, pipe: HostPipe) -> None:
@@ -32,8 +32,8 @@ def serve_in_a_fork(request: SuiteRequest, launcher: Launcher, pipe: HostPipe) -
 
     A fork takes a few milliseconds, where importing pytest and NumPy again takes hundreds.
     """
-    protections_of(request.assignment, launcher)  # the launcher says this only once
-    keep_all_objects()
+    protections_of(request.assignment, launcher)  # the server greets once, so listen before forking
+    freeze_for_gc()
     if (pid := os.fork()) == 0:
         try:
             die_with_parent()
@@ -41,7 +41,7 @@ def serve_in_a_fork(request: SuiteRequest, launcher: Launcher, pipe: HostPipe) -
         except BaseException as error:
             pipe.send_error(error)
         finally:
-            os._exit(1)
+            os._exit(1)  # on success, `use_tests` has already ended this process
     if os.waitpid(pid, 0)[1] != 0:
         return False
     pipe.send(EndSuite())
@@ -54,12 +54,12 @@ class _Host(PytestSession):
 
     def use_tests(self, collected: Collected) -> None:
         suite = _describe(self._set_up, collected)
-        keep_all_objects()
+        freeze_for_gc()
         self._pipe.send(suite.blank)
         ended_well = self._answer_requests(suite)
         if suite.in_process:
             suite.in_process.close()
-        self._set_up.sandbox.launcher.close()
+        self._set_up.sandbox.launcher.close()  # which does nothing if our parent started it
         os._exit(0 if ended_well else 1)  # pytest's own winding down is slow, and of no use to us
 
     def _answer_requests(self, suite: CollectedSuite) -> bool:

@@ -242,13 +242,13 @@ class _SubmissionRun:
     def locate(self, diagnoses: Sequence[Diagnosis]) -> list[Diagnosis]:
         from grader.grading.locating import Rerun, with_lines  # few submissions need it
 
-        def run_tests(student: StudentCode, tests: Sequence[TestResult]) -> Rerun:
+        def rerun(student: StudentCode, tests: Sequence[TestResult]) -> Rerun:
             again = _SubmissionRun(self.suite, student)
             again.run_tests(tests)
             return Rerun(list(again.results.values()), again._seen, self.suite.imports_again)
 
         tests = list(self.results.values())
-        return with_lines(diagnoses, self._cases, tests, self.student, self.suite.set_up, run_tests)
+        return with_lines(diagnoses, self._cases, tests, self.student, self.suite.set_up, rerun)
 
 
 class _SecondImport(PytestSession):

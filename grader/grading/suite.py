@@ -40,7 +40,7 @@ class Suite:
         self.assignment = assignment
         self._seed, self._public_only = seed, public_only
         self._require_protection, self._once = require_protection, once
-        self._parts = assignment.parts or (assignment,)  # a homework has a host for each
+        self._parts = assignment.parts or (assignment,)  # each has a `HostClient`
         self._own_spares = SpareHosts()
         self._spares = spares or (self._own_spares if once and assignment.parts else None)
         self._hosts: dict[str, HostClient] = {}

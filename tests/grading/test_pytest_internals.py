@@ -114,6 +114,13 @@ PLAIN = """
     @pytest.mark.parametrize("x", [1])
     def test_marked(x): how(x)
 
+    def pytest_generate_tests(metafunc):
+        if "case" in metafunc.fixturenames:
+            metafunc.parametrize("case", [2])
+
+    @weight(1)
+    def test_generated(case): how(case)
+
     @weight(1)
     async def test_never_run(): pass
 
@@ -128,13 +135,15 @@ PLAIN = """
         ("@pytest.fixture\ndef rng(rng): return rng", {}),
         ("def setup_module(): pass", {}),
         ("", {"solutions/toy/conftest.py": "def pytest_runtest_setup(): pass"}),
+        ("", {"solutions/toy/__init__.py": "def setup_module(): pass"}),
     ],
-    ids=["fixture", "set-up", "conftest"],
+    ids=["fixture", "set-up", "conftest", "package"],
 )
 def test_plain_functions_skip_pytest_only_where_it_adds_nothing(tmp_path, direct, more, files):
     through_pytest = outcomes(tmp_path, more, files)
     assert direct["plain"][1].startswith("direct")
     assert direct["marked[1]"] == ("passed", "pytest 1\n")
+    assert direct["generated[2]"] == ("passed", "pytest 2\n")
     assert (direct["never_run"][0], direct["skipped"][0]) == ("failed", "skipped")
     assert through_pytest["plain"] == ("passed", direct["plain"][1].replace("direct", "pytest"))
 

@@ -31,7 +31,7 @@ GARBLED = "wrote to the grader's connection, which garbled its answer."
 
 _LOOKS_FOR_LAST_MESSAGE = 10
 _KILLED = -9
-_SKIPPING_SECONDS = 0.1
+_SKIPPING_SECONDS = 0.1  # allowed for replies that nobody wants
 _MOST_AHEAD_BYTES = 1 << 16
 
 

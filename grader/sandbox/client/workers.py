@@ -64,8 +64,11 @@ class Workers:
         if self.fault:
             raise self.fault
         self._budget.check()
-        connection = self._connection
-        is_sent = bool(connection and connection.sent_ahead) and self._take_turn(request)
+        was_sent_ahead = False
+        if self._connection and self._connection.sent_ahead:
+            was_sent_ahead = self.is_next(request)
+            if not was_sent_ahead:
+                self._skip_replies()
         connection = self._connection or self.connect()
         if type(request) not in _READING_REQUESTS:
             connection.is_stateless = False
@@ -75,7 +78,7 @@ class Workers:
             connection.clock.start()
         self.depth += 1
         try:
-            if is_sent:
+            if was_sent_ahead:
                 return connection.await_response(*connection.sent_ahead.popleft())
             return connection.ask(origin, request)
         except UnsendableArgument as error:
@@ -170,13 +173,6 @@ class Workers:
         """Say whether the next reply will be to this request, which was sent ahead."""
         ahead = self._connection.sent_ahead if self._connection else None
         return bool(ahead and ahead[0][0] is request)
-
-    def _take_turn(self, request: Request) -> bool:
-        """Return True if the request was sent ahead. Otherwise, clear the way for it."""
-        if self.is_next(request):
-            return True
-        self._skip_replies()
-        return False
 
     def _skip_replies(self) -> None:
         try:

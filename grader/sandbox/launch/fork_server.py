@@ -91,7 +91,8 @@ class ForkServer:
 
     def close(self) -> None:
         if os.getpid() == self._starter:  # a fork only borrows the server
-            self._control.close()
+            with self._control, contextlib.suppress(OSError):
+                self._control.shutdown(socket.SHUT_RDWR)  # a test's fork may still hold a copy
             self._server.wait()
 
     def send(self, message: Start | Stop, descriptors: Sequence[int] = ()) -> None:
@@ -177,7 +178,8 @@ class ForkedWorker:
         self._requests.close()
         self._replies.close()
         if self._cores_before:
-            os.sched_setaffinity(0, self._cores_before)
+            with contextlib.suppress(OSError):
+                os.sched_setaffinity(0, self._cores_before)
 
     def exit_status(self) -> int | None:
         with contextlib.closing(self):

@@ -24,7 +24,7 @@ _KEPT_VARIABLES = ("SYSTEMROOT", "LD_LIBRARY_PATH", "PYTHONHOME", "PRIORGRADE_DI
 
 
 class LaunchSettings(Struct, frozen=True):
-    """What all workers of one assignment may use."""
+    """What all workers of one launcher may use."""
 
     packages: Sequence[str]
     limits: Limits
@@ -64,7 +64,7 @@ class WorkerProcess(Protocol):
 
 
 class Launcher(Protocol):
-    """Starts workers for one assignment. Its own failures raise GraderError."""
+    """Starts workers with one set of settings. Its own failures raise GraderError."""
 
     scratch: str
     settings: LaunchSettings

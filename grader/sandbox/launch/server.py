@@ -37,7 +37,7 @@ from grader.sandbox.launch.server_messages import (
 from grader.sandbox.wire.exit_statuses import TOO_MANY_FILES
 from grader.sandbox.worker.job import JobWorker, own_code
 from grader.sandbox.worker.main import Worker
-from grader.startup import keep_all_objects
+from grader.startup import freeze_for_gc
 
 _MEASURE_SECONDS = 0.02  # between looks at the workers' folders, where the kernel sets no bound
 _EXIT_SECONDS = 1.0  # the longest wait for a worker that has closed its pipe to end by itself
@@ -96,7 +96,7 @@ class _Server:
         guard_this_process()
         self._send(Greeting(Protections(plan.layers, plan.solutions_protected)))
         decoder = msgspec.json.Decoder(Start | Stop)
-        keep_all_objects()
+        freeze_for_gc()
         while True:
             if "disk" not in plan.layers:
                 self._measure_folders_until_asked()

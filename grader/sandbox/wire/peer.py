@@ -37,7 +37,7 @@ class Response(Struct):
     output: CallOutput | None = None
     notes: dict[str, Any] = {}
     values_before: Sequence[Any] | None = None  # a copy of the request's values, if they changed
-    same_methods: Sequence[int] = ()  # for the reply
+    same_methods: Sequence[int] = ()  # only the worker sets this; see `worker/methods.py`
 
     def result(self) -> Any:
         """Return the value, or raise it."""

@@ -174,7 +174,8 @@ class References:
                 kind = self.decode(described, codec)
                 proxy = self._borrowed.get(key)
                 if proxy is None:
-                    proxy = self._borrowed[key] = new_proxy(kind, self._origin(key))
+                    origin = Origin(key, self._ask, self._dropped, methods={})
+                    proxy = self._borrowed[key] = new_proxy(kind, origin)
                 return proxy
             case ["class", key, *description]:
                 if key not in self._proxy_classes:
@@ -195,9 +196,6 @@ class References:
                 return self.support_copies.decode(key, kind, contents, postponed, codec)
         raise ProtocolError
 
-    def _origin(self, key: Key) -> Origin:
-        return Origin(key, self._ask, self._dropped, {})
-
     def _proxy_class(
         self, key: Key, codec: Codec, module: str, name: str, bases: Any, methods: Any
     ) -> type:
@@ -209,4 +207,5 @@ class References:
             or (self.support_copies.can_copy(base) and not issubclass(base, list | dict))
         ]
         operators = self.trusted_operators(module, name)
-        return proxy_class(name, usable_bases, methods, self._origin(key), operators)
+        origin = Origin(key, self._ask, self._dropped)
+        return proxy_class(name, usable_bases, methods, origin, operators)

@@ -90,7 +90,7 @@ class Worker(Peer):
         self._kept = KeptValues()
         self._methods = ReadMethods(self.references, self._files)
         versions = Versions()
-        self._own_ways: dict[type, Callable[[Any, Any], Any]] = {
+        self._handlers: dict[type, Callable[[Any, Any], Any]] = {
             GetParameters: lambda _, function: _parameters(function),
             GetPlainValue: lambda _, value: plain_value(value),
             GetAttribute: self._get_attribute,
@@ -164,9 +164,9 @@ class Worker(Peer):
 
     def _perform(self, request: Request) -> Response:
         target = self.references.own(request.target)
-        own_way = self._own_ways.get(type(request))
+        handler = self._handlers.get(type(request))
         try:
-            return Response(own_way(request, target) if own_way else request.perform(target))
+            return Response(handler(request, target) if handler else request.perform(target))
         except MemoryError:
             _exit(OUT_OF_MEMORY)
         except BaseException as error:

@@ -1,4 +1,4 @@
-"""Spare `account.deposit(5)` in a loop the request that reads `deposit` each time.
+"""Let a loop call `account.deposit(5)` without asking for `deposit` each time.
 
 Each reply lists the lent methods that reading again would give, so the client can use them again.
 """
@@ -47,7 +47,7 @@ def _is_found_again(method: MethodType, name: str) -> bool:
     """Look as Python would, but run none of the student's code."""
     owner, kind = method.__self__, type(method.__self__)
     if type(kind.__getattribute__) is not type(object.__getattribute__):
-        return False
+        return False  # its class has a `__getattribute__` of its own
     if kind.__dictoffset__ and name in vars(owner):
         return False
     for base in kind.__mro__:
