@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from grader.adoption.running.settings import Adopted, discovered
 from grader.course.python_files import python_among
-from grader.course.python_source import ParsedFile
+from grader.course.python_source import ParsedFile, imported_names
 from grader.course.requirements import project_of
 from grader.errors import InputError
 from grader.files.folders import is_clutter, read_folder
@@ -102,8 +102,9 @@ def read_pytest_folder(path: Path) -> Autograder:
     if not path.exists():
         raise InputError(f"{path} does not exist. Give the folder in which you run pytest.")
     files = read_folder(path) if path.is_dir() else _unwrapped(_read_zip(path))
-    if "__init__.py" in files:  # the package of tests itself, whose files may import each other
-        files = {f"{path.resolve().name}/{name}": data for name, data in files.items()}
+    if "__init__.py" in files and _is_used_as_a_package(package := path.resolve().name, files):
+        files = {f"{package}/{name}": data for name, data in files.items()}
+    files.pop("__init__.py", None)
     scripts = {name: decode(files.pop(name, b"")) or "" for name in _SCRIPTS}
     requirements = _requirements(scripts)
     if any(b"mocker" in code for name, code in files.items() if name.endswith(".py")):
@@ -121,6 +122,16 @@ def read_pytest_folder(path: Path) -> Autograder:
             "Give the folder in which you run pytest."
         )
     return Autograder(files, discovery, "visible", requirements, set(), set(), [])
+
+
+def _is_used_as_a_package(folder: str, files: dict[str, bytes]) -> bool:
+    """Tell a package of tests from a project that only happens to have an `__init__.py`."""
+    return folder.startswith("test") or any(
+        dotted.startswith(("." * (file.count("/") + 1), f"{folder}.")) or dotted == folder
+        for file, source in python_among(files).items()
+        for dotted in imported_names(ast.walk(source.tree))
+        if f"{folder}.py" not in files or dotted.startswith(".")
+    )
 
 
 def _read_zip(path: Path) -> dict[str, bytes]:
