@@ -90,7 +90,11 @@ def secrets_of(assignment: Assignment) -> Iterator[Secret]:
             functions = {n: f for n, f in functions.items() if not _is_visible(f[0], default)}
         elif not solves and path.stem not in assignment.config.support:
             everything = [line for _, statements, _ in functions.values() for line in statements]
-            if _length(everything) >= 3 * _LONG_WORDS and path.stem != "practice":
+            # `new --public` gives students the part of a helper that their tests use.
+            part = assignment.folder / path.relative_to(assignment.solutions)
+            is_adopted = (assignment.folder / "adopted.yaml").is_file()
+            is_shared = is_adopted and part.is_file() and part.read_bytes() != path.read_bytes()
+            if _length(everything) >= 3 * _LONG_WORDS and path.stem != "practice" and not is_shared:
                 yield Secret(f"most of {file}", everything)
         for name, (function, statements, shape) in functions.items():
             what, header = f"{name} from {file}", f" def {function.name} "

@@ -55,6 +55,7 @@ from grader.verify.scores import has_full_marks
 
 _RESERVED = ("practice.py", "misconceptions.py", "adjustments.yaml", ADOPTED_FILE, "alternatives")
 _RESERVED_PUBLIC = ("pictures.py", "assignment.yaml", "README.md", "test_public.py")
+_PUBLIC_HEADING = "# Students get this file, so list only public tests here.\n"
 # Limits are this many times what the solution needs, since students' code is slower.
 _TIME_FACTOR = 10
 
@@ -127,6 +128,8 @@ def draft_from_tests(name: str, given: Given, course: Path) -> Draft:
             own = {entry: its for entry, its in listed.items() if entry.split("::")[0] in its_files}
             settings = replace(adopted, in_process=dict(own))
             side[ADOPTED_FILE] = render("authoring/adopted.yaml.j2", course, adopted=settings)
+        if public_test_files:  # or `verify` would take it for a copy of a secret file
+            draft.public[ADOPTED_FILE] = f"{_PUBLIC_HEADING}{draft.public[ADOPTED_FILE]!s}"
         return draft
 
     files_for = functools.partial(

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from grader.adoption.importing.autograder import read_pytest_folder
 from grader.adoption.importing.draft import draft_from_tests
 from grader.adoption.importing.given import Given
 from grader.authoring.scaffold import draft_from_solution
@@ -32,6 +33,10 @@ FOLDER = {
 
         @pytest.fixture
         def eight():
+            first, second, third, fourth = divmod(EIGHT, 3) + divmod(EIGHT, 5)
+            assert first * 3 + second == EIGHT and third * 5 + fourth == EIGHT, "long enough"
+            assert sorted([first, second, third, fourth]) == [1, 2, 2, 3], "for verify to look"
+            assert min(first, second, third, fourth) + max(first, second, third, fourth) == 4
             return EIGHT
 
         @pytest.fixture
@@ -100,6 +105,7 @@ def test_a_pytest_folder_with_starter_code_and_public_tests(tmp_path):
     assert run.returncode == 0, run.stdout + run.stderr
     assert (out / "halves.py").read_text("utf-8") == STARTER
     assert not list(out.rglob("*exam*"))
+    assert (out / "adopted.yaml").read_text("utf-8").startswith("# Students get this file")
     for name in ("adopted.yaml", "conftest.py", "numbers_used.py"):
         assert "exam" not in (out / name).read_text("utf-8").lower()
     write_files(out, {"halves.py": SOLUTION.replace("halving", "quiet")})
@@ -139,6 +145,20 @@ def test_the_author_is_asked_before_a_solution_is_exposed(tmp_path):
     assert ["could then read model_answer.py" in question for question in questions] == [True]
     assert 'test_alike": ["model_answer.py"]' in allowed.secret["adopted.yaml"]
     assert "scores 2 of 2 here" in allowed.decisions[-1]
+
+
+@pytest.mark.parametrize(
+    ("folder", "line", "name"),
+    [
+        ("lab", "from .helper import x", "unit/test_it.py"),
+        ("lab", "from ..hw import x", "lab/unit/test_it.py"),
+        ("lab", "from lab.hw import x", "lab/unit/test_it.py"),
+        ("tests", "import hw", "tests/unit/test_it.py"),
+    ],
+)
+def test_the_folder_is_a_package_only_if_it_is_used_as_one(tmp_path, folder, line, name):
+    write_files(tmp_path / folder, {"__init__.py": "", "unit/test_it.py": line})
+    assert name in read_pytest_folder(tmp_path / folder).files
 
 
 def test_a_notebook_is_a_solution_under_any_name(tmp_path):
