@@ -1,8 +1,8 @@
 """Run one collected test, and note how it first failed.
 
 We do not use pytest's reports: they are slow to make, and quote the test's source. So `TestRunner`
-goes through pytest's three phases itself, unless the test can be called directly. That relies on how
-pytest's own plugins use those hooks, and `tests/grading/test_pytest_internals.py` fails if they
+goes through pytest's three phases itself, unless the test can be called directly. That relies on
+how pytest's own plugins use those hooks, and `tests/grading/test_pytest_internals.py` fails if they
 change.
 """
 

@@ -1,13 +1,11 @@
 """The files that a worker starts with."""
 
-import json
 import os
 import tempfile
 from pathlib import Path
 
 from grader.course.submission import Submission
 from grader.sandbox.client.settings import Sandbox
-from grader.sandbox.wire.names import ALIASES_FILE
 
 
 def own_modules(sandbox: Sandbox, submission: Submission) -> list[str]:
@@ -26,8 +24,6 @@ def starting_files(sandbox: Sandbox, submission: Submission) -> dict[str, bytes]
     """Return the submission and the course's public files."""
     own = {f"{path}.py" for path in own_modules(sandbox, submission)}
     files = {n: data for n, data in submission.files.items() if n in own or not n.endswith(".py")}
-    if sandbox.aliases:
-        files[ALIASES_FILE] = json.dumps(sandbox.aliases).encode()
     return {**files, **sandbox.provided}
 
 

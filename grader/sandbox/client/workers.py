@@ -193,6 +193,7 @@ class Workers:
             packages=config.imports,
             wrappers=wrappers,
             most_bytes=config.limits.reply_mb << 20,
+            aliases=dict(self._sandbox.aliases),
         )
 
     def _start(self, request: Load) -> Connection:

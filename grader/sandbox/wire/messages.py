@@ -172,6 +172,7 @@ class Load(Request, kw_only=True):
     packages: Sequence[str]  # what it may import beyond those and the standard library
     wrappers: Sequence[str]  # the modules that hold the call wrappers' halves
     most_bytes: int  # in one message from the worker
+    aliases: dict[str, str] = {}  # other names of the student's modules; see `worker/aliases.py`
     skipped: Sequence[tuple[str, int]] = ()  # the file and line of statements that ended a worker
     skips_script_code: bool = False  # leave out every statement that no function needs
 

@@ -3,8 +3,6 @@
 import sys
 from typing import Any
 
-ALIASES_FILE = ".aliases.json"  # in the work folder, if the student's modules have other names
-
 
 def find_by_name(key: str) -> Any:
     """Return what `module:dotted.name` names, or None. `module:` names the module itself."""

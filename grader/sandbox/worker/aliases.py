@@ -4,23 +4,17 @@ The student hands in `gmm.py`, and the tests know it as `src.gmm`. It may then h
 `from .kmeans import KMeans`, and the course's `src/__init__.py` may import it in turn.
 """
 
-import json
 import os
-from pathlib import Path
 
 from grader.course.python_source import is_standard, module_file, with_helpers
 from grader.sandbox.wire.messages import Load
-from grader.sandbox.wire.names import ALIASES_FILE
 
 
-def read_aliases(request: Load) -> dict[str, str]:
+def usable_aliases(request: Load) -> dict[str, str]:
     """Map each alias to the student's module."""
-    if not os.path.exists(ALIASES_FILE):
-        return {}
-    given: dict[str, str] = json.loads(Path(ALIASES_FILE).read_bytes())
     return {
         alias: module
-        for alias, module in with_helpers(given, request.own, request.modules).items()
+        for alias, module in with_helpers(request.aliases, request.own, request.modules).items()
         if module in request.own and not is_standard(alias.partition(".")[0])
         if not os.path.exists(module_file(alias))
     }

@@ -35,7 +35,7 @@ from grader.course.python_source import (
 )
 from grader.sandbox.wire.exceptions import text_of
 from grader.sandbox.wire.messages import Load, LoadedDefinition, LoadProblem, LoadReport, Running
-from grader.sandbox.worker.aliases import read_aliases
+from grader.sandbox.worker.aliases import usable_aliases
 from grader.sandbox.worker.import_policy import OWN_PREFIX, ImportPolicy, running_lines
 from grader.sandbox.worker.partial_parse import Unparsed, parse_statements
 from grader.sandbox.worker.statements import (
@@ -70,7 +70,7 @@ class SubmissionImporter(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         self, request: Load, installed: Collection[str], announce: Callable[[Running], None]
     ) -> None:
         """`announce` is called before each statement that could hang or crash."""
-        self._aliases = read_aliases(request)
+        self._aliases = usable_aliases(request)
         packages = (alias.partition(".")[0] for alias in self._aliases)
         request = replace(request, support=[*request.support, *packages])
         self._request, self._announce = request, announce
