@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections import Counter
 from collections.abc import Collection
 
 from msgspec.structs import replace
@@ -14,6 +15,8 @@ from grader.text import clip, shortened
 
 DEFINE_IT = "Define it at the top level, not indented, as in the stub."
 _MOST_NOTICES = 12
+_MOST_ALIKE = 3  # notes on top-level statements that went wrong in the same way
+_MOST_PLACES = 10
 _MOST_VARIABLES = 6
 
 
@@ -90,7 +93,7 @@ def load_notices(loaded: Loaded, submission: Submission) -> list[Notice]:
         )
         for origin, encoding in submission.assumed_encodings.items()
     ]
-    notices += [_notice(problem, submission) for problem in loaded.problems[:200]]
+    notices += _statement_notices(loaded.problems[:200], submission)
     if loaded.skipped_script_code:
         notices.append(Notice("note", "The rest of the top-level script code was left out."))
     notices.sort(key=lambda notice: notice.severity != "error")
@@ -98,6 +101,32 @@ def load_notices(loaded: Loaded, submission: Submission) -> list[Notice]:
         more = Notice("note", f"{len(notices) - _MOST_NOTICES} more like these are not shown.")
         notices[_MOST_NOTICES:] = [more]
     return notices
+
+
+def _statement_notices(problems: list[LoadProblem], submission: Submission) -> list[Notice]:
+    """Return every error and the first notes of each kind, then one note for the rest."""
+    shown, rest = [], []
+    counts: Counter[str] = Counter()
+    for problem in problems:
+        notice = _notice(problem, submission)
+        if notice.severity == "note":
+            counts[problem.kind] += 1
+            if counts[problem.kind] > _MOST_ALIKE:
+                rest.append(problem)
+                continue
+        shown.append(notice)
+    if len(rest) < 2:
+        return shown + [_notice(problem, submission) for problem in rest]
+    frames = [frame_at(submission, problem.file, problem.line) for problem in rest[:_MOST_PLACES]]
+    one_file = len({problem.file for problem in problems}) == 1
+    places = [place_of(f) if one_file else f"{f.file}, {place_of(f)}" for f in frames]
+    if len(rest) > len(places):
+        places.append("and others")
+    message = (
+        f"{len(rest)} more top-level statements went wrong ({'; '.join(places)}). That costs no "
+        "points by itself. Start with the first note, as one failure often causes the next."
+    )
+    return [*shown, Notice("note", message)]
 
 
 def _notice(problem: LoadProblem, submission: Submission) -> Notice:
