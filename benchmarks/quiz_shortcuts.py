@@ -1,6 +1,6 @@
 """Measure how often each shortcut earns the mark, for each kind of problem and format of a spec.
 
-python -m benchmarks.quiz_shortcuts [PROBLEMS]
+python -m benchmarks.quiz_shortcuts [PROBLEMS [SCENARIO ...]]
 
 It sees only what the key holds: the text, the figures, the choices and the answer.
 """
@@ -9,24 +9,28 @@ import itertools
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from grader.quiz.generate import make_quiz
 from grader.quiz.key import KeyEntry, entries
-from grader.quiz.model import KINDS, LETTERS, Kind
+from grader.quiz.model import KINDS, LETTERS, UNRECOGNISED, Kind
 from grader.quiz.scenarios import built_in
 from grader.quiz.spec import AnswerStyle, Question, Spec
 
 _PROBLEMS = 2000
-_SEEDS = 20  # format 2 words a question in one way for each seed
+_PER_SEED = 40  # in format 2, a seed settles the wording and the bands of the choices
 _TYPICAL = (0.01, 0.03, 0.1, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 1.5, 3)
 _Earned = Iterator[tuple[str, float]]  # a shortcut, and the share of the mark that it earns
 
 
-def problems_of(kind: Kind, answer: AnswerStyle, spec_format: int, count: int) -> list[KeyEntry]:
-    """Return problems in the built-in scenarios."""
-    spec = Spec((Question(kind, built_in(), answer=answer),), format=spec_format)
-    quizzes = (make_quiz(spec, f"{kind} {seed}", [1] * (count // _SEEDS)) for seed in range(_SEEDS))
+def problems_of(
+    kind: Kind, answer: AnswerStyle, spec_format: int, count: int, names: Sequence[str] = ()
+) -> list[KeyEntry]:
+    """Return problems in the named built-in scenarios, or else in all."""
+    scenarios = {name: built_in()[name] for name in names or built_in()}
+    spec = Spec((Question(kind, scenarios, answer=answer),), format=spec_format)
+    seeds = max(2, count // _PER_SEED)
+    quizzes = (make_quiz(spec, f"{kind} {seed}", [1] * (count // seeds)) for seed in range(seeds))
     return [entry for quiz in quizzes for entry in entries(quiz)]
 
 
@@ -91,11 +95,13 @@ def _choosing(problem: KeyEntry) -> Iterator[tuple[str, list[int]]]:
     for rank, place in enumerate(sorted(places, key=values.__getitem__), 1):
         yield f"number {rank} by size", [place]
     for target in _TYPICAL:
-        yield f"judging: nearest to {target}", [min(places, key=lambda n: abs(values[n] - target))]
+        yield f"size: nearest to {target}", [min(places, key=lambda n: abs(values[n] - target))]
     rates = [rate for value in problem.given.values() for rate in (value, 1 - value)]
     new = [n for n in places if all(abs(values[n] - rate) > 0.0005 for rate in rates)]
     if problem.kind not in ("precision", "recall", "specificity"):  # these print no rates
-        yield "judging: not a printed rate", new or list(places)
+        yield "look: not a printed rate", new or list(places)
+    round_ones = [n for n in places if problem.choices[n].text.endswith("0")]
+    yield "look: ends in 0", round_ones or list(places)
 
 
 def _deciding(problem: KeyEntry) -> Iterator[tuple[str, list[int]]]:
@@ -125,20 +131,24 @@ def _deciding(problem: KeyEntry) -> Iterator[tuple[str, list[int]]]:
             figures = {n: float(problem.choices[n].text.split()[-1].rstrip(").")) for n in places}
             for target in _TYPICAL:
                 nearest = min(places, key=lambda n: abs(figures[n] - target))
-                yield f"judging: {name}, figure nearest to {target}", [nearest]
+                yield f"size: {name}, figure nearest to {target}", [nearest]
 
 
 def main() -> None:
-    """Print the best shortcuts for each kind, and apart from them the best way to judge choices."""
+    """Print the best shortcuts for each kind, and apart from them those that judge the choices."""
     count = int(sys.argv[1]) if sys.argv[1:] else _PROBLEMS
     for kind in KINDS:
         one_form = kind in ("joint_table", "map_decision", "cost_decision")
         answers: list[AnswerStyle] = ["mixed"] if one_form else ["numeric", "multiple_choice"]
         for answer, spec_format in itertools.product(answers, (1, 2)):
-            ranked = Counter(shares(problems_of(kind, answer, spec_format, count))).most_common()
-            best = [item for item in ranked if not item[0].startswith("judging")][:3]
-            best += [item for item in ranked if item[0].startswith("judging")][:1]
+            problems = problems_of(kind, answer, spec_format, count, sys.argv[2:])
+            ranked = Counter(shares(problems)).most_common()
+            best = [item for item in ranked if ":" not in item[0]][:3]
+            best += [item for item in ranked if item[0].startswith("size:")][:1]
+            best += [item for item in ranked if item[0].startswith("look:")]
             found = "; ".join(f"{share:.0%} {name}" for name, share in best)
+            if wrong := [c.mistake for p in problems for c in p.choices if c.mistake]:
+                found += f"; {wrong.count(UNRECOGNISED) / len(wrong):.0%} of wrong choices unnamed"
             print(f"{kind}, {answer}, format {spec_format}: {found}", flush=True)
 
 

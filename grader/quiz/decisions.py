@@ -4,18 +4,25 @@ A guess between two decisions is right half the time. So format 2 also asks for 
 the decision, and pairs each decision with the right figure and with one wrong one.
 """
 
+from collections.abc import Sequence
 from fractions import Fraction
+from functools import partial
 from random import Random
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from grader.quiz.bands import filler, from_other_bands
 from grader.quiz.draw import shuffled
-from grader.quiz.model import Choice, Kind
+from grader.quiz.model import Choice, Kind, QuizProblem, WrongAnswer
 from grader.quiz.numbers import rounded
 from grader.quiz.rates import Figures, Rates, share
+from grader.quiz.scenarios import scenario_words
 from grader.quiz.wording import Words, sentence
 
 _CLEAR_LEAD = 1.1  # the better decision wins by this factor, so rounding cannot change it
 _FIGURES_APART = 1.05  # the same, for the two figures
+_RESTS_APART = 1.15
 
 _FEEDBACK = {
     "base_rate_ignored": "That follows the result alone. Among the {many} {who} {pos_pl}, are "
@@ -39,15 +46,24 @@ class _Slip(NamedTuple):
     feedback: str
 
 
-def decision_choices(
-    random: Random, kind: Kind, figures: Figures, words: Words, *, rank: int, strict: bool
-) -> tuple[Choice, ...] | None:
-    """Return the choices, or None if the figures do not clearly give the answer that `rank` names.
+class _Outline(NamedTuple):
+    """The right decision, and what the rules of thumb go by. Each affects the figure's size."""
 
-    Ranks 0 and 1 favour acting, or the condition. With an odd rank, the right figure is the larger.
+    act: bool
+    positive: bool
+    miss_costs_more: bool
+    likely_ill: bool
+    costs_above_one: bool
+
+
+def decision_choices(
+    random: Random, kind: Kind, figures: Figures, words: Words, *, act: bool, strict: bool
+) -> tuple[Choice, ...] | None:
+    """Return the two decisions, or None if the figures do not clearly favour the one wanted.
+
+    `act` favours acting, or the condition.
     When `strict`, neither the costs nor the probabilities alone may settle a question of cost.
     """
-    act = rank < 2
     mistake = _other_decision(kind, figures, act, strict)
     if mistake is None:
         return None
@@ -56,27 +72,44 @@ def decision_choices(
         texts = ["{act}", "{wait}"]
     right, wrong = (sentence(text.format_map(words)) for text in (texts if act else texts[::-1]))
     feedback = _FEEDBACK[mistake].format_map(words)
-    if not figures.asks_figure:
-        decisions = [Choice(f"{right}."), Choice(f"{wrong}.", mistake, feedback)]
-        return tuple(shuffled(random, decisions))
+    return tuple(shuffled(random, [Choice(f"{right}."), Choice(f"{wrong}.", mistake, feedback)]))
 
-    slip = _nearest_slip(kind, figures, act, smaller=rank % 2 == 1)
-    if slip is None:
-        return None
-    label = "expected cost" if kind == "cost_decision" else "probability"
-    true, false = (
-        f"({label} {rounded(_figure(kind, figures, act, posterior))})."
-        for posterior in (figures.exact().after(figures.positive), slip.posterior)
-    )
-    pairs = [
-        [
-            Choice(f"{right} {true}"),
-            Choice(f"{right} {false}", slip.name, slip.feedback.format_map(words)),
-        ],
-        [Choice(f"{wrong} {figure}", mistake, feedback) for figure in (true, false)],
+
+def with_figures(
+    random: Random, problem: QuizProblem, others: Sequence[QuizProblem]
+) -> QuizProblem:
+    """Return the problem with each decision offered twice: with the right figure and a wrong one.
+
+    Figures are compared with those of the `others` that have the same outline.
+    """
+    outline, right = _solved(problem)
+    act = outline.act
+    words = scenario_words(problem.scenario)
+    least = Fraction(1, 2) if problem.kind == "map_decision" else 0
+    slips = [
+        WrongAnswer(slip.name, figure, 0, slip.feedback.format_map(words))
+        for slip in _slips(problem.rates, problem.figures.positive)
+        if least < (figure := _figure(problem, act, slip.posterior)) < 1
     ]
-    step = -1 if rank % 2 else 1  # the smaller figure comes first
-    return tuple(choice for pair in shuffled(random, pairs) for choice in pair[::step])
+    alike = [figure for other, figure in map(_solved, others) if other == outline]
+    apart = partial(_figures_apart, _most(problem))
+    found = from_other_bands(random, problem, right, alike, slips, 1, apart)
+    if found is None:
+        problem = replace(problem, forced_shortcut=True)
+        halfway = (right + (1 if right < (least + 1) / 2 else least)) / 2
+        found = [slip for slip in slips if apart(float(slip.value), float(right))]
+        found.append(filler(problem, halfway))
+    wrong = found[0]
+    label = "expected cost" if problem.kind == "cost_decision" else "probability"
+    choices = []
+    for decision in problem.choices:
+        for value in sorted([right, wrong.value]):
+            text = f"{decision.text[:-1]} ({label} {rounded(value * _most(problem))})."
+            if decision.mistake or value == right:
+                choices.append(replace(decision, text=text))
+            else:
+                choices.append(Choice(text, wrong.mistake, wrong.feedback))
+    return replace(problem, choices=tuple(choices))
 
 
 def _other_decision(kind: Kind, figures: Figures, act: bool, strict: bool) -> str | None:
@@ -97,29 +130,35 @@ def _other_decision(kind: Kind, figures: Figures, act: bool, strict: bool) -> st
     return None if strict else "comparison_reversed"
 
 
-def _figure(kind: Kind, figures: Figures, act: bool, posterior: Fraction) -> Fraction:
-    """Return the probability of the chosen state, or the expected cost of the chosen action."""
-    if kind == "map_decision":
+def _solved(problem: QuizProblem) -> tuple[_Outline, Fraction]:
+    """Return the outline, and the figure behind the right decision."""
+    figures = problem.figures
+    ill = problem.rates.after(figures.positive)
+    act = ill * (figures.miss_cost or 1) > (1 - ill) * (figures.false_alarm_cost or 1)
+    miss_costs_more = figures.miss_cost > figures.false_alarm_cost
+    outline = _Outline(act, figures.positive, miss_costs_more, 2 * ill > 1, _most(problem) > 1)
+    return outline, _figure(problem, act, ill)
+
+
+def _most(problem: QuizProblem) -> int:
+    """Return the limit above which a figure could be ruled out without any working."""
+    return min(problem.figures.miss_cost, problem.figures.false_alarm_cost) or 1
+
+
+def _figure(problem: QuizProblem, act: bool, posterior: Fraction) -> Fraction:
+    """Return the chosen state's probability, or the action's expected cost, divided by `_most`."""
+    if problem.kind == "map_decision":
         return posterior if act else 1 - posterior
-    return figures.false_alarm_cost * (1 - posterior) if act else figures.miss_cost * posterior
+    figures = problem.figures
+    cost = figures.false_alarm_cost * (1 - posterior) if act else figures.miss_cost * posterior
+    return cost / _most(problem)
 
 
-def _nearest_slip(kind: Kind, figures: Figures, act: bool, smaller: bool) -> _Slip | None:
-    """Return the slip whose figure is the hardest to rule out by its size."""
-    rates = figures.exact()
-    right = _figure(kind, figures, act, rates.after(figures.positive))
-    # No working is needed to rule out a figure beyond these.
-    least, most = 0.0, min(figures.miss_cost, figures.false_alarm_cost)
-    if kind == "map_decision":
-        least, most = 0.5, 1
-    found = []
-    for slip in _slips(rates, figures.positive):
-        figure = _figure(kind, figures, act, slip.posterior)
-        if least < figure < most:
-            factor = right / figure if smaller else figure / right
-            if factor > _FIGURES_APART:
-                found.append((factor, slip))
-    return min(found)[1] if found else None
+def _figures_apart(most: int, one: float, other: float) -> bool:
+    low, high = sorted([one, other])
+    if low > 0.9:  # near the limit there is little room, so compare what is left up to it
+        return 1 - low > (1 - high) * _RESTS_APART and rounded(low * most) != rounded(high * most)
+    return high > low * _FIGURES_APART
 
 
 def _slips(r: Rates, positive: bool) -> list[_Slip]:

@@ -124,6 +124,11 @@ def _in_whole_cases(random: Random, ratios: list[Ratio], ranges: Sequence[Span])
     return []
 
 
+def well_apart(one: float, other: float) -> bool:
+    """Return whether no response could count as both values."""
+    return abs(one - other) > _APART * max(margin(one), margin(other))
+
+
 def rough_answers(quantity: Quantity, rough: Rates) -> RoughAnswers | None:
     """Return the right and wrong answers, or None if the right one is too near 0 or 1."""
     try:
@@ -133,8 +138,7 @@ def rough_answers(quantity: Quantity, rough: Rates) -> RoughAnswers | None:
         return None
     if not _SMALLEST_ANSWER <= answer <= 1 - _SMALLEST_ANSWER:
         return None
-    own = margin(answer)
-    clear = [way for way in wrong if abs(way.value - answer) > _APART * max(own, margin(way.value))]
+    clear = [way for way in wrong if well_apart(way.value, answer)]
     possible = [way for way in clear if 0 <= way.value <= 1]
     return RoughAnswers(answer, possible, some_too_close=len(clear) < len(wrong))
 

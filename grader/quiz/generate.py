@@ -6,23 +6,28 @@ from random import Random
 
 from grader.errors import InputError
 from grader.quiz import wording
+from grader.quiz.bands import with_banded_choices
+from grader.quiz.decisions import with_figures
 from grader.quiz.draw import DISTRACTORS, most_draws
 from grader.quiz.model import Quiz, QuizProblem, Version
-from grader.quiz.search import draw_form, find_problem
+from grader.quiz.search import QuestionForm, draw_form, find_problem
 from grader.quiz.spec import MOST_PROBLEMS, Question, Spec
 from grader.text import clean_line
 
 _MOST_SEEDS = 20  # tried for a class in which two students drew the same
 _MOST_REDRAWN = 10_000  # problems, over all those seeds
+_OTHER_DRAWS = 127  # with the problem itself, four bands of 32
 _ENOUGH_TO_JUDGE = 20  # so many fair problems nearly always show three different ranks
+_OtherDraws = dict[object, list[QuizProblem]]  # for each question and form, made once for a quiz
 
 
 def make_quiz(spec: Spec, seed: str, sizes: Sequence[int]) -> Quiz:
     """Return numbered versions with so many problems each. No problem appears twice."""
     _check_room(spec, sizes)
     seen: set[object] = set()
+    drawn: _OtherDraws = {}
     versions = [
-        Version(str(number), _sheet(spec, seed, str(number), size, seen))
+        Version(str(number), _sheet(spec, seed, str(number), size, seen, drawn))
         for number, size in enumerate(sizes, 1)
     ]
     return Quiz(spec.title, seed, tuple(versions))
@@ -39,10 +44,11 @@ def make_class_quiz(spec: Spec, seed: str, size: int, names: Mapping[str, str]) 
 
 
 def _class_quiz(spec: Spec, seed: str, size: int, names: Mapping[str, str]) -> Quiz:
+    drawn: _OtherDraws = {}
     versions = [
         Version(
             clean_line(student),
-            _sheet(spec, seed, f"student/{student}", size, set()),
+            _sheet(spec, seed, f"student/{student}", size, set(), drawn),
             clean_line(name),
         )
         for student, name in names.items()
@@ -177,7 +183,7 @@ def _too_few(question: Question, place: int, finding: str) -> str:
 
 
 def _sheet(
-    spec: Spec, seed: str, version: str, size: int, seen: set[object]
+    spec: Spec, seed: str, version: str, size: int, seen: set[object], drawn: _OtherDraws
 ) -> tuple[QuizProblem, ...]:
     sheet = []
     used: set[str] = set()
@@ -187,16 +193,37 @@ def _sheet(
         if used.issuperset(question.scenarios):
             used.difference_update(question.scenarios)
         form = draw_form(Random(f"{seed}/form/{index}"), question) if spec.format >= 2 else None
-        problem = find_problem(Random(f"{seed}/{version}/{index}"), question, form, used, seen)
+        random = Random(f"{seed}/{version}/{index}")
+        problem = find_problem(random, question, form, used, seen)
         if problem is None:
             message = _exhausted(question, place, seen)
             if form and question.wording == "mixed":
                 chosen = "counts" if form.in_counts else "percentages"
                 message += f" This seed words it in {chosen}; another 'wording' may give more."
             raise InputError(message)
+        if form and problem.choices:
+            finish = with_figures if problem.style == "decision" else with_banded_choices
+            problem = finish(random, problem, _other_draws(seed, question, form, drawn))
         used.add(problem.scenario_name)
         sheet.append(problem)
     return tuple(sheet)
+
+
+def _other_draws(
+    seed: str, question: Question, form: QuestionForm, drawn: _OtherDraws
+) -> list[QuizProblem]:
+    """Return problems that show how large the question's answers tend to be. None is asked."""
+    key = (question.kind, form.in_counts, *question.scenarios.items())
+    if key not in drawn:
+        random = Random(f"{seed}/others/{question.kind}")
+        seen: set[object] = set()
+        drawn[key] = []
+        for _ in range(_OTHER_DRAWS):
+            problem = find_problem(random, question, form, set(), seen)
+            if problem is None:
+                break
+            drawn[key].append(problem)
+    return drawn[key]
 
 
 def _exhausted(question: Question, place: int, seen: set[object]) -> str:

@@ -10,7 +10,7 @@ from grader.errors import InputError
 from grader.files.roster import plain_id
 from grader.files.tables import csv_text, header_key, read_table
 from grader.quiz.key import KeyEntry
-from grader.quiz.model import LETTERS
+from grader.quiz.model import LETTERS, UNRECOGNISED
 from grader.quiz.responses import Judgement, judge_choice, judge_number
 from grader.text import clean_line
 
@@ -186,7 +186,7 @@ def mistake_rows(marked_rows: Sequence[MarkedRow]) -> list[list[object]]:
     for row in marked_rows:
         for mark in row.marks:
             if mark.verdict.outcome == "wrong":
-                name = mark.verdict.mistake or "unrecognised"
+                name = mark.verdict.mistake or UNRECOGNISED
                 answers[name] += 1
                 students[name].add(row.student)
                 questions[name].add(mark.entry.number)

@@ -25,6 +25,7 @@ Kind = Literal[
 KINDS: tuple[Kind, ...] = get_args(Kind)
 Style = Literal["numeric", "multiple_choice", "decision", "table"]
 LETTERS = "abcd"
+UNRECOGNISED = "unrecognised"  # stands for the mistake behind a wrong number, where none is known
 NO_DIAGNOSIS = "No common mistake gives that number. Check each of your steps."
 
 

@@ -69,7 +69,10 @@ def find_problem(
             if balance_costs:
                 positive, miss_costs_more = random.random() < 0.5, random.random() < 0.5
             if balance_rules:
-                rule = pick(random, list(two_results.RULES))
+                # Ignoring the tests suits nearly all ranges, and makes the prevalence the answer.
+                # So it never takes the place of a rule that could not be found.
+                rules = [n for n in two_results.RULES if not attempt or n != "results_ignored"]
+                rule = pick(random, rules)
         if attempt == _NEW_SCENARIO:
             names = list(question.scenarios)
         strict = attempt < patience.strict
@@ -83,6 +86,7 @@ def find_problem(
         if figures is None or (kind, scenario, figures) in seen:
             continue
         if balance_rules:
+            rank = between(random, 0, DISTRACTORS)  # not every rule allows every rank
             unwanted_shortcut = two_results.best_rule(figures.rough()) != rule
         else:
             unwanted_shortcut = form is not None and _answer_is_printed(kind, figures)
@@ -125,7 +129,7 @@ def _parts(
     if kind == "joint_table":
         return problems.joint_table(figures, words)
     if kind in ("map_decision", "cost_decision"):
-        choices = decision_choices(random, kind, figures, words, rank=rank, strict=strict)
+        choices = decision_choices(random, kind, figures, words, act=rank < 2, strict=strict)
         return problems.Parts(figures.exact(), (), choices) if choices else None
     quantity = QUANTITIES[kind]
     if kind == "bayes_error" and figures.has_second_test:

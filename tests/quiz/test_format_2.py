@@ -11,8 +11,8 @@ import pytest
 from benchmarks.quiz_shortcuts import problems_of, shares
 from grader.errors import InputError
 from grader.quiz.generate import cautions, make_class_quiz, make_quiz
-from grader.quiz.model import KINDS
-from grader.quiz.numbers import exact, rounded
+from grader.quiz.model import KINDS, UNRECOGNISED
+from grader.quiz.numbers import exact, margin, rounded
 from grader.quiz.rates import Rates
 from grader.quiz.responses import judge_choice
 from grader.quiz.scenarios import built_in
@@ -44,17 +44,45 @@ def test_a_question_has_one_form_in_all_versions_and_for_all_students(quiz):
 def test_a_seed_gives_the_same_quiz_for_ever(quiz):
     """If the digest changes, so do people's quizzes."""
     drawn = [[p["text"], p.get("right_choice"), p.get("exact_answer")] for p in as_json(quiz)]
-    assert hashlib.sha256(json.dumps(drawn).encode()).hexdigest()[:16] == "4fc4c58c205d7480"
+    assert hashlib.sha256(json.dumps(drawn).encode()).hexdigest()[:16] == "a39ad9d59c382b2a"
 
 
 @pytest.mark.parametrize("kind", ["bayes_error", "joint_table", "map_decision", "cost_decision"])
 def test_no_shortcut_beats_a_guess_among_four(kind):
     """For the other kinds, each printed figure is a named mistake, which is never right."""
     found = shares(problems_of(kind, "numeric", 2, 160))
-    best = max(share for name, share in found.items() if not name.startswith("judging"))
+    best = max(found.values())
     assert best <= (0.03 if kind == "joint_table" else 0.34)  # a quarter, and room for chance
     if kind == "bayes_error":
         assert found["prevalence"] > 0.1  # the MAP rule still ignores the tests now and then
+
+
+@pytest.mark.parametrize("kind", ["positive_predictive_value", "recall"])
+def test_the_size_of_a_choice_says_nothing(kind):
+    problems = problems_of(kind, "multiple_choice", 2, 240)
+    assert max(shares(problems).values()) <= 0.34
+    for problem in problems:
+        values = sorted(float(choice.text) for choice in problem.choices)
+        assert all(high - low > 1.5 * margin(low) for low, high in itertools.pairwise(values))
+        offered = {(c.mistake, c.feedback) for c in problem.choices if c.mistake}
+        assert offered == {(wrong.mistake, wrong.feedback) for wrong in problem.distractors}
+        assert all("{" not in feedback and len(feedback) > 40 for _, feedback in offered)
+    names = {wrong.mistake for problem in problems for wrong in problem.distractors}
+    assert UNRECOGNISED in names and len(names) > 3
+
+
+def test_one_scenario_favours_neither_a_decision_nor_the_prevalence():
+    assert (
+        max(shares(problems_of("map_decision", "numeric", 2, 160, ["screening"])).values()) < 0.34
+    )
+    assert shares(problems_of("bayes_error", "numeric", 2, 20, ["screening"]))["prevalence"] < 0.34
+
+
+@pytest.mark.parametrize("kind", ["positive_predictive_value", "map_decision"])
+def test_fixed_figures_still_give_four_choices(tmp_path, kind):
+    quiz = quiz_from(write_spec(tmp_path, [kind], format=2, answer="multiple_choice"))
+    assert len({choice.text for choice in quiz.versions[0].problems[0].choices}) == 4
+    assert "Widen them" in cautions(quiz)[0]
 
 
 def test_a_bayes_error_is_the_least_error_of_all_sixteen_rules():

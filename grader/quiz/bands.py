@@ -1,0 +1,107 @@
+"""Choose format 2's wrong figures so that the size of a choice says nothing.
+
+Mistakes often give numbers that no right answer would be near. So the right answers of other draws
+of the question are sorted into equal bands, and each band supplies one choice. The problem's own
+answer is as likely to lie in one band as in another.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
+from random import Random
+
+from msgspec.structs import replace
+
+from grader.quiz.draw import DISTRACTORS, shuffled, well_apart
+from grader.quiz.model import UNRECOGNISED, Kind, QuizProblem, WrongAnswer
+from grader.quiz.numbers import margin
+from grader.quiz.problems import numbered_choices
+from grader.quiz.scenarios import scenario_words
+
+_REACH = 0.25  # of a band; more would keep more mistakes, but let their sizes show
+
+
+_HINTS: dict[Kind, str] = {
+    "positive_predictive_value": "Of all the {many} {who} {pos_pl}, how many {ill_pl}?",
+    "after_negative": "Of all the {many} {who} {neg_pl}, how many {ill_pl}?",
+    "two_tests": "Of all the {many} {who} {pos_pl} both times, how many {ill_pl}?",
+    "precision": "Precision is about the {many} {who} {pos_pl}. Which two cells hold them?",
+    "recall": "Recall is about the {many} {who} {ill_pl}. Which two cells hold them?",
+    "specificity": "Specificity is about the {many} {who} {well_pl}. Which two cells hold them?",
+    "accuracy_gap": "How often is {test} right, and how often is the fixed rule right?",
+    "map_decision": "Among the {many} {who} {pos_pl}, how many are true positives, and how many "
+    "are false ones?",
+    "bayes_error": "For each of the four pairs of results, which state is less probable? Those "
+    "cases are the errors.",
+    "cost_decision": "Find the posterior first. Which error can this action make, and how likely "
+    "is that error?",
+    "break_even_prevalence": "Write the true and the false positives in terms of the prevalence, "
+    "and set them equal.",
+}
+
+
+def filler(problem: QuizProblem, value: Fraction) -> WrongAnswer:
+    """Return a wrong answer that no known mistake explains, with a hint at the method."""
+    hint = _HINTS[problem.kind].format_map(scenario_words(problem.scenario))
+    feedback = f"That figure does not follow from the given numbers. {hint}"
+    return WrongAnswer(UNRECOGNISED, value, margin(float(value)), feedback)
+
+
+def from_other_bands(
+    random: Random,
+    problem: QuizProblem,
+    right: Fraction,
+    others: Sequence[Fraction],
+    mistakes: Sequence[WrongAnswer],
+    count: int,
+    apart: Callable[[float, float], bool],
+) -> list[WrongAnswer] | None:
+    """Return `count` wrong answers, or None if the `others` are too few or too much alike.
+
+    A value is drawn from each band. A mistake that lies near it takes its place, since that has
+    feedback to give.
+    """
+    size = (len(others) + 1) // (count + 1)
+    if not size:
+        return None
+    values = [right, *others[: size * (count + 1) - 1]]
+    values.sort(key=lambda value: (float(value), random.random()))
+    chosen: list[WrongAnswer] = []
+    for start in range(0, len(values), size):
+        band = values[start : start + size]
+        if any(value is right for value in band):
+            continue
+        taken = [right, *(way.value for way in chosen)]
+        for way in _offers(random, problem, band, mistakes):
+            if all(apart(float(way.value), float(value)) for value in taken):
+                chosen.append(way)
+                break
+        else:
+            return None
+    return chosen
+
+
+def _offers(
+    random: Random, problem: QuizProblem, band: list[Fraction], mistakes: Sequence[WrongAnswer]
+) -> Iterator[WrongAnswer]:
+    reach = int(len(band) * _REACH)
+    for place in shuffled(random, range(len(band))):
+        near = band[max(0, place - reach) : place + reach + 1]
+        yield from shuffled(random, [way for way in mistakes if near[0] <= way.value <= near[-1]])
+        yield filler(problem, band[place])
+
+
+def with_banded_choices(
+    random: Random, problem: QuizProblem, others: Sequence[QuizProblem]
+) -> QuizProblem:
+    """Return the multiple-choice problem with one choice from each band, if the ranges allow."""
+    [blank] = problem.blanks
+    # A float that ends in 5 could be rounded the wrong way when it is printed.
+    mistakes = [replace(way, value=Fraction(str(way.value))) for way in blank.mistakes]
+    answers = [other.blanks[0].answer for other in others]
+    chosen = from_other_bands(
+        random, problem, blank.answer, answers, mistakes, DISTRACTORS, well_apart
+    )
+    if chosen is None:
+        return replace(problem, forced_shortcut=True)
+    blank = replace(blank, mistakes=(*chosen, *(way for way in mistakes if way not in chosen)))
+    return replace(problem, blanks=(blank,), choices=numbered_choices(random, blank))
