@@ -5,7 +5,7 @@ import signal
 from collections.abc import Collection
 from contextlib import suppress
 
-from grader.sandbox.confinement.kernel import call, prctl
+from grader.sandbox.confinement.kernel import prctl
 
 
 def guard_this_process() -> None:
@@ -19,11 +19,6 @@ def die_with_parent() -> None:
     prctl("parent_death_signal", signal.SIGKILL)
     if os.getppid() != parent:
         os._exit(1)
-
-
-def current_core() -> int:
-    """Return the number of the core that this thread is running on."""
-    return call("sched_getcpu")
 
 
 def become_subreaper() -> None:

@@ -17,7 +17,7 @@ import msgspec
 from grader.errors import GraderError
 from grader.processes import start_python
 from grader.results.model import Protections
-from grader.sandbox.confinement.processes import current_core, guard_this_process
+from grader.sandbox.confinement.processes import guard_this_process
 from grader.sandbox.launch.launcher import LOOK_SECONDS, READY, LaunchSettings, clean_environment
 from grader.sandbox.launch.server_messages import MOST_BYTES, Greeting, Start, Stop
 
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from grader.sandbox.launch.process_group import ProcessGroup
 
 _LOOK_MILLISECONDS = int(1000 * LOOK_SECONDS)
-_WRITES_BEFORE_SHARING = 300
 
 _SERVER_STOPPED = (
     "the process that starts student code has stopped. "
@@ -111,7 +110,7 @@ class ForkServer:
 
 
 def _pipe() -> tuple[FileIO, FileIO]:
-    """A round trip over two pipes takes a third less time than over a socket."""
+    """A round trip over two pipes is quicker than over a socket."""
     read_end, write_end = os.pipe()
     return FileIO(read_end), FileIO(write_end, "w")
 
@@ -129,27 +128,15 @@ class ForkedWorker:
         self._readable, self._writable = select.poll(), select.poll()
         self._readable.register(replies, select.POLLIN)
         self._writable.register(requests, select.POLLOUT)
-        self._writes = 0
-        self._cores_before: set[int] = set()
 
     def read(self) -> bytes | None:
         return self._replies.read(1 << 16) if self._readable.poll(_LOOK_MILLISECONDS) else None
 
     def write(self, data: bytes | bytearray | memoryview) -> int:
-        self._writes += 1
-        if self._writes == _WRITES_BEFORE_SHARING:
-            self._share_a_core()
         if written := self._requests.write(data):
             return written
         self._writable.poll(_LOOK_MILLISECONDS)
         return 0
-
-    def _share_a_core(self) -> None:
-        """Two processes that keep taking turns do so sooner on one core than by waking another."""
-        with contextlib.suppress(OSError):
-            self._cores_before, core = os.sched_getaffinity(0), current_core()
-            for process in (self._pid, 0):
-                os.sched_setaffinity(process, {core})
 
     def cpu_seconds(self) -> float:
         if self.group:
@@ -170,19 +157,11 @@ class ForkedWorker:
             os.kill(self._pid, signal.SIGUSR1)
 
     def stop(self) -> None:
-        with contextlib.closing(self):
+        with self._requests, self._replies:
             self._server.send(Stop(self._pid, wants_status=False))
 
-    def close(self) -> None:
-        """Give up the pipes, and the shared core."""
-        self._requests.close()
-        self._replies.close()
-        if self._cores_before:
-            with contextlib.suppress(OSError):
-                os.sched_setaffinity(0, self._cores_before)
-
     def exit_status(self) -> int | None:
-        with contextlib.closing(self):
+        with self._requests, self._replies:
             self._server.send(Stop(self._pid, wants_status=True))
             status: int | None = self._server.receive(int | None)
         # Under seccomp, student code cannot send this signal to itself.
