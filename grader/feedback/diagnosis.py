@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
+from grader.course.stubs import FunctionName
 from grader.feedback.cases import Case, Seen, distinct, practice_cases
 from grader.feedback.describing import FROM_THE_LAST_LINE, NO_NAME, with_condition
 from grader.feedback.examples import error_in, unlike_other_mistakes
@@ -59,10 +60,12 @@ def diagnose(
     failed: Sequence[FailedTest],
     seen: Seen,
     others: Others,
+    practised: Mapping[FunctionName, list[Call]],
 ) -> Examined:
     """Diagnose one function from practice inputs, or else from its visible tests.
 
-    `failed` are those of them that failed, and `seen` is what they all called.
+    `failed` are those of them that failed, and `seen` is what they all called. `practised` is
+    from `practise_early`.
     """
     name = explainer.functions[function]
     if explainer.is_untouched(function):
@@ -77,7 +80,7 @@ def diagnose(
     errors = [each.evidence.error for each in failed]
     too_slow = any(isinstance(error, WorkerEnded) and error.timed_out for error in errors)
     if table and not too_slow:
-        calls = practise(student, function, name, table)
+        calls = practised.get(name) or practise(student, function, name, table)
         examined = _from_practice(function, calls, table, explainer, others, bool(failed))
         if examined.diagnosis:
             return examined

@@ -1,6 +1,6 @@
 """Try a function on its practice inputs, and find the known mistake that answers as it does."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from grader.course.stubs import FunctionName
 from grader.feedback.practice import KnownMistake, Outcome, PracticeTable, agree
@@ -10,6 +10,8 @@ from grader.testing.numbers import Tolerance
 
 # These are slips of the pen, and say nothing about what the student believes.
 _SLIPS = (NoAnswer, NameError, ImportError, NotImplementedError, SystemExit)
+_EARLY_PRACTICE = "early practice"  # is charged as if it were one more function
+_EARLY_SECONDS = 0.25
 
 
 def practise(
@@ -20,16 +22,43 @@ def practise(
     Practice has the time that the function's tests have left. If that runs out, it tells nothing.
     """
     student.budget.forget_time_outs(function)
-    cases = [(case, (right.value,)) for case, right in zip(table.cases, table.right, strict=True)]
     calls = []
     with student.charging(function):
-        for call in student.attempt_each(name, cases):
+        for call in _attempts(student, name, table):
             if isinstance(call.error, CallRefused) and not student.budget.has_time(function):
                 return []
             calls.append(call)
             if isinstance(call.error, NoAnswer):
                 break
     return calls
+
+
+def practise_early(
+    student: StudentCode, functions: Mapping[FunctionName, PracticeTable]
+) -> dict[FunctionName, list[Call]]:
+    """Do as `practise` before any hidden test, which spares starting a fresh worker after them.
+
+    This gives up at the first sign that it could cost the tests anything, and uses no function's
+    time. What it leaves out is practised later.
+    """
+    done: dict[FunctionName, list[Call]] = {}
+    with student.charging(_EARLY_PRACTICE):
+        for name, table in functions.items():
+            if not student.may_call_ahead():
+                break
+            calls = []
+            for call in _attempts(student, name, table):
+                calls.append(call)
+                if isinstance(call.error, NoAnswer) or student.budget.spent() > _EARLY_SECONDS:
+                    return done
+            if student.may_call_ahead():  # or an answer is an object, which will be gone by then
+                done[name] = calls
+    return done
+
+
+def _attempts(student: StudentCode, name: FunctionName, table: PracticeTable) -> Iterator[Call]:
+    cases = [(case, (right.value,)) for case, right in zip(table.cases, table.right, strict=True)]
+    return student.attempt_each(name, cases)
 
 
 def outcomes_of(calls: Sequence[Call]) -> list[Outcome]:

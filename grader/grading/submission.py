@@ -13,12 +13,14 @@ import pytest
 from msgspec.structs import replace
 
 from grader.course.importing import code_folders, forget_course_modules
+from grader.course.stubs import FunctionName
 from grader.feedback.cases import Case, SeenCases
 from grader.feedback.causes import trace_causes
 from grader.feedback.diagnosis import FailedTest, broken_property, diagnose
 from grader.feedback.failures import Evidence, Explainer
 from grader.feedback.methods import with_causes_among_methods
 from grader.feedback.notices import load_notices
+from grader.feedback.recognition import practise_early
 from grader.feedback.resemblance import right_answers_of_others
 from grader.grading.collect import Collected, PytestSession
 from grader.grading.decorators import forget_scores, id_of
@@ -29,7 +31,7 @@ from grader.grading.scoring import leaderboard_entry, score_test
 from grader.grading.set_up import SuiteSetUp
 from grader.results.model import Diagnosis, Failure, LeaderboardEntry, Notice, Result, TestResult
 from grader.results.visibility import secrecy_of
-from grader.sandbox import CallLog, StudentCode, TimeBudget
+from grader.sandbox import Call, CallLog, StudentCode, TimeBudget
 
 if TYPE_CHECKING:
     from grader.grading.in_process.tests import InProcessTests
@@ -74,7 +76,7 @@ def grade_submission(suite: CollectedSuite, request: GradeRequest) -> Result:
         if request.second:
             run.run_again(blank.tests, request.second.callees)
         else:
-            run.run_tests(blank.tests)
+            run.run_tests(blank.tests, blank.functions if request.diagnose else ())
         diagnoses = run.diagnose(blank.functions) if request.diagnose else []
     if request.locate and any(found.can_be_located for found in diagnoses):
         diagnoses = run.locate(diagnoses)
@@ -120,6 +122,7 @@ class _SubmissionRun:
         self.results: dict[str, TestResult] = {}  # by id, in the order in which they ran
         self.leaderboard: list[LeaderboardEntry] = []
         self._forbidden: dict[str, Diagnosis] = {}  # by function
+        self._practised: dict[FunctionName, list[Call]] = {}
         self._evidence: dict[str, Evidence] = {}
         self._cases: dict[str, Sequence[Case]] = {}  # that each diagnosis rests on
         functions, tables = suite.set_up.functions, suite.set_up.tables
@@ -149,9 +152,12 @@ class _SubmissionRun:
                     test, failure=self._forbidden[test.function].example
                 )
 
-    def run_tests(self, tests: Sequence[TestResult]) -> None:
+    def run_tests(self, tests: Sequence[TestResult], to_diagnose: Sequence[str] = ()) -> None:
         for secrecy, same in itertools.groupby(sorted(tests, key=secrecy_of), secrecy_of):
             group = list(same)
+            if to_diagnose and (secrecy.hides_errors or group[0].visibility != "visible"):
+                self._practise_early(to_diagnose)
+                to_diagnose = ()  # from here on, the worker has seen secrets
             for test in (t for t in group if t.in_process and t.id not in self.results):
                 self._run_one(test, self.suite.items[test.id], None)
             while waiting := [test for test in group if test.id not in self.results]:
@@ -163,6 +169,12 @@ class _SubmissionRun:
                 self.student.stop_worker()
         if any(test.visibility != "visible" for test in tests):
             self.student.stop_worker()  # or it could print hidden inputs during practice
+
+    def _practise_early(self, functions: Sequence[str]) -> None:
+        names, tables = self.suite.set_up.functions, self.suite.set_up.tables
+        wanted = (f for f in functions if f in tables and f not in self._forbidden)
+        started = {names[f]: tables[f] for f in wanted if not self.explainer.is_untouched(f)}
+        self._practised = practise_early(self.student, started)
 
     def run_again(self, tests: Sequence[TestResult], callees: Sequence[str]) -> None:
         """Run the tests of a second grading, in which `callees` are the reference's."""
@@ -230,6 +242,7 @@ class _SubmissionRun:
                 visible,
                 self._seen.of(function),
                 others,
+                self._practised,
             )
             if diagnosis:
                 found.append(diagnosis)

@@ -1,6 +1,7 @@
 """Read a file, a folder or a zip as a `Submission`: the expected files, and their helpers."""
 
 import os
+from functools import lru_cache
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 from grader.course.assignment import Assignment, stub_path
 from grader.course.submission import Submission
 from grader.errors import InputError
-from grader.files.text import read_text
+from grader.files.text import read_bytes, read_text
 from grader.intake.choosing import Missing, Wanted, choose, not_empty, read_module
 from grader.intake.entries import (
     Entry,
@@ -117,18 +118,23 @@ def _course_modules(assignment: Assignment) -> set[str]:
 def _wanted(expected: str, part: Assignment, whole: Assignment) -> Wanted:
     return Wanted(
         path=expected,
-        stub=StubOutline(_stub_code(part, expected)),
+        stub=_stub_outline(part, expected),
         homes=[expected, f"{part.name}/{expected}"] if whole.parts else [expected],
         other_files=set(whole.expected_files) - {expected},
         course_modules=_course_modules(whole),
     )
 
 
-def _stub_code(part: Assignment, expected: str) -> str:
-    """Return the expected file as it was handed out, or nothing if that is not known."""
+def _stub_outline(part: Assignment, expected: str) -> StubOutline:
+    """Outline the expected file as it was handed out, or nothing if that is not known."""
     module = expected.removesuffix(".py")
     path = stub_path(part, module)
     is_students = part.solutions is None and path.parent == part.folder
     if module not in part.modules or is_students or not path.is_file():
-        return ""
-    return read_text(path)
+        return StubOutline("")
+    return _outline_of(path, read_bytes(path))
+
+
+@lru_cache(maxsize=16)  # a whole class has one stub; the contents tell if it has been edited
+def _outline_of(path: Path, contents: bytes) -> StubOutline:
+    return StubOutline(read_text(path))

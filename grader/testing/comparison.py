@@ -22,6 +22,8 @@ from grader.testing.tables import (
     without_labels,
 )
 
+_NUMBERS = frozenset({int, float, np.int64, np.float64})
+
 
 class Difference(NamedTuple):
     """The first place where two answers part."""
@@ -37,6 +39,8 @@ def difference(actual: object, expected: object, tolerance: Tolerance) -> Differ
 
     An expected tuple stands for several results, each compared by itself.
     """
+    if type(actual) in _NUMBERS and type(actual) is type(expected) and actual == expected:
+        return None  # the usual case, and many times quicker
     if "pandas" in sys.modules or "scipy.sparse" in sys.modules:
         if table_kind(expected):
             actual = as_copied_table(actual)

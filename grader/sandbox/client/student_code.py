@@ -141,6 +141,10 @@ class StudentCode:
             call.expected = expected
             yield call
 
+    def may_call_ahead(self) -> bool:
+        """Say whether calls that no test has asked for yet would be harmless, and quick so far."""
+        return self._workers.may_call_ahead()
+
     def request(self, proxy: object, request: Request) -> Any:
         """Do what a proxy asks. Return the value, or raise the error."""
         if self._tables.held:

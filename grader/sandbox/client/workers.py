@@ -150,22 +150,24 @@ class Workers:
             reason = os.strerror(errno.ENOSPC)
             self.note_fault(machine_fault(OSError(errno.ENOSPC, reason, launcher.scratch)))
 
-    def send_ahead(self, key: str, requests: Iterable[Request]) -> list[Request]:
-        """Send the first calls of a function together, if that is safe. Return those sent."""
+    def may_call_ahead(self) -> bool:
+        """Say whether the running worker can take calls out of turn, and no result change by it."""
         self._skip_replies()
         connection = self._connection
-        if (
-            connection is None
-            or not connection.is_stateless
-            or connection.references.has_borrowed()  # a case that nobody needs may end the worker
-            or key not in self._defined
-            or self._sandbox.wrappers
-            or self.depth
-            or self._budget.spent() > _QUICK_SECONDS
-        ):
+        return (
+            connection is not None
+            and connection.is_stateless
+            and not connection.references.has_borrowed()  # such a call may end the worker
+            and not (self._sandbox.wrappers or self.depth)
+            and self._budget.spent() <= _QUICK_SECONDS
+        )
+
+    def send_ahead(self, key: str, requests: Iterable[Request]) -> list[Request]:
+        """Send the first calls of a function together, if that is safe. Return those sent."""
+        if not self.may_call_ahead() or key not in self._defined:
             return []
         with contextlib.suppress(WorkerEnded):
-            return connection.send_ahead(requests)
+            return self.connect().send_ahead(requests)
         self.stop()
         return []
 

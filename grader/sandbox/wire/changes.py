@@ -148,13 +148,15 @@ def plain_copy(value: Any, depth: int = 0) -> Any:
     """Copy arrays, tables and built-in containers with all they hold. Other objects are shared."""
     if type(value) in NEVER_CHANGING or depth >= MOST_NESTING:
         return value
-    if isinstance(value, np.ndarray) and value.dtype.kind == "O":
-        cells = (plain_copy(cell, depth + 1) for cell in value.flat)
-        return np.fromiter(cells, dtype=object, count=value.size).reshape(value.shape)
-    if isinstance(value, np.ndarray | set | bytearray):
-        return value.copy()
     if type(value) is tuple or (isinstance(value, tuple) and hasattr(value, "_make")):
         return tuple.__new__(type(value), [plain_copy(item, depth + 1) for item in value])
+    if isinstance(value, np.ndarray):
+        if value.dtype.kind != "O":
+            return value.copy()
+        cells = (plain_copy(cell, depth + 1) for cell in value.flat)
+        return np.fromiter(cells, dtype=object, count=value.size).reshape(value.shape)
+    if isinstance(value, set | bytearray):
+        return value.copy()
     if is_table(type(value)):
         return copy_table(value, lambda cells: plain_copy(cells, depth + 1))
     if type(value) not in CONTAINERS:

@@ -102,3 +102,23 @@ def test_a_case_after_a_failed_one_cannot_cost_a_fixture_its_object(tmp_path):
     course = toy_course(tmp_path, names, public="", hidden=SHARED_OBJECT, limits=limits)
     (course / "solutions/toy/toy.py").write_text(right, encoding="utf-8")
     assert grade_toy(course, right.replace("return 2 * x", "while x > 1: pass")).score == 2
+
+
+PRACTICE = """
+    from grader.testing import practice
+
+    @practice(of=("double", "other"))
+    def inputs(rng):
+        yield from [(1,), (7,), (8,)]
+"""
+
+
+def test_practice_before_the_hidden_tests_costs_them_nothing(tmp_path):
+    names, limits = ["other", "double"], "{cpu_seconds: 0.2, submission_seconds: 0.2}"
+    files = {"solutions/toy/practice.py": PRACTICE}
+    course = toy_course(tmp_path, names, public="", hidden=HIDDEN, limits=limits, files=files)
+    bodies = {"other": "return 2 * x + (x == 8)", "double": "while x == 7: pass\nreturn 2 * x"}
+    graded = grade_toy(course, define(bodies))
+    assert graded.score == 2
+    assert "other(8)" in graded.terminal
+    assert "double(7)" in graded.terminal
