@@ -80,6 +80,7 @@ class _Server:
         settings = self._settings
         try:
             installed, paths = import_allowed(settings.packages)
+            importlib.import_module("numpy.ma")  # or `np.unique` would, in every worker
             if "matplotlib" in installed:
                 prepare_pyplot()
             if settings.job:
