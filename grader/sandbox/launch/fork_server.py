@@ -24,6 +24,7 @@ from grader.sandbox.launch.server_messages import MOST_BYTES, Greeting, Start, S
 if TYPE_CHECKING:
     from grader.sandbox.launch.process_group import ProcessGroup
 
+_PIPE_BYTES = 1 << 18
 _LOOK_MILLISECONDS = int(1000 * LOOK_SECONDS)
 
 _SERVER_STOPPED = (
@@ -112,6 +113,8 @@ class ForkServer:
 def _pipe() -> tuple[FileIO, FileIO]:
     """A round trip over two pipes is quicker than over a socket."""
     read_end, write_end = os.pipe()
+    with contextlib.suppress(OSError):  # large arrays then cross in fewer turns
+        fcntl.fcntl(read_end, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
     return FileIO(read_end), FileIO(write_end, "w")
 
 
