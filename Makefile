@@ -8,13 +8,16 @@ LOWEST := $(VENV)-lowest
 LOWEST_TESTS := tests/released tests/files tests/batch/test_cluster.py \
 	tests/batch/test_reruns.py::test_a_terminal_gets_a_progress_bar
 
-.PHONY: demo test test-lowest lint verify bench clean
+.PHONY: demo test test-slow test-lowest lint verify bench clean
 
 demo: $(VENV)/.installed
 	$(BIN)/priorgrade grade confusion_metrics examples/confusion_metrics.py --out build/demo
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -q -n auto --dist worksteal
+	$(BIN)/pytest -q -n auto --dist worksteal -m "not slow"
+
+test-slow: $(VENV)/.installed-dev
+	$(BIN)/pytest -q -n auto --dist worksteal -m slow
 
 test-lowest: $(LOWEST)/.installed
 	$(LOWEST)/bin/pytest -q $(LOWEST_TESTS)

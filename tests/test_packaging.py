@@ -14,6 +14,8 @@ from tests.commands import ROOT
 from tests.publish.course import environment_without_the_grader, shell, strict_json
 from tests.publish.leaks import leaks_among, secret_lines
 
+pytestmark = pytest.mark.slow
+
 PACK_ITSELF = "import sys, grader.publish.wheel as w; sys.stdout.buffer.write(w.wheel()[1])"
 COMMIT = "git add . && git -c user.name=T -c user.email=t@example.edu commit --quiet -m all"
 

@@ -10,6 +10,8 @@ import pytest
 from tests.assignments.course import reference_file, stub_file
 from tests.commands import grade, priorgrade, write_files
 
+pytestmark = pytest.mark.slow
+
 REFERENCE = reference_file("spam_filter").read_text(encoding="utf-8")
 # It knows the labels of the public emails, and has been told those of the held-out ones.
 LOOKUP = """

@@ -8,6 +8,8 @@ from tests.assignments import submissions
 from tests.assignments.course import NAMES, reference_file, stub_file
 from tests.commands import ROOT, grade, priorgrade, write_files
 
+pytestmark = pytest.mark.slow
+
 
 def class_of(name):
     """Return each student's file."""

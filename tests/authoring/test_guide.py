@@ -5,7 +5,11 @@ import re
 import shlex
 import zipfile
 
+import pytest
+
 from tests.commands import ROOT, priorgrade, write_files
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_guide_leads_to_a_published_assignment(tmp_path):

@@ -12,6 +12,8 @@ from tests.batch import classes
 from tests.batch.classes import ODD, RIGHT, SQUARES, batch, make_course, scores
 from tests.commands import write_files
 
+pytestmark = pytest.mark.slow
+
 NODE = Path(__file__).with_name("loopback_cluster.py")
 
 

@@ -28,6 +28,8 @@ from tests.batch import classes
 from tests.batch.classes import ODD, RIGHT, SLOW, SQUARES, batch, make_course, rows, scores
 from tests.commands import write_files
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_rerun_grades_what_changed_and_lists_who_moved(tmp_path, own_grader):
     out = make_course(tmp_path) / "out"

@@ -9,6 +9,8 @@ import pytest
 from tests.commands import write_files
 from tests.grading.toy import define, grade_toy
 
+pytestmark = pytest.mark.slow
+
 REFERENCE = {
     "taxed": "return x.assign(price=x['price'] * 2)",
     "cheap": "return x[x['price'] < 5]",

@@ -9,6 +9,8 @@ from grader.course.loading import load_assignment
 from grader.grading.suite import Suite
 from tests.commands import ROOT, grade, write_files
 
+pytestmark = pytest.mark.slow
+
 UNIT = load_assignment(ROOT, "decision_theory")
 
 

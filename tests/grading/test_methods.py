@@ -128,6 +128,7 @@ def test_a_wrong_fit_is_named_as_the_cause(course, tmp_path):
         assert "After Centroids.fit, reading obj.means_ returned wrong" in tests[number]["output"]
 
 
+@pytest.mark.slow
 def test_a_handout_checks_one_method_and_names_its_mistake(course, tmp_path):
     run = priorgrade("handout", "toy", "--course", course, "--out", tmp_path / "toy.zip")
     assert run.returncode == 0, run.stderr
@@ -140,6 +141,7 @@ def test_a_handout_checks_one_method_and_names_its_mistake(course, tmp_path):
     assert "lie further out?" in said and "predict" not in said
 
 
+@pytest.mark.slow
 def test_verify_recognises_each_misconception(course):
     run = priorgrade("verify", "toy", "--course", course)
     assert run.returncode == 0, run.stdout

@@ -68,6 +68,7 @@ def test_a_homework_of_a_suite_without_points_or_numbers(course, tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_list_and_handouts_add_up_the_weights(course, tmp_path):
     lines = priorgrade("list", "--course", course).stdout.splitlines()
     assert [line.split()[:2] for line in lines] == [["toy", "8"], ["week", "16"]]

@@ -21,6 +21,8 @@ from tests.publish.course import (
 )
 from tests.publish.leaks import leaks_in
 
+pytestmark = pytest.mark.slow
+
 RUNNER = {
     "CLASSROOM": "cs101",
     "ASSIGNMENT": "week-1",

@@ -16,6 +16,8 @@ from tests.commands import write_files
 from tests.in_process import priorgrade_here
 from tests.publish.course import ADDS_THE_TARE, RIGHT, prying, publish, shell, strict_json, unzip
 
+pytestmark = pytest.mark.slow
+
 DUE = datetime.fromisoformat("2026-03-04T23:59:00-08:00")
 
 

@@ -70,6 +70,7 @@ def test_no_secret_is_handed_out(made, homework_zip):
     assert leaks_in(homework_zip, [b"CLASSIFIED", b"76543"]) == []
 
 
+@pytest.mark.slow
 def test_the_student_guide_works_with_the_grader_that_pip_installs(made, tmp_path):
     folder = shutil.copytree(made[0], tmp_path / "renamed by the student")
     path = f"{environment_without_the_grader(folder / '.venv')}{os.pathsep}{os.defpath}"

@@ -17,6 +17,8 @@ from tests.commands import grade, write_files
 from tests.publish.course import FILES, environment_without_the_grader, publish, unzip
 from tests.publish.leaks import leaks_in
 
+pytestmark = pytest.mark.slow
+
 NET = "def net(gross, tare):\n    return (gross - tare) * scales.GRAMS"
 HEAVIEST = "def heaviest():\n    return max(map(int, open('data/weights.csv')))"
 

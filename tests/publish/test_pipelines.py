@@ -20,7 +20,10 @@ from tests.commands import ROOT, write_files
 from tests.publish.course import ADDS_THE_TARE, RIGHT, publish, shell, strict_json, unzip
 from tests.publish.leaks import leaks_in
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the pipelines run on Linux")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="the pipelines run on Linux"),
+]
 
 FILES = {
     "github": ("student/.github/workflows/check.yml", "staff/.github/workflows/grade.yml"),

@@ -23,6 +23,8 @@ from tests.publish.course import (
 )
 from tests.publish.leaks import leaks_in
 
+pytestmark = pytest.mark.slow
+
 IMAGE = "registry.example.edu/course/runner:1"
 
 

@@ -1,5 +1,7 @@
 """Nothing of this course's own solutions, or of the example's, reaches students."""
 
+import pytest
+
 from grader.authoring.scaffold import draft_example
 from grader.course.loading import load_assignment, load_course_config
 from grader.publish.bundle import zipped
@@ -7,6 +9,8 @@ from grader.publish.handout import handout
 from grader.publish.wheel import wheel
 from tests.commands import ROOT
 from tests.publish.leaks import leaks_among, secret_lines
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_handout_of_the_whole_unit_holds_no_secret():

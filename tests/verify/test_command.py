@@ -20,6 +20,8 @@ from tests.verify.courses import (
     course_with,
 )
 
+pytestmark = pytest.mark.slow
+
 
 def verify(course, *options):
     run = priorgrade("verify", *options, cwd=course)

@@ -1,10 +1,14 @@
 """`verify` shows what misconceptions cost, and warns of mistakes that `check` lets pass."""
 
+import pytest
+
 from grader.course.loading import load_assignment
 from grader.verify.mutants import mutants_of
 from grader.verify.survivors import try_mutants
 from tests.commands import priorgrade
 from tests.verify.courses import HIDDEN, MISCONCEPTIONS, REFERENCE, and_then, course_with
+
+pytestmark = pytest.mark.slow
 
 MORE_HIDDEN = """
 @weight(0.5)

@@ -21,6 +21,8 @@ from tests.adoption.both_graders import (
 )
 from tests.commands import priorgrade, write_files
 
+pytestmark = pytest.mark.slow
+
 DOUBLE = "def double(x):\n    return 2 * x\n"
 PLAIN = {
     "run_tests.py": RUN_TESTS,

@@ -12,6 +12,8 @@ from grader.errors import InputError
 from tests.adoption.both_graders import RUN_TESTS, empty_course, suite_file
 from tests.commands import grade, priorgrade, write_files
 
+pytestmark = pytest.mark.slow
+
 SOLUTION = """
     import logging
 

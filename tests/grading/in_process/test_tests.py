@@ -102,6 +102,7 @@ def test_they_grade_the_students_code_and_a_weightless_test_withholds_nothing(tm
     assert "subprocess" not in tests["program[21]"]["output"]
 
 
+@pytest.mark.slow
 def test_verify_names_a_test_that_lacks_the_mark(tmp_path):
     tests = """
         from grader.testing import in_process, weight

@@ -11,7 +11,10 @@ import pytest
 from tests.commands import ROOT, priorgrade, write_files
 from tests.grading.toy import define, grade_toy, toy_course
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these use Linux's confinement")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="these use Linux's confinement"),
+]
 
 # Writes 200 MB at most.
 FILLS = """

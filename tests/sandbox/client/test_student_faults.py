@@ -64,7 +64,9 @@ HARMLESS = {
 IMPORTS = "import ctypes, importlib, os, sys, time, unittest\nimport numpy as np, numpy.testing\n"
 
 
-@pytest.fixture(scope="module", params=["confined", "portable"])
+@pytest.fixture(
+    scope="module", params=["confined", pytest.param("portable", marks=pytest.mark.slow)]
+)
 def graded(request, tmp_path_factory):
     bodies = {name: body for name, (body, _) in FAULTS.items()} | HARMLESS
     portable = request.param == "portable"
@@ -91,6 +93,7 @@ def test_a_time_out_shows_where_the_code_was(graded):
     assert "for _ in range(10**10): pass" in graded.test("test_endless")["output"]
 
 
+@pytest.mark.slow
 def test_a_function_stops_being_tried_after_three_time_outs(tmp_path):
     public = """
         @weight(5)

@@ -13,7 +13,10 @@ from tests.commands import write_files
 from tests.sandbox.confinement import test_layers
 from tests.sandbox.confinement.test_layers import SECRET, protections, require, results
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="confinement is Linux's")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="confinement is Linux's"),
+]
 
 ATTEMPTS = [name for name in test_layers.ATTEMPTS if name != "leave_a_child"]
 MORE = """

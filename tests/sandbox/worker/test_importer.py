@@ -83,7 +83,9 @@ if __name__ == "__main__":
 """
 
 
-@pytest.mark.parametrize("env", [None, PORTABLE], ids=["confined", "portable"])
+@pytest.mark.parametrize(
+    "env", [None, pytest.param(PORTABLE, marks=pytest.mark.slow)], ids=["confined", "portable"]
+)
 def test_script_code_costs_nothing(tmp_path, env):
     graded = grade_toy(toy_course(tmp_path, limits=limits_for(env)), SCRIPT, env=env)
     assert graded.score == 1
