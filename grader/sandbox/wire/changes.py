@@ -101,8 +101,13 @@ def raw_bytes(array: Any) -> Any:
     return array.reshape(-1).view(np.uint8).data
 
 
-def snapshot(value: Any) -> Any:
-    """Return what `has_changed` needs to know of a container."""
+def snapshot(value: Any, copied_from: memoryview | None = None) -> Any:
+    """Return what `has_changed` needs to know of a container.
+
+    The bytes that a large array was `copied_from` spare another copy.
+    """
+    if copied_from is not None:
+        return value.shape, value.dtype, copied_from
     if isinstance(value, np.ndarray):
         cells = raw_bytes(value)
         return value.shape, value.dtype, cells if type(cells) is bytes else np.array(cells)

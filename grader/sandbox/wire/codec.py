@@ -42,6 +42,7 @@ from grader.sandbox.wire.flat_values import (
 from grader.sandbox.wire.frames import (
     MOST_NESTING,
     MOST_VALUES,
+    READ_BYTES,
     Blob,
     ProtocolError,
     Unsendable,
@@ -104,7 +105,7 @@ class Codec:
 
     __slots__ = (
         *("_count", "_depth", "_most_bytes", "_numbers", "others"),
-        *("blob", "containers", "has_shared_parts"),
+        *("blob", "cells", "containers", "has_shared_parts"),
     )
 
     def __init__(
@@ -115,6 +116,7 @@ class Codec:
     ) -> None:
         self.others = others
         self.containers: list[Any] = []
+        self.cells: dict[int, memoryview] = {}  # where each large array lay in the blob, by its id
         self._numbers: dict[int, int] = {}  # by the container's id
         self.restart(most_bytes, blob)
 
@@ -228,7 +230,10 @@ class Codec:
             return tree
         tag = tree[0]
         if tag == "array":
-            return self.remember(self._decode_array(*tree[1:]))
+            array = self.remember(self._decode_array(*tree[1:]))
+            if array.nbytes >= READ_BYTES:
+                self.cells[id(array)] = memoryview(self.blob)[tree[3] : tree[4]]
+            return array
         if tag == "scalar":
             return self._decode_array(*tree[1:])[()]
         if tag in _BUILDERS:

@@ -105,7 +105,7 @@ class Peer:
         if request.notes or request.support_copies or not are_decoded(request.values):
             codec = Codec(references, self.most_received, blob)
             self._decode_request(request, codec)
-            snapshots = list(map(snapshot, codec.containers))
+            snapshots = [snapshot(each, codec.cells.get(id(each))) for each in codec.containers]
         if request.released:
             references.release(request.released)
         response = self.respond(request)
