@@ -163,8 +163,7 @@ def _figures_apart(most: int, one: float, other: float) -> bool:
 
 def _slips(r: Rates, positive: bool) -> list[_Slip]:
     """Return the slips. None gives a printed rate, which a student could rule out at sight."""
-    if_ill = r.sensitivity if positive else r.miss_rate
-    if_well = r.false_positive_rate if positive else r.specificity
+    if_ill, if_well = r.likelihoods(positive)
     ill, well = r.prevalence * if_ill, r.healthy * if_well
     if not ill or not well:
         return []

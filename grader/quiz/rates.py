@@ -54,6 +54,12 @@ class Rates:
         """The share of cases with the condition that test negative."""
         return 1 - self.sensitivity
 
+    def likelihoods(self, positive: bool) -> tuple[Fraction, Fraction]:
+        """Return the probability of one result, with the condition and without it."""
+        if positive:
+            return self.sensitivity, self.false_positive_rate
+        return self.miss_rate, self.specificity
+
     def after(self, positive: bool) -> Fraction:
         """Return the probability of the condition after one result."""
         return share(self.tp, self.fp) if positive else share(self.fn, self.tn)

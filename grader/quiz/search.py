@@ -149,8 +149,7 @@ def _for_cost_target(
     if positive and (miss > alarm) != miss_costs_more:
         return None
     # Each of these two rules is bound to be right in half the cases, so it must fail in the rest.
-    if_ill = r.sensitivity if positive else r.miss_rate
-    if_well = r.false_positive_rate if positive else r.specificity
+    if_ill, if_well = r.likelihoods(positive)
     acts_without_prior = if_ill * miss > if_well * alarm
     acts_without_result = r.prevalence * miss > r.healthy * alarm
     if not (act or acts_without_prior) or acts_without_result == act == positive:
