@@ -39,3 +39,10 @@ def check_column(column: str | None, roster: Path | None) -> None:
     """Refuse `--column` without a gradebook to look for it in."""
     if column and not roster:
         raise click.UsageError("--column needs the Canvas gradebook as --roster.")
+
+
+def optional_course(given: Path | None) -> Path | None:
+    """Return the course whose templates apply. A quiz needs none."""
+    from grader.course.loading import find_course, nearest_course
+
+    return find_course(given) if given else nearest_course()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from grader.cli.options import PATH, course_option, force_option
+from grader.cli.options import PATH, course_option, force_option, optional_course
 from grader.cli.quiz_mark import mark_command
 from grader.errors import InputError, did_you_mean
 
@@ -125,7 +125,7 @@ def make(
             "apply. Leave them out, or choose html or latex."
         )
     gc.set_threshold(200_000)  # nearly all that is made is kept, so collect garbage rarely
-    spec, templates = _spec(spec_file, kinds), _course(course)
+    spec, templates = _spec(spec_file, kinds), optional_course(course)
     usual = _PAGE_COUNT if printed else _DEFAULT_COUNT
     size = len(spec.questions) if spec_file else usual
     if roster:
@@ -218,7 +218,7 @@ def solve(
 
     worked, templates = (
         solution.after_positive_test(prevalence, sensitivity, specificity),
-        _course(course),
+        optional_course(course),
     )
     if out:
         write_all_or_none(
@@ -252,7 +252,7 @@ def practice_command(
 
     spec = _spec(spec_file, kinds)._replace(seed=None)  # the spec's seed gives the real quiz
     size = count or (len(spec.questions) if spec_file else _DEFAULT_COUNT)
-    ask_problems(make_quiz(spec, _seed(seed, spec), [size]), _course(course))
+    ask_problems(make_quiz(spec, _seed(seed, spec), [size]), optional_course(course))
 
 
 quiz_command.add_command(mark_command)
@@ -278,10 +278,3 @@ def _seed(given: str | None, spec: Spec) -> str:
 
     # Students have this program too, so a fixed default would hand them the key.
     return clean_line(given or spec.seed or "") or secrets.token_hex(8)
-
-
-def _course(given: Path | None) -> Path | None:
-    """Return the course whose templates apply. A quiz needs none."""
-    from grader.course.loading import find_course, nearest_course
-
-    return find_course(given) if given else nearest_course()

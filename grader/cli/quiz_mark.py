@@ -13,6 +13,7 @@ from grader.cli.options import (
     column_option,
     course_option,
     force_option,
+    optional_course,
     roster_option,
 )
 
@@ -48,7 +49,6 @@ def mark_command(
     ANSWERS is a CSV or .xlsx file with a row for each student and the columns student, version,
     q1, q2 and so on.
     """
-    from grader.course.loading import find_course, nearest_course
     from grader.files.tables import csv_text
     from grader.files.writing import write_all_or_none
     from grader.quiz import marking
@@ -63,7 +63,7 @@ def mark_command(
     mistakes, review = marking.mistake_rows(marked), marking.review_rows(marked)
     notes: list[str] = []
     if out:
-        templates = find_course(course) if course else nearest_course()
+        templates = optional_course(course)
         files, notes = _pages_and_gradebook(marked, answers, roster, column, templates)
         tables = {"scores": scores, "mistakes": mistakes, "review": review}
         files |= {f"{name}.csv": csv_text(rows) for name, rows in tables.items()}
