@@ -92,6 +92,19 @@ def with_helpers(
     return {**{f"{package}.{name}": name for package in packages for name in helpers}, **aliases}
 
 
+def one_import_each(statement: ast.stmt) -> Iterator[ast.stmt]:
+    """Split `import a, b`, so that one name that fails does not take the others along."""
+    if not isinstance(statement, ast.Import | ast.ImportFrom) or len(statement.names) == 1:
+        yield statement
+        return
+    for alias in statement.names:
+        if isinstance(statement, ast.Import):
+            yield ast.copy_location(ast.Import([alias]), statement)
+        else:
+            single = ast.ImportFrom(statement.module, [alias], statement.level)
+            yield ast.copy_location(single, statement)
+
+
 def is_standard(package: str) -> bool:
     """Say whether a top-level package belongs to the standard library."""
     return package in sys.stdlib_module_names or package.startswith("_sysconfigdata")

@@ -1,13 +1,18 @@
 """Split a course's file into statements, and note what each binds and mentions."""
 
 import ast
-import copy
 import re
 import symtable
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from grader.course.python_source import FunctionNode, bound_names, imported_names, strings_in
+from grader.course.python_source import (
+    FunctionNode,
+    bound_names,
+    imported_names,
+    one_import_each,
+    strings_in,
+)
 
 _IMPORTS_BY_STRING = {"import_module", "__import__", "run_module", "patch", "pytest_plugins"}
 
@@ -34,7 +39,7 @@ def parts_of(
 ) -> Iterator[Part]:
     """Yield the statements of a file, or of the class `parent`."""
     variables = {n for node in body if isinstance(node, ast.Assign) for n in bound_names(node)}
-    for node in (single for statement in body for single in _one_import_each(statement)):
+    for node in (single for statement in body for single in one_import_each(statement)):
         is_test = isinstance(node, FunctionNode) and node.name.startswith("test")
         part = Part(file, node, parent, _binds(node, variables), is_test, _may_be_a_fixture(node))
         own: list[ast.AST] = [node]
@@ -131,13 +136,3 @@ def _local_names(node: ast.stmt) -> set[str]:
         for symbol in table.get_symbols():
             (outer if symbol.is_global() else local).add(symbol.get_name())
     return local - outer
-
-
-def _one_import_each(node: ast.stmt) -> Iterator[ast.stmt]:
-    if not isinstance(node, ast.Import | ast.ImportFrom):
-        yield node
-        return
-    for alias in node.names:
-        single = copy.copy(node)
-        single.names = [alias]
-        yield single

@@ -32,6 +32,7 @@ from grader.course.python_source import (
     is_needed_by_definitions,
     is_standard,
     is_untouched,
+    one_import_each,
 )
 from grader.sandbox.wire.exceptions import text_of
 from grader.sandbox.wire.messages import Load, LoadedDefinition, LoadProblem, LoadReport, Running
@@ -49,7 +50,6 @@ from grader.sandbox.worker.statements import (
     last_assignment,
     names_read,
     names_used,
-    one_import_each,
 )
 
 

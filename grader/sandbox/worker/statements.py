@@ -3,7 +3,8 @@
 import ast
 import builtins
 import types
-from collections.abc import Iterator
+
+from grader.course.python_source import one_import_each
 
 
 def names_used(code: types.CodeType) -> set[str]:
@@ -20,19 +21,6 @@ def names_read(function: ast.FunctionDef) -> set[str]:
     local |= {node.arg for node in nodes if isinstance(node, ast.arg)}
     attributes = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
     return {node.id for node in names} - local | attributes
-
-
-def one_import_each(statement: ast.stmt) -> Iterator[ast.stmt]:
-    """Split `import a, b`, so that one name that fails does not take the others along."""
-    if not isinstance(statement, ast.Import | ast.ImportFrom) or len(statement.names) == 1:
-        yield statement
-        return
-    for alias in statement.names:
-        if isinstance(statement, ast.Import):
-            yield ast.copy_location(ast.Import([alias]), statement)
-        else:
-            single = ast.ImportFrom(statement.module, [alias], statement.level)
-            yield ast.copy_location(single, statement)
 
 
 def could_catch(error: BaseException, line: int, statements: list[ast.stmt]) -> bool:
