@@ -114,11 +114,16 @@ def readable_by_students(assignment: Assignment) -> Iterator[Path]:
 
 def grading_files(assignment: Assignment) -> Paths:
     """Return all files that can bear on a grade, by their place in the course."""
-    return _own_files(assignment) | shared_files(assignment)
+    own = _own_files(assignment)
+    return own | _shared_beside(assignment, own)
 
 
 def shared_files(assignment: Assignment) -> Paths:
     """Return the files outside the assignment's folders that grading uses, by their place."""
+    return _shared_beside(assignment, _own_files(assignment))
+
+
+def _shared_beside(assignment: Assignment, own: Paths) -> Paths:
     course = assignment.course
     assert course
     outside = [
@@ -127,7 +132,6 @@ def shared_files(assignment: Assignment) -> Paths:
         for path in sorted(base.iterdir())
         if path.name not in ("grader", *_SIDES) and not is_clutter(path.name)
     ]
-    own = _own_files(assignment)
     # In the assignment's own code, a name that it has itself means its own file.
     wanted = set().union(*map(_names_outside, own.values())) - _steps_of(own) | {"conftest"}
     found: Paths = {}
