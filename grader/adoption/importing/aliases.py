@@ -36,15 +36,11 @@ def find_aliases(autograder: Autograder, modules: Collection[str]) -> dict[str, 
         if not folder or module not in modules or folder.split("/")[0] in modules:
             continue
         file = f"{folder}/{module}.py"
-        if {folder, file} & autograder.copied_to:
-            is_students = True
-        elif file in autograder.files:
+        if file in autograder.files and not {folder, file} & autograder.copied_to:
             uses = [spellings_of(module, names) for names in by_test if dotted in names]
-            is_students = bool(uses) and all(spellings == {dotted} for spellings in uses)
-        else:
-            is_students = True
-        if is_students:
-            found[dotted] = module
+            if not uses or any(spellings != {dotted} for spellings in uses):
+                continue
+        found[dotted] = module
     return found
 
 

@@ -122,14 +122,15 @@ def draft_from_tests(name: str, given: Given, course: Path) -> Draft:
             visibility=autograder.visibility,
             limits=limits,
         )
-        sides = [draft.secret, draft.public] if public_test_files else [draft.secret]
-        for side in sides:
-            its_files = public_test_files if side is draft.public else secret
+
+        def settings_for(its_files: Collection[str]) -> str:
             own = {entry: its for entry, its in listed.items() if entry.split("::")[0] in its_files}
-            settings = replace(adopted, in_process=dict(own))
-            side[ADOPTED_FILE] = render("authoring/adopted.yaml.j2", course, adopted=settings)
-        if public_test_files:  # or `verify` would take it for a copy of a secret file
-            draft.public[ADOPTED_FILE] = f"{_PUBLIC_HEADING}{draft.public[ADOPTED_FILE]!s}"
+            settings = replace(adopted, in_process=own)
+            return render("authoring/adopted.yaml.j2", course, adopted=settings)
+
+        draft.secret[ADOPTED_FILE] = settings_for(secret)
+        if public_test_files:  # without the heading, `verify` would see a copy of a secret file
+            draft.public[ADOPTED_FILE] = _PUBLIC_HEADING + settings_for(public_test_files)
         return draft
 
     files_for = functools.partial(
