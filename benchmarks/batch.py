@@ -28,7 +28,7 @@ import psutil
 
 import grader
 from grader.course.loading import load_assignment
-from grader.grading.host_pipe import Host
+from grader.grading.seats import Seat
 from grader.grading.suite import Suite
 from grader.intake.submission import read_submission
 from grader.reports.files import write_reports
@@ -220,7 +220,7 @@ def cold_grade(name: str, tests: Path, students: list[Path], out: Path) -> None:
 def where_time_goes(name: str, scratch: Path, students: list[Path]) -> None:
     """Print each kind of process's CPU time for one submission, once the suite is collected."""
     assignment = load_assignment(COURSE.resolve(), name)
-    with Suite(assignment, host=Host()) as suite:
+    with Suite(assignment, seat=Seat()) as suite:
 
         def grade_all(folders: list[Path]) -> None:
             for folder in folders:
@@ -228,7 +228,8 @@ def where_time_goes(name: str, scratch: Path, students: list[Path]) -> None:
 
         grade_all(students[:3])
         (host,) = psutil.Process().children()
-        server, tests = sorted(host.children(), key=psutil.Process.create_time)
+        first_server, tests = sorted(host.children(), key=psutil.Process.create_time)
+        (server,) = first_server.children()
 
         def clocks() -> list[float]:
             running = sum(tests.cpu_times()[:4])

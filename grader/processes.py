@@ -46,6 +46,13 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
+def schedule_like(thread: int) -> None:
+    """On Linux, take the cores and the policy of another process's thread, as its child would."""
+    with contextlib.suppress(OSError):
+        os.sched_setaffinity(0, os.sched_getaffinity(thread))
+        os.sched_setscheduler(0, os.sched_getscheduler(thread), os.sched_param(0))
+
+
 class Helper(subprocess.Popen[bytes]):
     """A helper process. `end` it when it is no longer needed."""
 

@@ -1,4 +1,4 @@
-"""Use suites from several threads at once. Each thread has a host, which it lends to its suites."""
+"""Use suites from several threads at once. Each thread has a seat, which it lends to its suites."""
 
 import os
 import threading
@@ -10,7 +10,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from grader.course.assignment import Assignment
-from grader.grading.host_pipe import Host
+from grader.grading.seats import Seat
 from grader.grading.suite import Suite
 from grader.processes import usable_cores
 
@@ -105,7 +105,7 @@ class SuitePool:
     def _serve(self, job: int) -> None:
         _settle_on_a_core(job, len(self._queues))
         suites: dict[tuple[str, str], Suite] = {}  # each remembers what its reference fails
-        with closing(Host()) as host:
+        with closing(Seat()) as seat:
             while True:
                 task = self._queues[job].get()
                 if task is None or self._is_closed:
@@ -113,24 +113,24 @@ class SuitePool:
                 key = (task.assignment.name, task.seed)
                 try:
                     if key not in suites:
-                        suites[key] = self._suite_for(task, host)
+                        suites[key] = self._suite_for(task, seat)
                     outcome = _Outcome(job, task.work(suites[key]))
                 except Exception as error:
                     outcome = _Outcome(job, error=error)
                 self._outcomes.put(outcome)
 
-    def _suite_for(self, task: SuiteTask[Any], host: Host) -> Suite:
+    def _suite_for(self, task: SuiteTask[Any], seat: Seat) -> Suite:
         return Suite(
             task.assignment,
             seed=task.seed,
             require_protection=self._require_protection,
             private=self._private,
-            host=host,
+            seat=seat,
         )
 
 
 def _settle_on_a_core(job: int, jobs: int) -> None:
-    """Tell the scheduler about this thread. Its host and its workers inherit that."""
+    """Tell the scheduler about this thread. Its suites and their workers follow it."""
     # Tests and worker take turns, which is quicker on one core.
     if hasattr(os, "sched_getaffinity") and jobs == usable_cores():
         with suppress(OSError):

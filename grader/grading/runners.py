@@ -15,7 +15,7 @@ import time
 from typing import TYPE_CHECKING, NoReturn
 
 from grader.feedback.practice import store_tables
-from grader.grading.host_pipe import EndSuite, GradeRequest, HostPipe, PracticeRequest
+from grader.grading.host_pipe import GradeRequest, HostPipe, PracticeRequest
 from grader.grading.lasting_effects import is_known
 from grader.grading.submission import CollectedSuite, grade_submission, run_aside
 from grader.sandbox import CAN_FORK, die_with_parent
@@ -25,9 +25,8 @@ from grader.startup import freeze_for_gc
 if TYPE_CHECKING:
     from grader.grading.rewinding import Bookmark
 
-# How a runner has ended. An exit status would not do: a test may end its own process with any.
+# That a fresh runner is wanted. An exit status would not do: a test may end its process with any.
 _SPENT = "spent"
-_SUITE_ENDED = "ended"
 _MOST_BYTES = 60_000  # of a runner's report, so that it fits in its pipe
 # A runner that computes for longer may have been interrupted in the middle of anything, or have
 # grown large. Beside so much, a fork costs little.
@@ -50,23 +49,19 @@ class Runners:
         self._bookmark: Bookmark | None = None
         self._imported_by_runner: list[str] = []
 
-    def answer_requests(self) -> bool:
-        """Return True if the last request was `EndSuite`."""
+    def answer_requests(self) -> None:
+        """Return when the pipe closes, or a runner dies."""
         while request := self._next_request():
-            if isinstance(request, EndSuite):
-                return True
             if not CAN_FORK:
                 self._grade(request)
-                break
+                return
             self._prepare()
-            ending = self._run_a_runner(request)
-            if ending != _SPENT:
-                return ending == _SUITE_ENDED
-        return False
+            if self._run_a_runner(request) != _SPENT:
+                return
 
-    def _next_request(self) -> GradeRequest | EndSuite | None:
+    def _next_request(self) -> GradeRequest | None:
         while True:
-            request: GradeRequest | PracticeRequest | EndSuite | None = self._pipe.receive()
+            request: GradeRequest | PracticeRequest | None = self._pipe.receive()
             if not isinstance(request, PracticeRequest):
                 return request
             self._pipe.send(_stored_practice(self._suite))
@@ -130,8 +125,8 @@ class Runners:
             if self._bookmark is None or not self._bookmark.rewind():
                 return _SPENT
             following = self._next_request()
-            if not isinstance(following, GradeRequest):
-                return _SUITE_ENDED if following else ""
+            if following is None:
+                return ""
             request = following
 
     def _grade(self, request: GradeRequest) -> bool:

@@ -1,10 +1,9 @@
-"""The life of a host: collect a suite's tests once, describe them, then serve submissions.
+"""The life of a suite's process: collect the tests once, describe them, then serve submissions.
 
 Importing tests changes a process, and so does running them: decorators keep scores on the test
-functions. So each step happens in a fork, which takes a few milliseconds where importing pytest and
-NumPy again takes hundreds.
+functions. So each step happens in a fork.
 
-    host                     has imported pytest, NumPy and the grader
+    host                     has imported pytest, NumPy and the grader; see `host.py`
       suite's process        has collected one suite
         runner               grades submissions, one at a time; see `runners.py`
 
@@ -20,57 +19,29 @@ from grader.course.questions import written_questions
 from grader.errors import InputError
 from grader.grading.collect import Collected, with_collected_tests
 from grader.grading.decorators import describe_tests
-from grader.grading.host_pipe import (
-    BrokenTestFile,
-    EndSuite,
-    HostPipe,
-    SuiteRequest,
-)
+from grader.grading.host_pipe import BrokenTestFile, HostPipe, SuiteRequest
 from grader.grading.in_process.marks import with_in_process_flags
 from grader.grading.runners import Runners
 from grader.grading.set_up import SuiteSetUp, protections_of, set_up_suite
 from grader.grading.submission import CollectedSuite
 from grader.results.model import OTHER, ManualResult, Result, TestResult
-from grader.sandbox import CAN_FORK, Launcher, die_with_parent
+from grader.sandbox import Launcher
 from grader.startup import freeze_for_gc
 
 
-def serve(request: SuiteRequest, launcher: Launcher, pipe: HostPipe) -> bool:
-    """Serve one suite, until the pipe closes or `EndSuite` comes. Say if another may follow."""
-    if request.is_alone or not CAN_FORK:  # the fork would add 4% to a `check`
-        _serve_here(request, launcher, pipe)
-        return False
-    freeze_for_gc()
-    pid = os.fork()
-    if pid == 0:
-        try:
-            die_with_parent()
-            _serve_here(request, launcher, pipe)
-        except BaseException as error:
-            pipe.send_error(error)
-        finally:
-            os._exit(1)
-    _, status = os.waitpid(pid, 0)
-    if status != 0:
-        return False
-    pipe.send(EndSuite())
-    return True
-
-
-def _serve_here(request: SuiteRequest, launcher: Launcher, pipe: HostPipe) -> None:
-    """Unless this raises, it ends the process: with status 0 after `EndSuite`."""
+def serve(request: SuiteRequest, launcher: Launcher, pipe: HostPipe) -> None:
+    """Serve one suite until the pipe closes. Unless this raises, it ends the process."""
     set_up = set_up_suite(request, launcher)
 
     def use_tests(collected: Collected) -> None:
         suite = _describe(set_up, collected)
         freeze_for_gc()
         pipe.send(suite.blank)
-        ended_well = Runners(suite, pipe, may_keep=not request.is_alone).answer_requests()
+        Runners(suite, pipe, may_keep=not request.is_alone).answer_requests()
         if suite.in_process:
             suite.in_process.close()
-        launcher.close()  # which does nothing in a fork
-        status = 0 if ended_well else 1
-        os._exit(status)  # pytest's own winding down is slow, and of no use to us
+        launcher.close()
+        os._exit(0)  # pytest's own winding down is slow, and of no use to us
 
     with course_code_importable(request.assignment, set_up.kind.code_folders()):
         with_collected_tests(set_up.test_files, set_up.root, set_up.plugins, use_tests)

@@ -3,7 +3,7 @@
     with Suite(assignment, seed=seed) as suite:
         result = suite.grade(submission)
 
-A `Suite` wraps one `_UnitSuite` for each part of a homework, or just one. That asks a host process
+A `Suite` wraps one `_UnitSuite` for each part of a homework, or just one. That asks its process
 to run the tests, asks again for any second grading, and then decides whose fault a failure is.
 """
 
@@ -15,8 +15,9 @@ from grader import startup
 from grader.course.assignment import Assignment, Submission, reference_submission
 from grader.errors import GraderError, InputError, did_you_mean
 from grader.grading.homework import join_parts, submission_for
-from grader.grading.host_pipe import GradeRequest, Host, SuiteRequest
+from grader.grading.host_pipe import GradeRequest, SuiteRequest
 from grader.grading.protection import refusal, turn_at_shared_folders
+from grader.grading.seats import Seat
 from grader.grading.second_grading import with_credit_to_follow, with_second_grading
 from grader.results.model import Result, TestResult
 from grader.text import counted
@@ -27,7 +28,7 @@ _MOST_LISTED = 5  # tests in a fault's message
 class Suite:
     """An assignment's tests, collected in a child process. Use it from one thread at a time.
 
-    A homework's parts take turns in one host, which saves memory. A pool passes in its own `host`.
+    A homework's parts take turns in one seat, which saves memory. A pool passes in its own `seat`.
     With `require_protection`, it raises `Unprotected` where student code could read the solutions
     or one of the `private` paths.
     """
@@ -40,15 +41,15 @@ class Suite:
         public_only: bool = False,
         require_protection: bool = False,
         private: tuple[str, ...] = (),
-        host: Host | None = None,
+        seat: Seat | None = None,
     ) -> None:
         self.assignment = assignment
-        is_alone = host is None and not assignment.parts and not startup.keeps_hosts
-        host = host or Host()
+        is_alone = seat is None and not assignment.parts and not startup.keeps_host
+        seat = seat or Seat()
         self._units = []
         for unit in assignment.units:
             request = SuiteRequest(unit, seed, public_only, private, is_alone)
-            self._units.append(_UnitSuite(request, host, require_protection))
+            self._units.append(_UnitSuite(request, seat, require_protection))
         self._units[0].start()
 
     def __enter__(self) -> "Suite":
@@ -60,15 +61,15 @@ class Suite:
     def close(self) -> None:
         """End all the suite's processes. They start again if they are needed."""
         for unit in self._units:
-            unit.host.close()
+            unit.seat.close()
 
     def warm_up(self) -> None:
-        """Start a host for every part, without waiting, so that the next answer comes at once."""
+        """Start every part's process, without waiting, so that the next answer comes at once."""
         first, *others = self._units
         first.start()
         for unit in others:
-            if unit.host is first.host:
-                unit.host = Host()
+            if unit.seat is first.seat:
+                unit.seat = Seat()
             unit.start()
 
     def blank(self) -> Result:
@@ -100,7 +101,7 @@ class Suite:
     def recorded_practice(self) -> bytes:
         """Return the practice tables of an assignment without parts, for its handout."""
         (unit,) = self._units
-        return unit.host.stored_practice(unit.request)
+        return unit.seat.stored_practice(unit.request)
 
     def _run(self, request: GradeRequest, assign_blame: bool) -> Result:
         results = []
@@ -149,26 +150,26 @@ def _selected(asked: Collection[str], names: Sequence[str]) -> tuple[str, ...]:
 class _UnitSuite:
     """The suite of one assignment without parts."""
 
-    def __init__(self, request: SuiteRequest, host: Host, require_protection: bool) -> None:
+    def __init__(self, request: SuiteRequest, seat: Seat, require_protection: bool) -> None:
         self.request = request
         self.assignment = request.assignment
-        self.host = host
+        self.seat = seat
         self._require_protection = require_protection
         self._blank: Result | None = None
         self._reference_failures: dict[tuple[str, ...], list[TestResult]] = {}  # by `only`
 
     def start(self) -> None:
-        self.host.start(self.request)
+        self.seat.start(self.request)
 
     def blank(self) -> Result:
         if self._blank is None:
-            self._blank = self.host.blank(self.request)
+            self._blank = self.seat.blank(self.request)
         if self._require_protection and not self._blank.protections.is_protected:
             raise refusal(self._blank.protections)
         return self._blank
 
     def ask(self, request: GradeRequest) -> Result:
-        return self.host.grade(self.request, request)
+        return self.seat.grade(self.request, request)
 
     def run(self, request: GradeRequest) -> Result:
         """Run the tests, and again those of callers that may win points back."""

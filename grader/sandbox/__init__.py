@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from grader.sandbox.client.workers import Loaded
     from grader.sandbox.confinement.kernel import die_with_parent, guard_this_process
     from grader.sandbox.launch import start_launcher
+    from grader.sandbox.launch.fork_server import ForkServer, start_server
     from grader.sandbox.launch.launcher import CAN_FORK, Launcher, LaunchSettings, remove_folder
     from grader.sandbox.wire.frames import ProtocolError, Unsendable
     from grader.sandbox.wire.messages import (

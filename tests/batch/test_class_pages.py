@@ -96,8 +96,8 @@ def test_a_staff_page_gives_the_extension_and_the_failures_first(out, tab):
     tab.goto((out / "bo/staff.html").as_uri())
     assert "3 days more. Due 2026-03-07 23:59+00:00. Illness" in tab.inner_text("#score")
     assert tab.locator("h3.function").all_text_contents() == ["mean 0 / 4", "double 6 / 6"]
-    tab.click("text=Mark this answer")
-    assert tab.url.endswith("marking-style.html#student=bo")
+    link = tab.get_attribute("text=Mark this answer", "href")
+    assert link.endswith("marking-style.html#student=bo")
 
 
 def test_a_late_student_sees_the_whole_sum_on_the_first_screen(out, tab):

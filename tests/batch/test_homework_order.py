@@ -1,6 +1,7 @@
 """A homework is graded one part at a time."""
 
 import json
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from grader.batch import jobs
 from grader.course.assignment import Submission
 from grader.course.loading import load_assignment
+from grader.sandbox import CAN_FORK
 from tests.batch import classes
 from tests.batch.classes import COURSE, ODD, RIGHT, SQUARES, make_course, rows
 from tests.commands import grade, write_files
@@ -32,7 +34,12 @@ def test_a_job_runs_one_part_at_a_time_and_scores_as_grade_does(course, tmp_path
 
         def has_ended():
             nonlocal most_suites
-            most_suites = max(most_suites, len(psutil.Process(run.pid).children()))
+            with suppress(psutil.NoSuchProcess):
+                for host in psutil.Process(run.pid).children():
+                    forks = [
+                        child for child in host.children() if child.cmdline() == host.cmdline()
+                    ]
+                    most_suites = max(most_suites, len(forks) if CAN_FORK else 1)
             return run.poll() is not None
 
         classes.wait_until(has_ended)

@@ -1,13 +1,23 @@
-"""A job keeps its host process from one suite to the next, and nothing else."""
+"""All jobs and suites share one host and what it has imported, and nothing else."""
 
+import os
+import signal
+from contextlib import closing
+
+import psutil
 import pytest
 
-from grader.course.assignment import reference_submission
+from grader.course.assignment import Submission, reference_submission
 from grader.course.loading import load_assignment
 from grader.errors import GraderError
 from grader.grading.pool import SuitePool, SuiteTask
+from grader.grading.seats import Seat
+from grader.grading.suite import Suite
 from grader.sandbox import CAN_FORK
+from tests.batch.classes import is_alive, wait_until
 from tests.grading.toy import toy_course
+
+pytestmark = pytest.mark.skipif(not CAN_FORK, reason="without forks, each suite has a new process")
 
 PUBLIC = """
     import builtins, os
@@ -27,8 +37,7 @@ def printed(suite):
     return test.output.split()
 
 
-@pytest.mark.skipif(not CAN_FORK, reason="without forks, each suite has a new process")
-def test_suites_share_a_process_until_one_of_them_crashes(tmp_path):
+def test_suites_share_a_host_even_if_one_of_them_crashes(tmp_path):
     toy = load_assignment(toy_course(tmp_path / "a", public=PUBLIC), "toy")
     other = load_assignment(toy_course(tmp_path / "b", public=PUBLIC), "toy")
     crashing = load_assignment(toy_course(tmp_path / "c", public="import os; os._exit(0)"), "toy")
@@ -43,4 +52,55 @@ def test_suites_share_a_process_until_one_of_them_crashes(tmp_path):
         (again,) = pool.results([SuiteTask(toy, "1", printed)])
     assert first[:2] == second[:2] == [first[0], "1"]
     assert first[2] != second[2]
-    assert again[0] != first[0] and again[1:] == first[1:]
+    assert again == first
+
+
+def test_each_job_has_workers_of_its_own_but_one_python_imports_for_all(tmp_path):
+    test = """
+    @weight(1)
+    def test_double():
+        print(*toy.double(1))
+    """
+    toy = load_assignment(toy_course(tmp_path, public=test), "toy")
+    code = b"import os\ndef double(x):\n    return os.getppid(), os.getuid()\n"
+
+    def family(suite):
+        (test,) = suite.run(Submission({"toy.py": code})).tests
+        server, uid = map(int, test.output.split())
+        return server, uid, psutil.Process(server).ppid()
+
+    with SuitePool(2) as pool:
+        one, other = pool.results([SuiteTask(toy, "1", family, job) for job in (0, 1)])
+    assert one[0] != other[0]
+    assert (one[1] != other[1]) == (one[1] != os.getuid())
+    assert one[2] == other[2]
+    assert not any(map(psutil.pid_exists, (one[0], other[0], one[2])))
+
+
+@pytest.mark.parametrize("killed", ["host", "first server", "its copy", "suite"])
+def test_whichever_process_is_killed_later_submissions_are_graded(tmp_path, killed):
+    toy = load_assignment(toy_course(tmp_path, public=PUBLIC), "toy")
+    with Suite(toy, seat=Seat()) as suite:
+        before = printed(suite)
+        host = psutil.Process(int(before[0]))
+        server, tests = sorted(host.children(), key=lambda child: child.cmdline() == host.cmdline())
+        (copy,) = server.children()
+        victims = {"host": host, "first server": server, "its copy": copy, "suite": tests}
+        victims[killed].send_signal(signal.SIGKILL)
+        wait_until(lambda: not is_alive(victims[killed]))
+        first = suite.grade(reference_submission(toy))
+        assert first.status == "grader_fault" or first.score == first.max_score
+        assert printed(suite)[1:] == before[1:]
+        with Suite(toy, seat=Seat()) as another:
+            assert printed(another)[1:] == before[1:]
+
+
+def test_a_suite_that_hangs_is_killed_and_its_neighbour_goes_on(tmp_path):
+    limits = "{submission_seconds: 0.05, wall_seconds: 0.01, cpu_seconds: 0.01}"
+    asleep = toy_course(tmp_path / "a", public="import time; time.sleep(30)", limits=limits)
+    toy = load_assignment(toy_course(tmp_path / "b", public=PUBLIC), "toy")
+    with Suite(toy, seat=Seat()) as suite, closing(Seat()) as seat:
+        before = printed(suite)
+        with pytest.raises(GraderError, match="crashed, hung or was killed"):
+            Suite(load_assignment(asleep, "toy"), seat=seat).blank()
+        assert printed(suite) == before

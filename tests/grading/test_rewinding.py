@@ -8,7 +8,7 @@ import pytest
 
 from grader.course.assignment import Submission, reference_submission
 from grader.course.loading import assignment_names, load_assignment
-from grader.grading.host_pipe import Host
+from grader.grading.seats import Seat
 from grader.grading.suite import Suite
 from grader.sandbox import CAN_FORK
 from grader.verify.mutants import mutants_of
@@ -153,7 +153,7 @@ def grade_in_turn(tmp_path_factory):
         }
         for file in secret_files:
             files[f"solutions/{name}/{file}"] = textwrap.dedent(secret_files[file])
-        suite = Suite(load_assignment(write_files(course, files), name), host=host)
+        suite = Suite(load_assignment(write_files(course, files), name), seat=seat)
         runners = []
         results = []
         for source in sources:
@@ -162,7 +162,7 @@ def grade_in_turn(tmp_path_factory):
             results.append(others)
         return runners, results
 
-    with closing(Host()) as host:
+    with closing(Seat()) as seat:
         yield grade
 
 
@@ -307,6 +307,6 @@ def test_a_shuffled_class_gets_what_fresh_runners_give(name):
     work.append(reference_submission(assignment))
     with Suite(assignment) as alone:
         expected = [alone.run(submission) for submission in work]
-    with Suite(assignment, host=Host()) as shared:
+    with Suite(assignment, seat=Seat()) as shared:
         for number in generator.sample(range(len(work)), len(work)):
             assert shared.run(work[number]) == expected[number]

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from grader.grading.host_pipe import Host
+from grader.grading.seats import Seat
 from grader.grading.suite import Suite
 from grader.intake.submission import read_submission
 from grader.results.visibility import student_view
@@ -226,8 +226,8 @@ def test_prior_runner():
     public = [as_test("prior", "prior", "check", test), whose]
     settings = {"answers": ["prior"], "tests": ["check"], "questions": {"prior": {}}}
     assignment = course_with(tmp_path, stub, {"prior": "prior = 1"}, public, notebook=settings)
-    with closing(Host()) as host:
-        suite = Suite(assignment, host=host)
+    with closing(Seat()) as seat:
+        suite = Suite(assignment, seat=seat)
         results = [graded(suite, tmp_path, stub | {"prior": "prior = 1"}) for _ in range(3)]
     assert [result.tests[0].status for result in results] == ["passed"] * 3
     assert len({result.tests[0].output for result in results}) == 1

@@ -12,9 +12,9 @@ from grader.sandbox.launch.launcher import CAN_FORK, Launcher, LaunchSettings
 def start_launcher(settings: LaunchSettings) -> Launcher:
     """Return this platform's launcher, without waiting until it is ready."""
     if CAN_FORK:
-        from grader.sandbox.launch.fork_server import ForkServer
+        from grader.sandbox.launch.fork_server import start_server
 
-        return ForkServer(settings)
+        return start_server(settings)
     from grader.sandbox.launch.spawned import Spawner
 
     return Spawner(settings)

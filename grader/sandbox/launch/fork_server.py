@@ -7,12 +7,12 @@ Both are trusted, and talk over a socket, one JSON message to a packet:
     server: 4711         the worker's process id
     client: Stop         later; only the server reaps, so until then that id stays the worker's
 
-Requests and replies go over the pipes, without the server.
+Requests and replies go over the pipes, without the server. Each job of a command has a server of
+its own, but only the first is a new Python: `Copy`, with another socket, has it fork the others.
 """
 
 import contextlib
 import fcntl
-import mmap
 import os
 import select
 import signal
@@ -27,7 +27,7 @@ import msgspec
 from msgspec import Struct
 
 from grader.errors import GraderError
-from grader.processes import start_python
+from grader.processes import Helper, start_python
 from grader.results.model import Protections
 from grader.sandbox.confinement.kernel import guard_this_process
 from grader.sandbox.launch.launcher import LOOK_SECONDS, READY, LaunchSettings, clean_environment
@@ -58,6 +58,12 @@ class Stop(Struct, tag=True):
     wants_status: bool
 
 
+class Copy(Struct, tag=True):
+    """Fork a server, which greets and serves the socket that comes with this."""
+
+    scheduled_like: int  # a thread's id
+
+
 _PIPE_BYTES = 1 << 18
 _LOOK_MILLISECONDS = int(1000 * LOOK_SECONDS)
 
@@ -75,44 +81,56 @@ _KILLED = (
 )
 
 
-class ForkServer:
+def start_server(settings: LaunchSettings) -> "ForkServer":
     """The server starts at once, and imports NumPy while this process imports pytest."""
+    control, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+    with theirs:
+        process = start_python(
+            "grader.sandbox.launch.server",
+            [str(theirs.fileno()), msgspec.json.encode(settings).decode()],
+            pass_fds=[theirs.fileno()],
+            env=clean_environment(),
+            cwd="/",
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+        )
+    guard_this_process()
+    return ForkServer(settings, control, process)
 
-    def __init__(self, settings: LaunchSettings) -> None:
+
+class ForkServer:
+    """The way to one server. A copy has no `process` of ours."""
+
+    def __init__(
+        self, settings: LaunchSettings, control: socket.socket, process: Helper | None
+    ) -> None:
         self.settings = settings
         self.scratch = settings.scratch
-        self._protections: Protections | None = None
-        # The server greets once. Our forks share this memory, so whichever listens tells the rest.
-        self._greeting = mmap.mmap(-1, MOST_BYTES)
+        self._control = control
+        self._process = process
+        self._greeting: Greeting | None = None
         self._starter = os.getpid()
-        self._control, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+
+    def copy(self, scheduled_like: int) -> "ForkServer":
+        """Return a server like this one, with workers of its own. Close it before this one."""
+        control, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         with theirs:
-            self._server = start_python(
-                "grader.sandbox.launch.server",
-                [str(theirs.fileno()), msgspec.json.encode(settings).decode()],
-                pass_fds=[theirs.fileno()],
-                env=clean_environment(),
-                cwd="/",
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-            )
-        guard_this_process()
+            self.send(Copy(scheduled_like), [theirs.fileno()])
+        return ForkServer(self.settings, control, None)
+
+    def is_running(self) -> bool:
+        return self._process is not None and self._process.poll() is None
 
     def protections(self) -> Protections:
-        if self._protections is None:
-            greeting = self._await_greeting()
-            if greeting.missing_package:
-                raise ModuleNotFoundError(name=greeting.missing_package)
-            if greeting.protections is None:
-                raise GraderError(_CANNOT_START.format(greeting.problem))
-            self._protections = greeting.protections
-        return self._protections
-
-    def _await_greeting(self) -> Greeting:
-        if self._greeting[0] == 0:
-            self._greeting.write(msgspec.json.encode(self.receive(Greeting)))
-        end = self._greeting.find(b"\0", 0)
-        return msgspec.json.decode(self._greeting[:end], type=Greeting)
+        """The server greets once, so call this before any fork that will use it."""
+        if self._greeting is None:
+            self._greeting = self.receive(Greeting)
+        greeting: Greeting = self._greeting
+        if greeting.missing_package:
+            raise ModuleNotFoundError(name=greeting.missing_package)
+        if greeting.protections is None:
+            raise GraderError(_CANNOT_START.format(greeting.problem))
+        return greeting.protections
 
     def start(self, folder: str, modules: Sequence[str]) -> "ForkedWorker":
         self.protections()
@@ -135,10 +153,11 @@ class ForkServer:
         if os.getpid() == self._starter:  # a fork only borrows the server
             with self._control, contextlib.suppress(OSError):
                 self._control.shutdown(socket.SHUT_RDWR)  # a test's fork may still hold a copy
-            self._server.wait()
-            self._server.end()
+            if self._process:
+                self._process.wait()
+                self._process.end()
 
-    def send(self, message: Start | Stop, descriptors: Sequence[int] = ()) -> None:
+    def send(self, message: Start | Stop | Copy, descriptors: Sequence[int] = ()) -> None:
         """Send the server a message."""
         try:
             socket.send_fds(self._control, [msgspec.json.encode(message)], descriptors)

@@ -15,20 +15,24 @@ import sys
 import time
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NoReturn
 
 import msgspec
 
-from grader.processes import outlive_starter
+from grader.processes import outlive_starter, schedule_like
 from grader.results.model import Protections
 from grader.sandbox.confinement.kernel import become_subreaper, guard_this_process, sweep
 from grader.sandbox.confinement.layers import ConfinementPlan, confine
 from grader.sandbox.confinement.limits import Sizes, bytes_used, memory_filled
 from grader.sandbox.confinement.planning import exposed_paths, make_plan
-from grader.sandbox.confinement.spare_user import left_in_shared_folders, reroute_imports
-from grader.sandbox.launch.fork_server import MOST_BYTES, Greeting, Start, Stop
+from grader.sandbox.confinement.spare_user import (
+    left_in_shared_folders,
+    reroute_imports,
+    spare_uid,
+)
+from grader.sandbox.launch.fork_server import MOST_BYTES, Copy, Greeting, Start, Stop
 from grader.sandbox.launch.launcher import READY, LaunchSettings, remove_folder
 from grader.sandbox.launch.packages import find_allowed, import_allowed, prepare_pyplot
 from grader.sandbox.launch.rehearsal import rehearse
@@ -67,12 +71,8 @@ def _serve(control: socket.socket, settings: LaunchSettings) -> None:
         control.recv(1)  # the folder is in use until the other side has finished
         return
     outlive_starter()  # the socket closes then, and no worker or folder must be left
-    become_subreaper()
     guard_this_process()
-    try:
-        server.answer_requests()
-    finally:
-        server.stop_all()
+    server.serve()
 
 
 @dataclass
@@ -91,6 +91,7 @@ class _Server:
         self._control = control
         self._settings = settings
         self._children: dict[int, _Child] = {}
+        self._copies: set[int] = set()
         self._job: Callable[[bytes], bytes] | None = None
         limits = settings.limits
         self._sizes = Sizes(
@@ -107,9 +108,21 @@ class _Server:
         exposed = _what_is_exposed(plan, settings)
         self._protections = Protections(plan.layers, plan.solutions_protected, exposed)
 
-    def answer_requests(self) -> None:
+    def serve(self) -> None:
+        """Answer requests until the socket closes, and then stop all workers."""
+        become_subreaper()
+        try:
+            self._answer_requests()
+        finally:
+            for pid in list(self._children):
+                self._stop(pid)
+            for pid in self._copies:
+                os.waitpid(pid, 0)
+            sweep(())  # what a copy that was killed has left
+
+    def _answer_requests(self) -> None:
         self._send(Greeting(self._protections))
-        decoder = msgspec.json.Decoder(Start | Stop)
+        decoder = msgspec.json.Decoder(Start | Stop | Copy)
         freeze_for_gc()
         while True:
             while self._children and not self._is_asked():
@@ -120,14 +133,38 @@ class _Server:
             request = decoder.decode(data)
             if isinstance(request, Start):
                 self._send(self._start(request, pipes))
+            elif isinstance(request, Copy):
+                self._copy(request, socket.socket(fileno=pipes[0]))
             elif request.wants_status:
                 self._send(self._exit_status(request.pid))
             else:
                 self._stop(request.pid)
 
-    def stop_all(self) -> None:
-        for pid in list(self._children):
-            self._stop(pid)
+    def _copy(self, request: Copy, control: socket.socket) -> None:
+        """A server that is copied starts no workers itself."""
+        self._copies = {pid for pid in self._copies if os.waitpid(pid, os.WNOHANG)[0] == 0}
+        sweep(self._copies)
+        with control:
+            pid = os.fork()
+            if pid == 0:
+                self._become_copy(request, control)
+        self._copies.add(pid)
+
+    def _become_copy(self, request: Copy, control: socket.socket) -> NoReturn:
+        try:
+            self._control.close()
+            self._control = control
+            self._copies = set()
+            if self._plan.uid is not None:  # so that its workers cannot reach another copy's
+                self._plan = replace(self._plan, uid=spare_uid())
+            schedule_like(request.scheduled_like)
+            self.serve()
+        except ConnectionError:
+            pass  # the client has gone
+        except BaseException:
+            traceback.print_exc()
+        finally:
+            os._exit(0)
 
     def _import_for_workers(self) -> None:
         import_allowed(self._settings.packages, self._installed)
