@@ -2,10 +2,11 @@
 
 import base64
 import shutil
-import time
 from contextlib import contextmanager
 
 import pytest
+
+from tests.commands import wait_until
 
 PHONE = (390, 720)
 
@@ -17,14 +18,7 @@ class Tab:
         return self.evaluate(f"document.querySelector({selector!r}).{what}")
 
     def wait_for(self, expression):
-        _wait_until(lambda: self.evaluate(expression))
-
-
-def _wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
+        wait_until(lambda: self.evaluate(expression))
 
 
 class ChromiumTab(Tab):
@@ -88,7 +82,7 @@ class FirefoxTab(Tab):
 
     def download(self, folder):
         self.click("#download")
-        _wait_until(self._has_downloaded)
+        wait_until(self._has_downloaded)
         (path,) = self.downloads.iterdir()
         return shutil.move(path, folder / path.name)
 

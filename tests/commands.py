@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import textwrap
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -41,3 +42,10 @@ def grade(name, submission, out, *options, course=ROOT, env=None):
     run = priorgrade("grade", name, submission, "--out", out, "--course", course, *options, env=env)
     assert run.returncode == 0, run.stdout + run.stderr
     return run, json.loads((out / "results.json").read_text(encoding="utf-8"))
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)

@@ -1,5 +1,7 @@
 """`priorgrade handout` and `priorgrade export`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,7 +12,7 @@ from grader.cli.options import PATH, course_option, force_option
 if TYPE_CHECKING:
     from grader.course.assignment import Assignment
     from grader.publish.bundle import Bundle
-    from grader.publish.writing import Destination
+    from grader.publish.writing import Destination, Verified
 
 _HOLDS = "holds the solutions, the hidden tests and the seed"
 _REPOSITORIES = (
@@ -45,21 +47,21 @@ def handout_command(
     name: str, out: Path | None, notebook: bool, course: Path | None, force: bool
 ) -> None:
     """Verify the assignment NAME, then write what students get."""
-    from grader.publish.bundle import Bundle, under
-    from grader.publish.handout import handout
-    from grader.publish.notebooks import with_notebooks
-    from grader.publish.writing import Destination, is_zip
+    with _while_verifying(name, course) as (assignment, verified):
+        from grader.publish.bundle import Bundle, under
+        from grader.publish.handout import handout
+        from grader.publish.notebooks import with_notebooks
+        from grader.publish.writing import Destination, is_zip
 
-    assignment, doubts = _verified(name, course)
-    out = out or Path("build/handouts", name)
-    destination = Destination(out, f"the handout of '{name}'", as_zip=is_zip(out))
-    zip_name = out.name if is_zip(out) else f"{name}.zip"
-    bundle = handout(assignment, zip_name)
-    if notebook:
-        bundle = with_notebooks(bundle, assignment, zip_name)
-    if is_zip(out):
-        bundle = Bundle(under(name, bundle.files), bundle.notes)
-    verdict = _write(bundle, destination, assignment, force, doubts)
+        out = out or Path("build/handouts", name)
+        destination = Destination(out, f"the handout of '{name}'", as_zip=is_zip(out))
+        zip_name = out.name if is_zip(out) else f"{name}.zip"
+        bundle = handout(assignment, zip_name)
+        if notebook:
+            bundle = with_notebooks(bundle, assignment, zip_name)
+        if is_zip(out):
+            bundle = Bundle(under(name, bundle.files), bundle.notes)
+        verdict = _write(bundle, destination, assignment, force, verified)
     click.echo(f"Wrote {out} for students. {verdict}")
     has_notebook = notebook or any(unit.notebook_file for unit in assignment.units)
     if has_notebook and not is_zip(out):
@@ -82,26 +84,26 @@ def export_command(
 
     The output is secret, except for classroom50.
     """
-    from grader.publish import exports
-    from grader.publish.writing import Destination, is_zip
-
     if image is not None and platform != "prairielearn":
         raise click.UsageError("--image is only for prairielearn.")
-    assignment, doubts = _verified(name, course)
-    out = _place_of_export(platform, name, out)
-    # These two differ only in their pipelines, so one may take the other's place.
-    kind = "github or gitlab" if platform in ("github", "gitlab") else platform
-    as_zip = platform == "gradescope" or is_zip(out)
-    destination = Destination(out, f"the {kind} export of '{name}'", as_zip=as_zip)
-    if platform == "gradescope":
-        bundle = exports.gradescope(assignment)
-    elif platform == "prairielearn":
-        bundle = exports.prairielearn(assignment, destination.remembered("--image", image))
-    elif platform == "classroom50":
-        bundle = exports.classroom50(assignment)
-    else:
-        bundle = exports.pipelines(assignment, platform)
-    verdict = _write(bundle, destination, assignment, force, doubts)
+    with _while_verifying(name, course) as (assignment, verified):
+        from grader.publish import exports
+        from grader.publish.writing import Destination, is_zip
+
+        out = _place_of_export(platform, name, out)
+        # These two differ only in their pipelines, so one may take the other's place.
+        kind = "github or gitlab" if platform in ("github", "gitlab") else platform
+        as_zip = platform == "gradescope" or is_zip(out)
+        destination = Destination(out, f"the {kind} export of '{name}'", as_zip=as_zip)
+        if platform == "gradescope":
+            bundle = exports.gradescope(assignment)
+        elif platform == "prairielearn":
+            bundle = exports.prairielearn(assignment, destination.remembered("--image", image))
+        elif platform == "classroom50":
+            bundle = exports.classroom50(assignment)
+        else:
+            bundle = exports.pipelines(assignment, platform)
+        verdict = _write(bundle, destination, assignment, force, verified)
     places = {each: out / each for each in ("student", "staff", "tests", "image", "autograder")}
     click.echo(f"Wrote {out}.\n{_NEXT[platform].format_map(places)}\n{verdict}".strip())
 
@@ -117,23 +119,28 @@ def _place_of_export(platform: str, name: str, out: Path | None) -> Path:
     return folder / f"{name}-autograder.zip"
 
 
-def _verified(name: str, course: Path | None) -> "tuple[Assignment, list[str]]":
-    """Return the assignment, and any doubts about what it gives away."""
+@contextmanager
+def _while_verifying(name: str, course: Path | None) -> "Iterator[tuple[Assignment, Verified]]":
+    """Verify in the background. If that finds an error, it is the one that is told."""
     from grader.course.loading import find_course, load_assignment
     from grader.course.seeds import is_published, seed_to_grade_with
+    from grader.grading.pool import in_background
     from grader.verify.checks import require_sound
 
-    root = find_course(course)
-    assignment = load_assignment(root, name)
+    assignment = load_assignment(find_course(course), name)
     seed = seed_to_grade_with([assignment])
-    doubts = require_sound(assignment, seed)
+    doubts = in_background(lambda: require_sound(assignment, seed))
+    try:
+        yield assignment, doubts.result
+    except Exception:
+        doubts.result()
+        raise
     if is_published(seed):
         click.echo(
             "Warning: whoever has priorgrade's own repository has this course's seed. To grade for "
             "credit, make a copy with a fresh one: `priorgrade init DIR --from COURSE`.",
             err=True,
         )
-    return assignment, doubts
 
 
 def _write(
@@ -141,10 +148,10 @@ def _write(
     destination: "Destination",
     assignment: "Assignment",
     force: bool,
-    doubts: list[str],
+    verified: "Verified",
 ) -> str:
     try:
-        verdict = destination.write(bundle, assignment, force, doubts)
+        verdict = destination.write(bundle, assignment, force, verified)
     finally:  # staff must learn where their edits went, even if the folder then fails its check
         _tell(destination.notes)
     _tell(bundle.notes)

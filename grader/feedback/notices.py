@@ -215,7 +215,7 @@ def _simplified(name: str) -> str:
 
 def failed_import(name: str, file: str, loaded: Loaded, submission: Submission) -> str:
     """Say which import should have given `file` the name, and why it did not; or return ""."""
-    for statement in parse_statements(_text_of(submission, file)):
+    for statement in statements_of(submission, file):
         if statement.defines or is_main_guard(statement.node):
             continue
         for node in statement.nodes:

@@ -4,6 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
@@ -127,6 +128,20 @@ class SuitePool:
             private=self._private,
             seat=seat,
         )
+
+
+def in_background(work: Callable[[], T]) -> Future[T]:
+    """Start `work` in a thread. Not in an executor's, for which Ctrl-C would have to wait."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
 
 
 def _settle_on_a_core(job: int, jobs: int) -> None:

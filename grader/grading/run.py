@@ -101,12 +101,24 @@ class TestRunner:
 
     def _run_phases(self, item: pytest.Item, next_item: pytest.Item | None, run: TestRun) -> None:
         hooks = self._hooks[item]
-        if _run_phase(item, "setup", hooks.pytest_runtest_setup):
-            _run_phase(item, "call", hooks.pytest_runtest_call)
+        if self._run_phase(item, "setup", hooks.pytest_runtest_setup):
+            self._run_phase(item, "call", hooks.pytest_runtest_call)
         if run.log.lost_the_worker:  # a fixture may hold the student's objects, which are gone
             next_item = None
         tear_down = functools.partial(hooks.pytest_runtest_teardown, nextitem=next_item)
-        _run_phase(item, "teardown", tear_down)
+        self._run_phase(item, "teardown", tear_down)
+
+    def _run_phase(
+        self,
+        item: pytest.Item,
+        when: Literal["setup", "call", "teardown"],
+        hook: Callable[..., None],
+    ) -> bool:
+        """Return whether the phase raised nothing."""
+        call = pytest.CallInfo.from_call(functools.partial(hook, item=item), when)
+        if call.excinfo or when == "call":  # unittest's failures surface only in this hook
+            self._hooks[item].pytest_runtest_makereport(item=item, call=call)
+        return call.excinfo is None
 
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
@@ -125,16 +137,6 @@ class TestRunner:
             self._current.comparison = Comparison(op, left, right)
         yield
         return []  # pytest's explanation would end up in the failure's message
-
-
-def _run_phase(
-    item: pytest.Item, when: Literal["setup", "call", "teardown"], hook: Callable[..., None]
-) -> bool:
-    """Return whether the phase raised nothing."""
-    call = pytest.CallInfo.from_call(functools.partial(hook, item=item), when)
-    if call.excinfo or when == "call":  # unittest's failures surface only in this hook
-        item.ihook.pytest_runtest_makereport(item=item, call=call)
-    return call.excinfo is None
 
 
 def score_test(

@@ -88,10 +88,16 @@ class Suite:
         return self._run(request, assign_blame=True)
 
     def run(
-        self, submission: Submission, only: Collection[str] = (), *, diagnose: bool = True
+        self,
+        submission: Submission,
+        only: Collection[str] = (),
+        *,
+        diagnose: bool = True,
+        regrade: bool = True,
     ) -> Result:
         """Grade without asking whose fault a failure is."""
-        return self._run(GradeRequest(submission, tuple(only), diagnose), assign_blame=False)
+        request = GradeRequest(submission, tuple(only), diagnose, regrade=regrade)
+        return self._run(request, assign_blame=False)
 
     def try_out(self, submission: Submission, in_process: Collection[str] = ()) -> Result:
         """Run the tests of an assignment without parts, with some more of them in process."""
@@ -175,7 +181,7 @@ class _UnitSuite:
         """Run the tests, and again those of callers that may win points back."""
         with turn_at_shared_folders(self.blank().protections, self.request.private):
             first = self.ask(request)
-            if not first.builds_on:
+            if not first.builds_on or not request.regrade:
                 return first
             if self.request.public_only or not self.assignment.solutions:
                 return with_credit_to_follow(first)

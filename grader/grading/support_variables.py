@@ -44,8 +44,10 @@ def variables_read_by(test: Any, support: Iterable[str]) -> dict[str, Any]:
         for name, value in vars(sys.modules[module]).items():
             if isinstance(value, type) and value.__module__ == module:
                 namespaces[f"{module}:{name}."] = dict(vars(value))
+    if not namespaces:
+        return {}
     test = inspect.unwrap(test)
-    if not namespaces or not hasattr(test, "__code__"):
+    if not hasattr(test, "__code__"):
         return {}
     names = _names_used_by(test, list(namespaces.values()))
     variables = {}

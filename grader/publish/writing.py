@@ -6,7 +6,7 @@ folder lies, with whatever else is in it.
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePath
 
 from grader.course.assignment import Assignment
@@ -28,6 +28,9 @@ _GRADED_FOLDERS = ("staff/course/", "tests/course/")
 # A course's file that is still as `new` drafted it equals one of these, and is no secret.
 _DRAFTS = "grader/templates/authoring/*.j2"
 _MOST_LISTED = 10
+
+# Waits for `verify`. It raises the errors, and returns the warnings about secrets.
+Verified = Callable[[], Sequence[str]]
 
 
 def is_zip(out: Path) -> bool:
@@ -57,9 +60,9 @@ class Destination:
         return given
 
     def write(
-        self, bundle: Bundle, assignment: Assignment, force: bool, doubts: Sequence[str] = ()
+        self, bundle: Bundle, assignment: Assignment, force: bool, verified: Verified = tuple
     ) -> str:
-        """Write `bundle` if it passes the last check, and return that check's verdict."""
+        """Write `bundle` once it is verified, if it passes the last check. Return the verdict."""
         output = self._output
         files = bundle.files
         if self._as_zip:
@@ -70,8 +73,9 @@ class Destination:
             raise InputError(f"{self._out} holds the course's solutions. Choose another --out.")
         if not bundle.is_for_students(""):
             _check_is_not_among_students_files(self._out)
-        check = _LastCheck(assignment, bundle, doubts)
+        check = _LastCheck(assignment, bundle)
         check.check_bundle()
+        doubts = verified()
         if not self._as_zip and output.earlier_subject is None:
             _take_over(output, bundle, force)
         output.write_all(files, force=force)
@@ -82,7 +86,7 @@ class Destination:
             self.notes.append(f"Removed, as they are no longer made: {some_of(output.removed)}.")
         if not self._as_zip:
             check.check_folder(output.folder)
-        return check.verdict()
+        return check.verdict(doubts)
 
 
 def _kept_folder(out: Path) -> Path:
@@ -134,9 +138,7 @@ def _take_over(output: Output, bundle: Bundle, force: bool) -> None:
 class _LastCheck:
     """Call `check_bundle`, write, call `check_folder`, then tell staff the `verdict`."""
 
-    def __init__(self, assignment: Assignment, bundle: Bundle, doubts: Sequence[str]) -> None:
-        """`doubts` are the warnings of `verify` about secrets."""
-        self._doubts = doubts
+    def __init__(self, assignment: Assignment, bundle: Bundle) -> None:
         self._assignment = assignment
         self._bundle = bundle
         self._secrets = secrets_for(assignment)
@@ -179,7 +181,7 @@ class _LastCheck:
                 f"{_as_list(leaks)}\nMove that out, then run the command again."
             )
 
-    def verdict(self) -> str:
+    def verdict(self, doubts: Sequence[str]) -> str:
         """Return what can truly be said of the students' files, if there are any."""
         if not self._bundle.for_students:
             return ""
@@ -195,7 +197,7 @@ class _LastCheck:
         for doubt, names in files.items():
             if names:
                 lines.append(f"{doubt}: {some_of(names, _MOST_LISTED)}.")
-        lines += self._doubts
+        lines += doubts
         if not lines:
             return "What students get holds no solution and no hidden test."
         return f"No secret was found, but look at these before students get them:{_as_list(lines)}"

@@ -5,7 +5,6 @@ through the real grader as `Trial`s: the reference and its alternatives must ear
 stub and constant answers next to nothing, and each misconception must lose points and be named.
 """
 
-import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
@@ -18,7 +17,7 @@ from grader.course.assignment import Assignment, reference_submission
 from grader.course.inventory import all_suite_files
 from grader.course.questions import code_questions
 from grader.errors import InputError
-from grader.grading.pool import SuitePool, SuiteTask
+from grader.grading.pool import SuitePool, SuiteTask, in_background
 from grader.grading.suite import Suite
 from grader.processes import usable_cores
 from grader.results.model import Result
@@ -105,15 +104,12 @@ def verify_each(
                     future.set_exception(error)
                     pool.cancel()
 
-    threads = []
-    for _ in range(min(len(verdicts), 1 + usable_cores() // JOBS, _MOST_AT_A_TIME)):
-        # Not an executor's threads, for which Ctrl-C would have to wait.
-        threads.append(threading.Thread(target=check_waiting, daemon=True))
-        threads[-1].start()
+    at_a_time = min(len(verdicts), 1 + usable_cores() // JOBS, _MOST_AT_A_TIME)
+    threads = [in_background(check_waiting) for _ in range(at_a_time)]
     for future in verdicts.values():
         yield future.result()
     for thread in threads:
-        thread.join()
+        thread.result()
 
 
 def _verdict(
@@ -339,6 +335,7 @@ class _SuiteChecks:
                 work,
                 only=(info.misconceptions[name].of,),
                 diagnose=True,
+                regrade=False,
                 needs_more_seeds=misconceptions.passes_public_tests,
             )
         return trials

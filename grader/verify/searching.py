@@ -78,19 +78,25 @@ class File:
 
     def has_words(self, words: str) -> bool:
         """Say whether the text holds these in a row. Give them as `words_of` does."""
-        # The first test is only for speed: most files lack one of the words altogether.
-        return self._vocabulary.issuperset(words.split()) and words in self._words
+        return self._has_each(words) and self._has_in_a_row(words)
 
     def has_most_of(self, pieces: Sequence[str]) -> bool:
         """Say whether it holds most of a text, which is given in pieces as for `has_words`."""
-        possible = sum(map(len, pieces))
-        enough = _MOST_OF_IT * possible
-        for piece in pieces:
-            if not self.has_words(piece):
-                possible -= len(piece)
-                if possible <= enough:
-                    return False
+        enough = _MOST_OF_IT * sum(map(len, pieces))
+        left = sorted(filter(self._has_each, pieces), key=len)
+        possible = sum(map(len, left))
+        while left and possible > enough:
+            longest = left.pop()
+            if not self._has_in_a_row(longest):
+                possible -= len(longest)
         return possible > enough
+
+    def _has_each(self, words: str) -> bool:
+        """This is only for speed: most files lack one of the words altogether."""
+        return self._vocabulary.issuperset(words.split())
+
+    def _has_in_a_row(self, words: str) -> bool:
+        return words in self._words
 
     @cached_property
     def _words(self) -> str:
@@ -149,10 +155,11 @@ class _Jumble(File):
     It may claim words that are in none: it knows only letters and digits.
     """
 
-    def has_words(self, words: str) -> bool:
-        spaced = _spaced(words.encode(errors="replace"))
-        has_each = self._ascii_words.issuperset(spaced.split())
-        return has_each and spaced.replace(b" ", b"") in self._letters
+    def _has_each(self, words: str) -> bool:
+        return self._ascii_words.issuperset(_spaced(words.encode(errors="replace")).split())
+
+    def _has_in_a_row(self, words: str) -> bool:
+        return _spaced(words.encode(errors="replace")).replace(b" ", b"") in self._letters
 
     @cached_property
     def _ascii_words(self) -> set[bytes]:

@@ -4,7 +4,6 @@ import csv
 import signal
 import subprocess
 import sys
-import time
 
 import psutil
 
@@ -138,13 +137,6 @@ def rows(out):
 
 def scores(out):
     return {student: row["score"] for student, row in rows(out).items()}
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
 
 
 def is_alive(process):

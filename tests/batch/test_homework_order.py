@@ -12,7 +12,7 @@ from grader.course.loading import load_assignment
 from grader.sandbox import CAN_FORK
 from tests.batch import classes
 from tests.batch.classes import COURSE, ODD, RIGHT, SQUARES, make_course, rows
-from tests.commands import grade, write_files
+from tests.commands import grade, wait_until, write_files
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def test_a_job_runs_one_part_at_a_time_and_scores_as_grade_does(course, tmp_path
                     most_suites = max(most_suites, len(forks) if CAN_FORK else 1)
             return run.poll() is not None
 
-        classes.wait_until(has_ended)
+        wait_until(has_ended)
         assert run.returncode == 0, run.stderr.read()
     assert most_suites == 1
     found = {

@@ -16,7 +16,7 @@ from grader.course.digests import suite_digest
 from grader.course.loading import load_assignment
 from tests.batch import classes
 from tests.batch.classes import ODD, RIGHT, SLOW, SQUARES, batch, make_course, rows, scores
-from tests.commands import write_files
+from tests.commands import wait_until, write_files
 
 pytestmark = pytest.mark.slow
 
@@ -71,14 +71,14 @@ def test_a_stopped_run_leaves_no_worker_and_goes_on(tmp_path, own_grader, stop):
     names = [f"s{index}" for index in range(20)]  # enough to outlast our look on a busy machine
     write_files(make_course(tmp_path) / "class", {f"{name}/sums.py": SLOW for name in names})
     with classes.start_batch(tmp_path, "--jobs", "2", cwd=own_grader) as run:
-        classes.wait_until(lambda: any(tmp_path.glob(f"out/{store.STORE}/results/*.json")))
+        wait_until(lambda: any(tmp_path.glob(f"out/{store.STORE}/results/*.json")))
         workers = psutil.Process(run.pid).children(recursive=True)
         # A terminal sends Ctrl-C to the whole group.
         (os.killpg if stop == signal.SIGINT else os.kill)(run.pid, stop)
         assert b"Traceback" not in run.communicate(timeout=60)[1]
     assert run.returncode == (130 if stop == signal.SIGINT else -stop)
     assert workers and not (tmp_path / "out/grades.csv").exists()
-    classes.wait_until(lambda: not any(map(classes.is_alive, workers)))
+    wait_until(lambda: not any(map(classes.is_alive, workers)))
     assert re.search(r"Graded 1?\d anew", batch(tmp_path, "--jobs", 1, cwd=own_grader))
     assert scores(tmp_path / "out") == dict.fromkeys(names, "10")
 

@@ -14,7 +14,8 @@ from grader.grading.pool import SuitePool, SuiteTask
 from grader.grading.seats import Seat
 from grader.grading.suite import Suite
 from grader.sandbox import CAN_FORK
-from tests.batch.classes import is_alive, wait_until
+from tests.batch.classes import is_alive
+from tests.commands import wait_until
 from tests.grading.toy import toy_course
 
 pytestmark = pytest.mark.skipif(not CAN_FORK, reason="without forks, each suite has a new process")

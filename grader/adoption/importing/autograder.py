@@ -23,7 +23,7 @@ from grader.errors import InputError
 from grader.files.folders import is_clutter, read_folder
 from grader.files.text import decode
 from grader.results.visibility import ORDER
-from grader.source import ParsedFile, defined_names, imported_names, strings_in
+from grader.source import ParsedFile, defined_names, imported_names, name_called, strings_in
 
 _SCRIPTS = ("run_autograder", "setup.sh", "requirements.txt")
 _MOST_BYTES = 1 << 30
@@ -190,7 +190,7 @@ def _unwrapped(files: dict[str, bytes]) -> dict[str, bytes]:
 def _calls(source: ParsedFile, function: str) -> list[ast.Call]:
     calls = []
     for node in ast.walk(source.tree):
-        if isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] == function:
+        if isinstance(node, ast.Call) and name_called(node) == function:
             calls.append(node)
     return calls
 

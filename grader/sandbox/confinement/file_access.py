@@ -171,7 +171,7 @@ def enter_landlock(shared_rules: int, visible: VisiblePaths, own_folders: Sequen
     # makes a new one each time that it has forgotten a file.
     os.open(_OWN_MAPS, os.O_PATH)
     own_rules = _ruleset(visible, [*visible.shown, _OWN_MAPS], own_folders)
-    for ruleset in (shared_rules, own_rules):
+    for ruleset in (own_rules, shared_rules):  # the long one last, or it is copied twice
         call("syscall", _RESTRICT_SELF, ruleset, 0)
         os.close(ruleset)  # or student code could add to the rules of later workers
 
