@@ -5,8 +5,9 @@ Without a `shape` these return a plain Python value, and with one an array.
 
 import contextlib
 import functools
+import itertools
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,6 +19,24 @@ Shape = int | tuple[int, ...] | None
 _SOMETIMES = 0.25
 _WIDE = 200
 _TRIES = 30
+
+
+class Coarse(RandomState):
+    """Given this as `rng`, the functions here choose among few and round values.
+
+    So two arguments often have one in common, which is where `<` and `<=` differ.
+    """
+
+
+class Negative(RandomState):
+    """Given this, all numbers that may be negative are, which shows a maximum that starts at 0."""
+
+
+def by_turns(rng: RandomState) -> Iterator[RandomState]:
+    """Yield the `rng` for each of any number of cases: mostly the plain one."""
+    coarse = Coarse(rng.randint(2**31))
+    negative = Negative(rng.randint(2**31))
+    return itertools.cycle([rng, rng, coarse, rng, negative, rng, coarse])
 
 
 def again_if_dropped(make_case: Callable[..., Item]) -> Callable[..., Item]:
@@ -47,6 +66,11 @@ def integers(
 ) -> Any:
     """Return whole numbers from `low` to `high`. A lone one often has a factor in `near`."""
     high = max(low, high)
+    if isinstance(rng, Negative) and low < -1:
+        high = min(high, -1)
+    if isinstance(rng, Coarse):
+        low = max(low, min(-2, high - 4))
+        high = min(high, low + 4)
     if shape is None:
         if near and rng.rand() < 2 * _SOMETIMES:
             step = one_of(rng, near)
@@ -70,9 +94,13 @@ def reals(
     rng: RandomState, low: float, high: float, shape: Shape = None, *, ends: bool = False
 ) -> Any:
     """Return numbers between `low` and `high`. With `ends`, some are just one of those."""
+    if isinstance(rng, Negative) and low < 0 and not ends:
+        high = min(high, 0)
     digits = 2 - int(np.floor(np.log10((high - low) / 2)))
     step = 10.0**-digits
     values = np.round(rng.uniform(low + step, high - step, shape), digits)
+    if isinstance(rng, Coarse):
+        values = rng.choice(_round_numbers(low, high), shape)
     values = np.where(values, values, step)  # 0 has no sign, and right answers may give it either
     if ends:
         values = np.where(rng.random_sample(shape) < _SOMETIMES / 2, low, values)
@@ -88,6 +116,13 @@ def reals(
     return np.where(steps, steps, 1) * grain
 
 
+def _round_numbers(low: float, high: float) -> list[float]:
+    """Return the few that are nearest to 0. Their sums are exact."""
+    grain = min(2 ** np.floor(np.log2((high - low) / 4)), 1)
+    first = int(max(low // grain + 1, min(-2, high // grain - 4)))
+    return [step * grain for step in range(first, first + 5) if step and step * grain < high]
+
+
 def probabilities(
     rng: RandomState, shape: Shape, axis: int | None = None, *, zeros: bool = False
 ) -> Any:
@@ -95,6 +130,9 @@ def probabilities(
     weights = _with_repeats(rng, np.asarray(rng.uniform(0.2, 1, shape)) ** 2)
     if zeros:
         sparse = _with_zeros(rng, weights)
+        if isinstance(rng, Coarse):
+            is_largest = weights == weights.max(axis, keepdims=True)
+            sparse = weights * (is_largest | (rng.random_sample(shape) < _SOMETIMES))
         if sparse.sum(axis).all():
             weights = sparse
     return weights / weights.sum(axis, keepdims=True)
@@ -163,6 +201,8 @@ def some_of(
     if distinct:
         return [choices[index] for index in order[:count]]
     few = order[: rng.randint(2, count + 4)]  # so that some repeat
+    if isinstance(rng, Coarse):
+        few = order[:2]
     return [choices[index] for index in rng.choice(few, count)]
 
 

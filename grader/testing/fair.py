@@ -20,8 +20,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from grader.testing.comparison import difference
+from grader.testing.draw import by_turns
 from grader.testing.numbers import Tolerance
-from grader.testing.other_ways import NUDGES, ROUNDING, SEVERAL, TIES, ZERO, nudged, switched_copy
+from grader.testing.other_ways import (
+    NUDGES,
+    ROUNDING,
+    SEVERAL,
+    TIES,
+    ZERO,
+    TooManyWays,
+    nudged,
+    switched_copy,
+)
 
 Case = tuple[Any, ...]
 Function = Callable[..., Any]
@@ -66,7 +76,7 @@ def fair_cases(
     rng: np.random.RandomState,
     sizes: tuple[int, int],
     *,
-    count: int = 10,
+    count: int = 15,
     edge: str = "",
     allow: Collection[str] = (),
 ) -> Iterator[Case]:
@@ -95,12 +105,12 @@ def _draw(request: _Request, rng: np.random.RandomState) -> Iterator[Case]:
     reference, make_case, sizes, count, edge, allow = request
     seen = set()
     answers: Counter[str] = Counter()
-    for attempt in range(_MOST_TRIES):
+    for attempt, source in zip(range(_MOST_TRIES), by_turns(rng), strict=False):
         is_choosy = attempt < _TRIES_FOR_VARIETY * count
         if answers.total() == count or (not is_choosy and answers.total() >= count / 3):
             return
         try:
-            case = make_case(rng, *sizes)
+            case = make_case(source, *sizes)
         except ValueError:  # there is nothing to choose from
             continue
         text = repr(case)
@@ -198,6 +208,8 @@ def edges_of(function: Function, case: Case, outcome: Outcome) -> set[str]:
             edges.add(kind)
     if any(isinstance(leaf, float) and math.isinf(leaf) for leaf in leaves(outcome.answer)):
         edges.add(ZERO)
+    if _has_minus_sign(outcome.answer) and not re.search(r"-\d", repr(case)):
+        edges.add(ROUNDING)  # how to write or pad it is seldom said, and so is no question either
     if _finds_one_of_several(case, outcome.answer):
         edges.add(SEVERAL)
     if dict in map(type, case) and _differs(function, tuple(map(_reordered, case)), outcome):
@@ -216,7 +228,14 @@ def edges_of(function: Function, case: Case, outcome: Outcome) -> set[str]:
 def _is_empty(value: object) -> bool:
     if isinstance(value, np.ndarray):
         return not value.size
+    if isinstance(value, str):
+        return not value.strip()
     return isinstance(value, Collection) and not len(value)
+
+
+def _has_minus_sign(answer: object) -> bool:
+    texts = [leaf for leaf in leaves(answer) if isinstance(leaf, str)]
+    return any(re.search(r"(?<!\w)-\d", text) for text in texts)
 
 
 def _finds_one_of_several(case: Case, answer: object) -> bool:
@@ -253,6 +272,8 @@ def _differs(function: Function, case: Case, outcome: Outcome, any_order: bool =
         other = outcome_of(function, case)
     except NoAnswer:
         return False  # then that way is no right one
+    except TooManyWays:
+        return True
     if outcome.answer is None:
         return bool(difference(other, outcome, _JUMP))
     if any_order:

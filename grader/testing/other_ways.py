@@ -17,7 +17,7 @@ import linecache
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,9 +34,14 @@ _FIND_A_PLACE = {"argmax", "argmin", "nanargmax", "nanargmin"}
 _SOLVERS = {"solve", "inv", "pinv", "lstsq"}
 _LOGARITHMS = {"log", "log2", "log10"}
 _ORDERS = ("0", "1", "2", "-1")  # for `_places`
+_MOST_TIED = 3  # items with one float, for those orders to show every choice among them
 _GUARDS = [float(f"1e-{digits}") for digits in range(6, 17)]  # as in `total = a + b + 1e-10`
 _HAIR = 1e-9
 NUDGES = (1e-10, -1e-10)
+
+
+class TooManyWays(BaseException):
+    """They cannot all be tried, so one of them may well give another answer."""
 
 
 class SwitchedCopy:
@@ -312,20 +317,22 @@ def _last_best(name: str, values: Any, *arguments: Any, **options: Any) -> Any:
     return length - 1 - getattr(np, name)(np.flip(values, axis), *arguments, **options)
 
 
-def _places(order: int, keys: list[Any]) -> list[int]:
+def _places(order: int, keys: list[Any], items: Sequence[Any]) -> list[int]:
     """Among equal keys, start with the one of that number, or for -1 go backwards."""
     groups = defaultdict(list)
     for place, key in enumerate(keys):
         groups[key if isinstance(key, int | float) else repr(key)].append(place)
     places = []
-    for group in groups.values():
+    for key, group in groups.items():
+        if isinstance(key, float) and len({repr(items[place]) for place in group}) > _MOST_TIED:
+            raise TooManyWays
         places += group[::-1] if order < 0 else group[order:] + group[:order]
     return places
 
 
 def _argsort(order: int, values: Any, axis: int = -1) -> Any:
     def of_one_row(row: Any) -> Any:
-        places = np.array(_places(order, row.tolist()), int)
+        places = np.array(_places(order, row.tolist(), range(len(row))), int)
         return places[np.argsort(row[places], kind="stable")]
 
     return np.apply_along_axis(of_one_row, axis, values)
@@ -350,7 +357,7 @@ def _loosely(order: int, choose: Any, *arguments: Any, key: Any = None, **option
         return value[0] if isinstance(value, tuple) else value
 
     given = list(arguments[-1])
-    items = [given[place] for place in _places(order, list(map(first_part, given)))]
+    items = [given[place] for place in _places(order, list(map(first_part, given)), given)]
     return choose(*arguments[:-1], items, key=first_part, **options)
 
 

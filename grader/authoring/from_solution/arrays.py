@@ -205,7 +205,7 @@ def array_code(drawing: Drawing, part: Parameter, sizes: list[Size], length: str
             drawing.at_least_two.update(sizes if axis is None else [sizes[axis]])
             has_zeros = 0 in leaves(values) or evidence.wording.says(
                 r"(exactly|be|probability|hold|contain) (0|zeros?)\b|zero[- ](prob|entr)"
-                r"|zeros (are|can|may)"
+                r"|zeros (are|can|may)|\b0 ?\*? ?log"
             )
             has_zeros = has_zeros and not about.says("positive|above 0|strictly")
             along = "" if axis is None else f", axis={axis}"
@@ -231,7 +231,7 @@ def array_code(drawing: Drawing, part: Parameter, sizes: list[Size], length: str
     code = numbers_code(drawing, part, shape)
     if len(sizes) > 1:
         return code
-    if are_distinct(values) and evidence.may_have_to_be(part, DISTINCT):
+    if must_be_distinct(drawing, part, DISTINCT):
         code = re.sub(r"^(draw.*)", r"rng.permutation(np.unique(\1))", code)
     if is_sorted(drawing, part, reverse=False):
         return f"np.sort({code})"
@@ -251,6 +251,14 @@ def _each_class(drawing: Drawing, part: Parameter) -> str:
     return ", each=low > 0"
 
 
+def must_be_distinct(drawing: Drawing, part: Parameter, words: str) -> bool:
+    """Where the solution leaves out the repeats itself, "distinct" is said of the answer."""
+    evidence = drawing.evidence
+    if part.name not in evidence.unclear and evidence.applies("set|unique|fromkeys", part):
+        return False
+    return are_distinct(part.values) and evidence.may_have_to_be(part, words)
+
+
 def is_sorted(drawing: Drawing, part: Parameter, reverse: bool) -> bool:
     """Say whether the examples are sorted, and not by chance."""
     evidence = drawing.evidence
@@ -261,12 +269,18 @@ def is_sorted(drawing: Drawing, part: Parameter, reverse: bool) -> bool:
         return False
     if evidence.uses("bisect.*|searchsorted|interp|digitize") and not evidence.uses("sort.*"):
         return True
+    for callee in evidence.code[1:]:  # it may be handed on to a function that needs it so
+        if re.search(_SORTED, ast.get_docstring(callee) or "") and not evidence.applies(
+            "sorted|sort", part
+        ):
+            return True
     is_sorted_here = evidence.uses("sort|sorted|argsort|unique")
     is_said = evidence.own.says(
         rf"(two|a|the|is|are) sorted|\b(already|each|both|{part.name}( is| are)?|given"
         rf"|comes?|must be)(,| is| are)? (in )?({_SORTED})"
     )
-    if is_sorted_here and part.name not in evidence.unclear:
+    is_sorted_here = is_sorted_here and part.name not in evidence.unclear
+    if is_sorted_here or evidence.applies("sorted|sort", part):
         return is_said and not evidence.own.says("not (be |necessarily )?sorted|unsorted")
     return evidence.may_have_to_be(part, _SORTED)
 

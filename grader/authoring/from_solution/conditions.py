@@ -65,11 +65,15 @@ def read_promises(evidence: Evidence) -> Reading:
 def _usual(promise: Promise, evidence: Evidence) -> list[str]:
     subjects = [view for each in promise.touches(evidence) for view in _views(each)]
     every = [view for each in evidence.parameters for view in _views(each)]
-    tried = [code.format(view) for code in phrases.USUAL_OF_ONE for view in subjects]
+    tried = [(forms, [view]) for forms in phrases.USUAL_OF_ONE for view in subjects]
     for pair in itertools.permutations(every, 2):
         if {*pair} & {*subjects}:
-            tried += [code.format(*pair) for code in phrases.USUAL_OF_TWO]
-    return [code for code in tried if always_holds(code, evidence)]
+            tried += [(forms, list(pair)) for forms in phrases.USUAL_OF_TWO]
+    found = []
+    for forms, views in tried:
+        codes = [form.format(*views) for form in forms]
+        found += [code for code in codes if always_holds(code, evidence)][:1]
+    return found
 
 
 def holds(code: str, case: Case, evidence: Evidence) -> bool:

@@ -12,6 +12,7 @@ from grader.authoring.from_solution.arrays import (
     array_code,
     as_list,
     is_sorted,
+    must_be_distinct,
     numbers_code,
 )
 from grader.authoring.from_solution.drawing import (
@@ -69,9 +70,7 @@ def _list(drawing: Drawing, part: Parameter, length: str) -> str:
     items = replace(part, values=items_of(lists.values), annotation=_inner(part.annotation))
     sizes = drawing.sizes.of(part.name) if part in evidence.parameters else []
     holder = drawing.holder_of(lists.values) if sizes else None
-    is_distinct = part.all_are(set) or (
-        are_distinct(lists.values) and evidence.may_have_to_be(part, DISTINCT + "|names")
-    )
+    is_distinct = part.all_are(set) or must_be_distinct(drawing, lists, DISTINCT + "|names")
     if are_distinct(lists.values) and max(map(len, lists.values)) >= NO_CHANCE:
         is_distinct = True
     distinct = ", distinct=True" * is_distinct

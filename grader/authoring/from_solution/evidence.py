@@ -15,7 +15,7 @@ from unittest import mock
 import numpy as np
 
 from grader.authoring.from_solution.wording import Wording
-from grader.source import FunctionNode, functions_in, reachable
+from grader.source import FunctionNode, functions_in, name_called, reachable
 from grader.testing.fair import Case, leaves
 
 _MOST_CELLS = 500
@@ -115,6 +115,15 @@ class Evidence:
         for node in self.nodes:
             if re.fullmatch(pattern, getattr(node, "id", getattr(node, "attr", ""))):
                 return True
+        return False
+
+    def applies(self, pattern: str, parameter: Parameter) -> bool:
+        """Say whether the function gives the parameter itself to a function that matches."""
+        for node in ast.walk(self.code[0]):
+            match node:
+                case ast.Call(_, [ast.Name(parameter.name), *_]):
+                    if re.fullmatch(pattern, name_called(node)):
+                        return True
         return False
 
     def may_have_to_be(self, parameter: Parameter, words: str) -> bool:

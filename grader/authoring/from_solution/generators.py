@@ -9,7 +9,10 @@ import itertools
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
+import numpy as np
+
 from grader.authoring.from_solution.arrays import (
+    MAY_LACK,
     number_code,
     table_code,
 )
@@ -17,9 +20,16 @@ from grader.authoring.from_solution.conditions import always_holds
 from grader.authoring.from_solution.containers import value_code
 from grader.authoring.from_solution.drawing import (
     Drawing,
+    are_distinct,
     as_shown,
 )
-from grader.authoring.from_solution.evidence import CannotDraft, Parameter, is_table, variable
+from grader.authoring.from_solution.evidence import (
+    CannotDraft,
+    Evidence,
+    Parameter,
+    is_table,
+    variable,
+)
 from grader.authoring.from_solution.numbers import span_of
 from grader.authoring.from_solution.sizes import Axis, whole_numbers
 from grader.authoring.from_solution.texts import text_code
@@ -168,6 +178,8 @@ def own_conditions(drawing: Drawing) -> list[str]:
         is_as_long = is_free and sizes == drawing.sizes.of(other.name)[:1]
         if is_as_long and _may_change_length(drawing, first):
             proposed.append("len({}) == len({})".format(*sorted([first, second])))
+        if _are_classes(one, other, evidence):
+            proposed.append("set({}) == set({})".format(*sorted([first, second])))
     least = evidence.own.least_size()
     for parameter in evidence.parameters:
         if least > 1 and _may_change_length(drawing, variable(parameter.name)):
@@ -178,6 +190,16 @@ def own_conditions(drawing: Drawing) -> list[str]:
         if parameter.is_a_number and span_of(parameter, evidence, is_lone=True).low >= 0:
             proposed.append(f"{variable(parameter.name)} >= 0")
     return [code for code in proposed if always_holds(code, evidence)]
+
+
+def _are_classes(one: Parameter, other: Parameter, evidence: Evidence) -> bool:
+    """If the solution lists the classes itself, it is open which count where only one has them."""
+    have_repeats = all(
+        each.all_are(list, tuple, np.ndarray) and not are_distinct(each.values)
+        for each in (one, other)
+    )
+    lists_them = evidence.uses("set|unique|union1d") and not evidence.own.says(MAY_LACK)
+    return have_repeats and lists_them
 
 
 def _may_change_length(drawing: Drawing, name: str) -> bool:

@@ -21,6 +21,7 @@ from grader.authoring.from_solution.generators import (
 from grader.authoring.from_solution.promises import Promise
 from grader.authoring.from_solution.sizes import Size, Sizes, Works, work_out_sizes
 from grader.source import reachable
+from grader.testing.draw import by_turns
 from grader.testing.fair import Case, NoAnswer, leaves, outcome_of
 
 SMALL = (1, 4)
@@ -102,11 +103,11 @@ def _kept(doubts: list[Promise], free: Drawing, evidence: Evidence) -> dict[str,
 
 def _sample(source: str, evidence: Evidence) -> list[Case]:
     make_case = compiled(source, evidence.name)
-    rng = np.random.RandomState(0)
     cases = []
-    for sizes in [SMALL, LARGE, WITH_EMPTY] * _DRAWS:
-        with contextlib.suppress(ValueError):
-            cases.append(make_case(rng, *sizes))
+    for rng in itertools.islice(by_turns(np.random.RandomState(0)), _DRAWS):
+        for sizes in (SMALL, LARGE, WITH_EMPTY):
+            with contextlib.suppress(ValueError):
+                cases.append(make_case(rng, *sizes))
     return cases
 
 

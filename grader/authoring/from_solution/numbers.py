@@ -15,7 +15,7 @@ LABELS = (
 )
 # Nothing in these names keeps a number from being negative.
 _ANY_NUMBER = (
-    r"xs?|ys|[abuvw]|values?|numbers|nums|data|lst|list|seq|sequence|items|arr|array|matrix|mat"
+    r"xs?|ys|[abuvw]|values?|numbers|nums|data|lst|list|tup|seq|sequence|items|arr|array|matrix|mat"
     r"|points?|logits|log|features|means?|mu|vec|vector|samples|target|query|centroids|centers"
     r"|coeffs|coefficients|z|theta|left|right|first|second|signal|series"
     r"|payoffs?|utility|utilities|rewards?"
@@ -71,11 +71,13 @@ def _around(
     reach = max(abs(least), abs(most), *_limits_in_code(part, evidence))
     high = min(10 ** math.ceil(math.log10(reach or 1)), max(10, math.ceil(3 * reach)))
     is_free = part.is_called(_ANY_NUMBER) and not (evidence.own + about).says(_NO_NEGATIVES)
+    has_a_sign = evidence.applies("f?abs|sign", part) and not about.says(_NO_NEGATIVES)
     if is_whole and is_lone and part.is_called("n") and evidence.uses("random|default_rng"):
         return Span(min(max(least, 2), 10), max(high, 50), True)  # enough for chance to show
     if is_whole and is_lone:
         is_free = is_free and len(evidence.parameters) > 1 and not part.is_called(_NOT_SIGNED)
-    is_signed = least < 0 or is_free or (about.says(_NEGATIVES) and not about.says("raise"))
+    is_signed = least < 0 or is_free or has_a_sign
+    is_signed = is_signed or (about.says(_NEGATIVES) and not about.says("raise"))
     if about.says(rf"\b{part.name} (is|may be|can be) any (integer|real|number)"):
         is_signed = True
         high = max(high, 60)

@@ -15,7 +15,9 @@ OF_ONE = {
     rf"(?:{_NOT})(?:all[- ](?:be )?{_ZERO}|0 vector)(?: rows? or columns?)": [
         "np.all(np.any({0}, 0)) and np.all(np.any({0}, 1))"
     ],
-    rf"(?:{_NOT})(?:all[- ](?:be )?{_ZERO}|0 vector)|positive (?:sum|total)": ["np.any({0})"],
+    rf"(?:{_NOT})(?:all[- ](?:be )?{_ZERO}|0 vector)|positive (?:sum|total)": [
+        "np.any(np.abs({0}))"
+    ],
     rf"(?:{_NOT}){_ZERO}(?: \w+ \w+)? diagonal": ["np.all(np.diag({0}))"],
     rf"(?:{_NOT}){_ZERO}": ["np.all({0})", "np.any({0})"],
     rf"(?:{_NOT})negative|natural": ["np.all(np.greater_equal({0}, 0))"],
@@ -121,28 +123,25 @@ OF_A_NUMBER = {
     ],
     r"(?:multiples? of|divisible by) (\d+)": ["np.all(np.remainder({0}, {1}) == 0)"],
 }
-# What instructors most often ask for, in whatever words.
+# What instructors most often ask for, in whatever words. In each line, one implies the next.
 USUAL_OF_ONE = [
-    "np.all(np.greater({0}, 0))",
-    "np.all(np.greater_equal({0}, 0))",
-    "np.all(np.less_equal({0}, 1))",
-    "np.all({0})",
-    "np.any({0})",
-    "len({0}) > 0",
-    "len(set({0})) == len({0})",
-    "len(set({0})) > 1",
-    "np.all(np.any({0}, 0)) and np.all(np.any({0}, 1))",
-    "np.shape({0}) == (len({0}), len({0}))",
-    "len({0}) == len({0}[0]) and np.linalg.cond({0}) < 100",
+    ["np.all(np.greater({0}, 0))", "np.all(np.abs({0}))", "np.any(np.abs({0}))"],
+    ["np.all(np.greater({0}, 0))", "np.all(np.greater_equal({0}, 0))"],
+    ["np.all(np.less_equal({0}, 1))"],
+    ["len(set({0})) > 1", "len({0}) > 0"],
+    ["len(set({0})) == len({0})"],
+    ["np.all(np.any(np.abs({0}), 0)) and np.all(np.any({0}, 1))"],
+    [
+        "len({0}) == len({0}[0]) and np.linalg.cond({0}) < 100",
+        "np.shape({0}) == (len({0}), len({0}))",
+    ],
 ]
 USUAL_OF_TWO = [
-    "len({0}) == len({1})",
-    "set({0}) <= set({1})",
-    "{0} in {1}",
-    "min({1}) <= {0} <= max({1})",
-    "0 <= {0} <= len({1})",
-    "float({0}) < float({1})",
-    "float({0}) <= float({1})",
+    ["len({0}) == len({1})"],
+    ["set({0}) <= set({1})"],
+    ["{0} in {1}", "min({1}) <= float({0}) <= max({1})"],
+    ["0 <= {0} <= len({1})"],
+    ["float({0}) < float({1})", "float({0}) <= float({1})"],
 ]
 UP_TO = (
     rf"at (?:least|most)|(?:{_NOT})(?:\w+ than|exceeds?|\w+ (?:before|after) it \w+)|between|up to"

@@ -1,6 +1,7 @@
 """Decide which tests one function gets. This runs the solution, and so runs in a helper process."""
 
 import ast
+import itertools
 import sys
 import time
 from collections import Counter
@@ -30,6 +31,7 @@ from grader.course.python_files import parse_file
 from grader.errors import InputError
 from grader.feedback.formatting import format_value
 from grader.testing.comparison import changed_argument
+from grader.testing.draw import by_turns
 from grader.testing.fair import EMPTY, Case, NoAnswer, Outcome, edges_of, leaves, outcome_of
 from grader.testing.other_ways import ROUNDING, SEVERAL, THRESHOLDS, TIES, ZERO
 from grader.text import one_line, shortened
@@ -178,9 +180,8 @@ def _examples_tried(evidence: Evidence) -> list[_Drawn]:
 def _draw(
     evidence: Evidence, make_case: MakeCase, sizes: tuple[int, int], failures: Counter[str]
 ) -> list[_Drawn]:
-    rng = np.random.RandomState(0)
     drawn = []
-    for _ in range(_DRAWS):
+    for rng in itertools.islice(by_turns(np.random.RandomState(0)), _DRAWS):
         try:
             case = make_case(rng, *sizes)
             outcome = outcome_of(evidence.function, case)

@@ -49,7 +49,11 @@ def text_code(drawing: Drawing, parameter: Parameter, length: str) -> str:
     elif all(len(value) == 1 for value in values):
         return f"draw.one_of(rng, {_alphabet(drawing, text)})"
     else:
-        code = f'"".join(draw.some_of(rng, {_alphabet(drawing, text)}, {length}))'
+        pieces = _alphabet(drawing, text)
+        sought = sorted(c for c in evidence.constants if isinstance(c, str) and c[1:] and c in text)
+        if sought:  # such as "stop", which letters would never spell by chance
+            pieces = f"[*{literal(sought)} * 4, *{pieces}]"
+        code = f'"".join(draw.some_of(rng, {pieces}, {length}))'
     if "palindrom" in evidence.name:
         name = variable(parameter.name)
         drawing.lines.append(f"{name} = {code}")

@@ -99,7 +99,7 @@ class Wording:
 
     def about(self, name: str) -> "Wording":
         """Return the sentences that name a parameter."""
-        pattern = re.compile(rf"\b{name}\b")
+        pattern = re.compile(rf"\b{name}\b|^{name.capitalize()}(?<=\w\w)\b")
         return Wording(tuple(filter(pattern.search, self.sentences)))
 
     def says(self, pattern: str) -> bool:
