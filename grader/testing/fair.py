@@ -23,6 +23,7 @@ from grader.testing.comparison import difference
 from grader.testing.draw import by_turns
 from grader.testing.numbers import Tolerance
 from grader.testing.other_ways import (
+    NOTHING,
     NUDGES,
     ROUNDING,
     SEVERAL,
@@ -147,10 +148,15 @@ def outcome_of(function: Function, case: Case) -> Outcome:
     for leaf in leaves(answer):
         if isinstance(leaf, float) and math.isnan(leaf):
             raise NoAnswer("gives NaN")
-    for part in answer if isinstance(answer, tuple) else [answer]:
-        if isinstance(part, np.ndarray) and part.ndim > 1 and not part.size:
-            raise NoAnswer("gives an empty table")  # whose shape a list cannot have
+    if _has_empty_table(answer):
+        raise NoAnswer("gives an empty table")  # whose shape a list cannot have
     return Outcome(answer, arguments)
+
+
+def _has_empty_table(answer: object) -> bool:
+    if isinstance(answer, tuple):
+        return any(map(_has_empty_table, answer))
+    return isinstance(answer, np.ndarray) and answer.ndim > 1 and not answer.size
 
 
 def _within_limit(function: Function, arguments: Case) -> Any:
@@ -191,7 +197,7 @@ def leaves(value: Any) -> list[Any]:
 
 def edges_of(function: Function, case: Case, outcome: Outcome) -> set[str]:
     """Return the reasons why a right solution might answer this case otherwise."""
-    if any(map(_is_empty, case)):
+    if any(_is_empty(each.strip() if isinstance(each, str) else each) for each in case):
         return {EMPTY}
     function = inspect.unwrap(function)
     other = switched_copy(function)
@@ -208,6 +214,10 @@ def edges_of(function: Function, case: Case, outcome: Outcome) -> set[str]:
             edges.add(kind)
     if any(isinstance(leaf, float) and math.isinf(leaf) for leaf in leaves(outcome.answer)):
         edges.add(ZERO)
+    if _has_empty_part(outcome.answer) or repr(outcome) == repr(Outcome(None, case)):
+        edges.add(NOTHING)
+    if ZERO in edges:
+        edges.discard(NOTHING)  # one question is enough
     if _has_minus_sign(outcome.answer) and not re.search(r"-\d", repr(case)):
         edges.add(ROUNDING)  # how to write or pad it is seldom said, and so is no question either
     if _finds_one_of_several(case, outcome.answer):
@@ -228,9 +238,13 @@ def edges_of(function: Function, case: Case, outcome: Outcome) -> set[str]:
 def _is_empty(value: object) -> bool:
     if isinstance(value, np.ndarray):
         return not value.size
-    if isinstance(value, str):
-        return not value.strip()
     return isinstance(value, Collection) and not len(value)
+
+
+def _has_empty_part(value: object) -> bool:
+    parts = list(value.values()) if isinstance(value, dict) else value
+    has_parts = isinstance(parts, list | tuple) and any(map(_has_empty_part, parts))
+    return has_parts or _is_empty(value)
 
 
 def _has_minus_sign(answer: object) -> bool:

@@ -6,7 +6,8 @@ A copy of the solution gets a switch at each such place. `scores.argmax()` becom
 
 If the answer changes with switch 3, the input has a tie. Switches 0 and 1 move every result of
 arithmetic by a hair, as another order of sums would. The copy also notes each divisor that is 0,
-even where a guard keeps the division from being made.
+even where a guard keeps the division from being made, each fallback such as `return -1`, and each
+slice that reaches beyond the end.
 """
 
 import __future__
@@ -27,6 +28,8 @@ THRESHOLDS = "thresholds"
 ROUNDING = "rounding"
 SEVERAL = "several answers"
 ZERO = "0/0"
+NOTHING = "nothing found"
+TOO_FEW = "too few items"
 
 _OTHER_SIGN = {ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: ast.Gt}
 _TAKE_THE_FIRST = {"max", "min", "sorted", "nlargest", "nsmallest"}
@@ -60,6 +63,9 @@ class SwitchedCopy:
             "_by_key": self._by_key,
             "_matrix": self._matrix,
             "_result": self._result,
+            "_fallback": self._fallback,
+            "_or_default": self._or_default,
+            "_sliced": self._sliced,
             "_backwards": _backwards,
             "_loosely": _loosely,
             "_sort_loosely": _sort_loosely,
@@ -101,6 +107,18 @@ class SwitchedCopy:
                 self.seen.add(ROUNDING)
         return value
 
+    def _fallback(self, value: Any) -> Any:
+        self.seen.add(NOTHING)
+        return value
+
+    def _or_default(self, items: Any) -> Any:
+        return list(items) or self._fallback([])
+
+    def _sliced(self, items: Any, start: Any, stop: Any, step: Any) -> Any:
+        if (stop or 0) > len(items) or (start or 0) < -len(items):
+            self.seen.add(TOO_FEW)
+        return items[start:stop:step]
+
     def _matrix(self, value: Any) -> Any:
         """Equations that are nearly singular have many solutions."""
         rows, columns = np.shape(value)[-2:]
@@ -119,6 +137,7 @@ class _Switches(ast.NodeTransformer):
     def __init__(self) -> None:
         self.kinds = [ROUNDING, ROUNDING]  # of each switch
         self._divisors: set[str] = set()
+        self._compared: set[ast.AST] = set()
         self._kind_of: dict[ast.AST, str] = {}  # for comparisons that are no thresholds
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
@@ -129,6 +148,10 @@ class _Switches(ast.NodeTransformer):
                 self._kind_of |= dict.fromkeys(ast.walk(part.test), "")
             if isinstance(part, ast.If):
                 self._kind_of |= dict.fromkeys(_best_so_far(part), TIES)
+            if isinstance(part, ast.Compare):  # as in `text[i : i + 4] == "stop"`
+                self._compared.update([part.left, *part.comparators])
+        for each in _fallbacks_in(node):
+            each.value = ast.Call(_parsed("_fallback"), [each.value or ast.Constant(None)], [])
         return self.generic_visit(node)
 
     def visit_For(self, node: ast.For) -> ast.AST:
@@ -154,6 +177,12 @@ class _Switches(ast.NodeTransformer):
         assert isinstance(result, ast.expr)
         if isinstance(node, ast.BinOp):
             result = ast.Call(_parsed("_result"), [result], [])
+        match node:
+            case ast.Subscript(items, ast.Slice() as cut, ast.Load()) if node not in self._compared:
+                bounds = [each or ast.Constant(None) for each in (cut.lower, cut.upper, cut.step)]
+                result = ast.Call(_parsed("_sliced"), [items, *bounds], [])
+            case ast.Call(_, [items], options) if "default" in [each.arg for each in options]:
+                node.args = [ast.Call(_parsed("_or_default"), [items], [])]
         for kind, code in ways:
             result = self._with_switch(result, kind, code)
         if items_and_keys:
@@ -228,6 +257,23 @@ def _best_so_far(node: ast.If) -> Iterator[ast.Compare]:
             names = [name for name in ast.walk(part) if isinstance(name, ast.Name)]
             if changed.intersection(map(ast.unparse, [part.left, *part.comparators, *names])):
                 yield part
+
+
+def _fallbacks_in(function: ast.FunctionDef) -> list[ast.Return]:
+    """Return each `return -1` or the like beside an answer that is worked out.
+
+    In a recursion these are the base cases, which every call reaches.
+    """
+    nodes = list(ast.walk(function))
+    returns = [node for node in nodes if isinstance(node, ast.Return)]
+    fixed = [node for node in returns if not node.value or not _names_in(node.value)]
+    if len(fixed) == len(returns) or function.name in _names_in(function):
+        return []
+    return [node for node in fixed if ast.unparse(node) not in ("return True", "return False")]
+
+
+def _names_in(tree: ast.AST) -> set[str]:
+    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
 
 
 def _returns_a_match(node: ast.AST) -> bool:

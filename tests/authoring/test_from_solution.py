@@ -506,3 +506,125 @@ def test_one_answer_for_every_input_earns_little(tmp_path):
     course, _ = drafted(tmp_path, SEARCH)
     with Suite(load_assignment(course, "decide")) as suite:
         assert score(suite, SEARCH, "return place if", "return -1 if") == 0
+
+
+FALLBACKS = '''
+def first_gap(seats: list[int]) -> int:
+    """Return the place of the first 0.
+
+    >>> first_gap([1, 0, 1])
+    1
+    """
+    for place, seat in enumerate(seats):
+        if not seat:
+            return place
+    return -1
+
+
+def podium(times: list[int]) -> list[int]:
+    """Return the three lowest times, in order.
+
+    >>> podium([9, 4, 7, 5])
+    [4, 5, 7]
+    """
+    return sorted(times)[:3]
+
+
+def after_drop(xs: list[int]) -> int:
+    """Return the largest number that follows a negative one.
+
+    >>> after_drop([4, -1, 2, -3, 1])
+    2
+    """
+    return max((b for a, b in zip(xs, xs[1:]) if a < 0), default=0)
+
+
+def losses(xs: list[int]) -> list[int]:
+    """Return the negative numbers. If there are none, return an empty list.
+
+    >>> losses([4, -1, 2, -3])
+    [-1, -3]
+    """
+    return [x for x in xs if x < 0]
+'''
+OTHER_FALLBACKS = """
+def first_gap(seats):
+    return seats.index(0)
+
+def podium(times):
+    first, second, third, *_ = sorted(times)
+    return [first, second, third]
+
+def after_drop(xs):
+    return max(xs[i + 1] for i in range(len(xs) - 1) if xs[i] < 0)
+
+def losses(xs):
+    return list(filter(lambda x: x < 0, xs))
+"""
+
+
+@pytest.mark.slow
+def test_what_the_solution_falls_back_on_is_a_question_unless_the_docstring_says_it(tmp_path):
+    course, run = drafted(tmp_path, FALLBACKS)
+    assert "off_test_first_gap_nothing: What if nothing is found? Your first_gap([1])" in run.stdout
+    assert "off_test_after_drop_nothing" in run.stdout
+    assert "off_test_podium_few: What if there are too few items?" in run.stdout
+    assert "off_test_losses_nothing" not in run.stdout
+    for seed in "abc":
+        with Suite(load_assignment(course, "decide"), seed=seed) as suite:
+            assert score(suite, OTHER_FALLBACKS) == 40
+            assert score(suite, OTHER_FALLBACKS, "< 0, xs))", "< 0, xs)) or None") == 39
+
+
+COINCIDENCES = '''
+def dominates(a: list[float], b: list[float]) -> bool:
+    """Say whether a pays at least as much as b in every state.
+
+    >>> dominates([3.0, 5.0], [1.0, 4.0]), dominates([3.0, 2.0], [1.0, 4.0])
+    (True, False)
+    """
+    return all(x >= y for x, y in zip(a, b))
+
+
+def best_payoff(payoffs: list[float]) -> float:
+    """Return the highest one.
+
+    >>> best_payoff([2.5, 7.0, 1.0])
+    7.0
+    """
+    return max(payoffs)
+
+
+def penalty(gap: float) -> float:
+    """Return twice the size of the gap.
+
+    >>> penalty(1.5)
+    3.0
+    """
+    return 2 * abs(gap)
+
+
+def runner_up(scores: list[int]) -> int:
+    """Return the second highest distinct score.
+
+    >>> runner_up([3, 9, 5])
+    5
+    """
+    return sorted(set(scores))[-2]
+'''
+SLIPS = [
+    ("x >= y", "x > y"),
+    ("max(payoffs)", "max(0, *payoffs)"),
+    ("abs(gap)", "gap"),
+    ("set(", "("),
+]
+
+
+@pytest.mark.slow
+def test_slips_that_need_equal_negative_or_repeated_values_lose_points(tmp_path):
+    course, _ = drafted(tmp_path, COINCIDENCES)
+    for seed in "abc":
+        with Suite(load_assignment(course, "decide"), seed=seed) as suite:
+            assert score(suite, COINCIDENCES) == 40
+            for old, new in SLIPS:
+                assert score(suite, COINCIDENCES, old, new) < 40, new

@@ -92,11 +92,18 @@ def _list(drawing: Drawing, part: Parameter, length: str) -> str:
         nodes = drawing.size(drawing.sizes.limits[part.name])
         pairs = f"[(a, b) for b in range({nodes}) for a in range(b)]"
         code = f"draw.some_of(rng, {pairs}, {length}, distinct=True)"
+    elif items.all_are(list) and _hold_other_kinds(items.values):  # such as [words, their sounds]
+        return drawing.leave_unvaried(lists)
     elif is_record(items) or _has_fields(drawing, items):
         code = _records(drawing, lists, items, length)
     else:
         code = f"[{value_code(drawing, items)} for _ in range({length})]"
     return f"sorted({code})" if is_sorted(drawing, lists, reverse=False) else code
+
+
+def _hold_other_kinds(lists: list[list[Any]]) -> bool:
+    kinds = {frozenset(isinstance(item, str) for item in each) for each in lists}
+    return {frozenset([True]), frozenset([False])} <= kinds
 
 
 def _has_fields(drawing: Drawing, part: Parameter) -> bool:

@@ -194,12 +194,10 @@ def own_conditions(drawing: Drawing) -> list[str]:
 
 def _are_classes(one: Parameter, other: Parameter, evidence: Evidence) -> bool:
     """If the solution lists the classes itself, it is open which count where only one has them."""
-    have_repeats = all(
-        each.all_are(list, tuple, np.ndarray) and not are_distinct(each.values)
-        for each in (one, other)
-    )
-    lists_them = evidence.uses("set|unique|union1d") and not evidence.own.says(MAY_LACK)
-    return have_repeats and lists_them
+    for each in (one, other):
+        if not each.all_are(list, tuple, np.ndarray) or are_distinct(each.values):
+            return False
+    return evidence.uses("set|unique|union1d") and not evidence.own.says(MAY_LACK)
 
 
 def _may_change_length(drawing: Drawing, name: str) -> bool:

@@ -5,7 +5,10 @@ These patterns see a clause with its numbers as digits. `conditions.py` applies 
 
 from grader.authoring.from_solution.promises import HOLDERS, VERBS
 
-_NOT = r"(?:not|never|no|none|neither|cannot|n't)(?: \w+)??(?: (?:is|are|be))?(?: an?| the)? |non-?"
+_NOT = (
+    r"(?:not|never|no|none|neither|cannot|n't)(?: \w+)??(?: (?:is|are|(?:will )?be))?"
+    r"(?: an?| the)? |non-?"
+)
 _ZERO = r"(?:0|zeros?)"
 STRESS = r"(?:(?:exactly|only|the) )*"
 _SUMS_TO_ONE = r"(?:(?:sums?|summing|adds?(?: up)?) to|total\w*) 1(?:\.0)?"
@@ -165,7 +168,7 @@ RESTRICTS = (
 UNUSUAL = (
     r"\b(?:exactly(?! th)|twice|half|except|opposite|consecutive|(?:sums?|adds? up) to|cumulative"
     r"|(?:first|last) (?:\w+ ){0,3}(?:is|are) \d+|(?:start|begin|end)\w* (?:in|at|with) (?:\d+|an?)"
-    r"|multiples? of|divisible|normali[sz]ed|standardi[sz]ed|cent(?:e?red))\b|[<>≤≥]|[!=]="
+    r"|multiples? of|divisible|normali[sz]ed|standardi[sz]ed|cent(?:e?red))\b|(?<!-)[<>≤≥]|[!=]="
     rf"|(?:than|exceeds?|at most|at least) .*(?:{ARITHMETIC})"
 )
 # These say no more than the examples show.

@@ -33,10 +33,11 @@ from grader.feedback.formatting import format_value
 from grader.testing.comparison import changed_argument
 from grader.testing.draw import by_turns
 from grader.testing.fair import EMPTY, Case, NoAnswer, Outcome, edges_of, leaves, outcome_of
-from grader.testing.other_ways import ROUNDING, SEVERAL, THRESHOLDS, TIES, ZERO
+from grader.testing.other_ways import NOTHING, ROUNDING, SEVERAL, THRESHOLDS, TIES, TOO_FEW, ZERO
 from grader.text import one_line, shortened
 from grader.verify.flaws import reference_file, stub_file
 
+_ASKED = (EMPTY, TIES, SEVERAL, THRESHOLDS, ZERO, NOTHING, TOO_FEW)  # unlike ROUNDING
 _DRAWS = 100
 _SECONDS_FOR_A_CASE = 0.1
 _OFTEN = 12  # of the draws. Then `fair_cases` finds one under all but one seed in a billion
@@ -135,7 +136,7 @@ def _plan(evidence: Evidence) -> Plan:
     _note_effects(plan, evidence, every)
     plan.chance = chance_in(evidence, [each.case for each in drawn[LARGE]])
     if plan.chance:
-        plan.allow = [TIES, SEVERAL, THRESHOLDS, ROUNDING]
+        plan.allow = [TIES, SEVERAL, THRESHOLDS, ROUNDING, NOTHING, TOO_FEW]
     else:
         _check_one_answer(plan, evidence, every)
         _add_edges(plan, evidence, drawn, shown)
@@ -238,14 +239,14 @@ def _add_edges(
     shown: list[_Drawn],
 ) -> None:
     settled = {}
-    for edge in (EMPTY, TIES, SEVERAL, THRESHOLDS, ZERO):
+    for edge in _ASKED:
         is_shown = edge != TIES and any(edge in each.edges for each in shown)  # one tie is no rule
-        wording = evidence.own if edge in (SEVERAL, THRESHOLDS) else evidence.wording
+        wording = evidence.wording if edge in (EMPTY, TIES, ZERO) else evidence.own
         if wording.settles(edge):
             settled[edge] = "the docstring"
         elif is_shown and not evidence.own.leaves_open(edge):
             settled[edge] = "an example"
-    plan.allow = [edge for edge in settled if edge in (TIES, SEVERAL, THRESHOLDS)]
+    plan.allow = [edge for edge in settled if edge not in (EMPTY, ZERO)]
     if sum(ZERO in each.edges for each in drawn[LARGE]) > _DRAWS / 2 and ZERO in settled:
         plan.allow.append(ZERO)
     for edge in list(plan.allow):  # an edge that can be avoided costs only its own point
@@ -254,7 +255,7 @@ def _add_edges(
         if all(len(cases) >= 2 * _OFTEN and _answers_vary(cases) for cases in without):
             plan.allow.remove(edge)
     met = set()
-    for edge in (EMPTY, TIES, SEVERAL, THRESHOLDS, ZERO):
+    for edge in _ASKED:
         found = {}
         for sizes, cases in drawn.items():
             found[sizes] = [each for each in cases if each.edges - {*plan.allow} <= {edge}]

@@ -23,7 +23,7 @@ from grader.processes import ChildFailed, call_in_child
 from grader.source import functions_in, reachable
 from grader.templating import render
 from grader.testing.fair import EMPTY
-from grader.testing.other_ways import SEVERAL, THRESHOLDS, TIES, ZERO
+from grader.testing.other_ways import NOTHING, SEVERAL, THRESHOLDS, TIES, TOO_FEW, ZERO
 from grader.text import counted
 from grader.verify.mutants import mutants_of
 from grader.verify.survivors import count_survivors
@@ -39,6 +39,8 @@ _EDGES = {
     THRESHOLDS: ("equal", "Is right where two values are just equal.", "Which side gets equality?"),
     ZERO: ("zero", "Is right where a total or a probability is 0.", "What is 0/0 or log 0?"),
     SEVERAL: ("several", "Picks the right one of several.", "Which of several answers is meant?"),
+    NOTHING: ("nothing", "Is right where there is nothing to find.", "What if nothing is found?"),
+    TOO_FEW: ("few", "Is right where there are too few items.", "What if there are too few items?"),
 }
 
 

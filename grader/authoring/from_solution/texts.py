@@ -156,6 +156,9 @@ def vocabulary(drawing: Drawing, part: Parameter, words: list[str]) -> str:
     plain = re.findall(r"[A-Za-z]+", " ".join(found))
     is_a_category = part.is_a_field and len(set(words)) < len(words)  # such as a month
     has_a_form = not any(word.strip(".,!?").isalpha() for word in found)  # such as "Ann Lee"
+    has_a_form = has_a_form or any(re.fullmatch(r"[A-Z]+\d+", word) for word in found)
+    if not is_closed:
+        found |= dict.fromkeys(_numbered_on(sorted(found)))
     if not has_a_form and not is_closed and not is_a_category and not part.is_called(LABELS):
         more = _WORDS[: max(4, 8 - len(found))]
         if all(len(word) == 1 for word in plain):
@@ -166,6 +169,13 @@ def vocabulary(drawing: Drawing, part: Parameter, words: list[str]) -> str:
             more = [word[0].upper() + word[1:] for word in more]
         found |= dict.fromkeys(more)
     return literal(list(found)[-_MOST_WORDS:])
+
+
+def _numbered_on(words: list[str]) -> list[str]:
+    """Return "p1" to "p6" for "p1" and "p2", and nothing for other words."""
+    stem = words[0][:-1]
+    numbered = [f"{stem}{number}" for number in range(1, 7)]
+    return numbered if len(words) > 1 and words == numbered[: len(words)] else []
 
 
 def _fields_of(whole: Parameter) -> list[Parameter]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from grader.testing.fair import EMPTY
-from grader.testing.other_ways import SEVERAL, THRESHOLDS, TIES, ZERO
+from grader.testing.other_ways import NOTHING, SEVERAL, THRESHOLDS, TIES, TOO_FEW, ZERO
 from grader.text import one_line
 
 NUMBER = r"-?\d+(?:\.\d+)?(?:e-?\d+)?"
@@ -19,6 +19,7 @@ _LEAVES_OPEN = (
     r"|never (be|has|have|occur)\w*|not (matter|occur|be tested|tested|happen)|avoids?|guarantee\w*"
     r"|no ties?|free to|up to you)\b"
 )
+_PROMISES = r"\b(assum\w+|pre-?conditions?|requires|guarantee\w*|must|will (always|never|not))\b"
 # An edge is settled by a sentence that matches the first two patterns, and not the third.
 _SETTLED_BY = {
     TIES: (
@@ -49,6 +50,19 @@ _SETTLED_BY = {
         r"(0(\.0)?|1(\.0)?|zeros?|none|nothing|inf\w*)\b(?!\.\d)"
         r"|\b(left out|ignored|skipped|unchanged)\b",
         r"\b(either|arbitrar\w+|unspecified|undefined|assume\w*|raises?)\b",
+    ),
+    NOTHING: (
+        r"\b(if|when|otherwise|unless|else|in case)\b.*(\b(no|not|never|nothing|0|zero)\b|n't)"
+        r"|\b(none|empty (list|str|dict|set|tuple|arr)\w*)\b|\[\]|-1\b|\b(otherwise|gets? 0)\b"
+        r"|\b(returns?|gives?|is) \S+ (if|when)\b|\b(0|zero) without|may be (0|zero)\b",
+        "",
+        _PROMISES,
+    ),
+    TOO_FEW: (
+        r"\b(fewer|shorter|less than|too (few|short)|not enough|left ?over|remain\w+|exceeds?"
+        r"|(may|might|can) be smaller|at most|up to|incomplete|partial)\b",
+        "",
+        _PROMISES,
     ),
     EMPTY: (
         r"\b((may|can|might) be|possibly|even if) empty|length, which may be 0|\bmay have no\b"
