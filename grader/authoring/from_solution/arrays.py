@@ -282,6 +282,8 @@ def is_sorted(drawing: Drawing, part: Parameter, reverse: bool) -> bool:
     is_sorted_here = is_sorted_here and part.name not in evidence.unclear
     if is_sorted_here or evidence.applies("sorted|sort", part):
         return is_said and not evidence.own.says("not (be |necessarily )?sorted|unsorted|any order")
+    if max(map(len, part.values)) < 3:  # two items are always in one order or the other
+        return evidence.is_described_as(part, _SORTED)
     return evidence.may_have_to_be(part, _SORTED)
 
 

@@ -29,6 +29,7 @@ _NO_NEGATIVES = (
 _NEGATIVES = (
     r"\b((may|can|might) (be|contain|hold|include)|possibly|including|positive,? (\w+ )?(or|and))"
     r"( \w+ or)? negative\b(?! class)|\bnegative (\w+ )?(is|are) (allowed|fine|possible)"
+    r"|^a negative \w+ \w+s\b"
 )
 ZEROS = (
     r"non-?negative|not negative|>= ?0|≥ ?0|0 <=|at least (0|zero)|(or|be|exactly) (0|zero)\b"
