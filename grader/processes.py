@@ -12,6 +12,7 @@ import pickle
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -36,6 +37,7 @@ _CALL = "call.pickle"
 _ANSWER = "answer.pickle"
 _ERRORS = "errors.txt"
 
+_EXIT_SECONDS = 1.0
 _LIFELINE = "PRIORGRADE_LIFELINE"  # tells a helper the descriptor
 
 
@@ -51,6 +53,16 @@ def schedule_like(thread: int) -> None:
     with contextlib.suppress(OSError):
         os.sched_setaffinity(0, os.sched_getaffinity(thread))
         os.sched_setscheduler(0, os.sched_getscheduler(thread), os.sched_param(0))
+
+
+def ends_soon(pid: int) -> bool:
+    """On Linux, wait a moment for a fork to end by itself. It is left for the caller to reap."""
+    deadline = time.monotonic() + _EXIT_SECONDS
+    while os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None:
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.001)
+    return True
 
 
 class Helper(subprocess.Popen[bytes]):

@@ -1,7 +1,7 @@
 """`priorgrade handout` and `priorgrade export`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,8 +11,7 @@ from grader.cli.options import PATH, course_option, force_option
 
 if TYPE_CHECKING:
     from grader.course.assignment import Assignment
-    from grader.publish.bundle import Bundle
-    from grader.publish.writing import Destination, Verified
+    from grader.publish.writing import Checked
 
 _HOLDS = "holds the solutions, the hidden tests and the seed"
 _REPOSITORIES = (
@@ -47,25 +46,31 @@ def handout_command(
     name: str, out: Path | None, notebook: bool, course: Path | None, force: bool
 ) -> None:
     """Verify the assignment NAME, then write what students get."""
-    with _while_verifying(name, course) as (assignment, verified):
-        from grader.publish.bundle import Bundle, under
-        from grader.publish.handout import handout
-        from grader.publish.notebooks import with_notebooks
-        from grader.publish.writing import Destination, is_zip
+    out = out or Path("build/handouts", name)
+    verdict, assignment = _publish(name, course, force, partial(_handout, out, notebook))
+    from grader.publish.writing import is_zip
 
-        out = out or Path("build/handouts", name)
-        destination = Destination(out, f"the handout of '{name}'", as_zip=is_zip(out))
-        zip_name = out.name if is_zip(out) else f"{name}.zip"
-        bundle = handout(assignment, zip_name)
-        if notebook:
-            bundle = with_notebooks(bundle, assignment, zip_name)
-        if is_zip(out):
-            bundle = Bundle(under(name, bundle.files), bundle.notes)
-        verdict = _write(bundle, destination, assignment, force, verified)
     click.echo(f"Wrote {out} for students. {verdict}")
     has_notebook = notebook or any(unit.notebook_file for unit in assignment.units)
     if has_notebook and not is_zip(out):
         click.echo(f"Note: Students on Colab need it as a zip: add --out {name}.zip.")
+
+
+def _handout(out: Path, notebook: bool, assignment: "Assignment") -> "Checked":
+    from grader.publish.bundle import Bundle, under
+    from grader.publish.handout import handout
+    from grader.publish.notebooks import with_notebooks
+    from grader.publish.writing import Destination, is_zip
+
+    name = assignment.name
+    destination = Destination(out, f"the handout of '{name}'", as_zip=is_zip(out))
+    zip_name = out.name if is_zip(out) else f"{name}.zip"
+    bundle = handout(assignment, zip_name)
+    if notebook:
+        bundle = with_notebooks(bundle, assignment, zip_name)
+    if is_zip(out):
+        bundle = Bundle(under(name, bundle.files), bundle.notes)
+    return destination.checked(bundle, assignment)
 
 
 @click.command("export")
@@ -86,26 +91,29 @@ def export_command(
     """
     if image is not None and platform != "prairielearn":
         raise click.UsageError("--image is only for prairielearn.")
-    with _while_verifying(name, course) as (assignment, verified):
-        from grader.publish import exports
-        from grader.publish.writing import Destination, is_zip
-
-        out = _place_of_export(platform, name, out)
-        # These two differ only in their pipelines, so one may take the other's place.
-        kind = "github or gitlab" if platform in ("github", "gitlab") else platform
-        as_zip = platform == "gradescope" or is_zip(out)
-        destination = Destination(out, f"the {kind} export of '{name}'", as_zip=as_zip)
-        if platform == "gradescope":
-            bundle = exports.gradescope(assignment)
-        elif platform == "prairielearn":
-            bundle = exports.prairielearn(assignment, destination.remembered("--image", image))
-        elif platform == "classroom50":
-            bundle = exports.classroom50(assignment)
-        else:
-            bundle = exports.pipelines(assignment, platform)
-        verdict = _write(bundle, destination, assignment, force, verified)
+    out = _place_of_export(platform, name, out)
+    verdict, _ = _publish(name, course, force, partial(_export, platform, out, image))
     places = {each: out / each for each in ("student", "staff", "tests", "image", "autograder")}
     click.echo(f"Wrote {out}.\n{_NEXT[platform].format_map(places)}\n{verdict}".strip())
+
+
+def _export(platform: str, out: Path, image: str | None, assignment: "Assignment") -> "Checked":
+    from grader.publish import exports
+    from grader.publish.writing import Destination, is_zip
+
+    # These two differ only in their pipelines, so one may take the other's place.
+    kind = "github or gitlab" if platform in ("github", "gitlab") else platform
+    as_zip = platform == "gradescope" or is_zip(out)
+    destination = Destination(out, f"the {kind} export of '{assignment.name}'", as_zip=as_zip)
+    if platform == "gradescope":
+        bundle = exports.gradescope(assignment)
+    elif platform == "prairielearn":
+        bundle = exports.prairielearn(assignment, destination.remembered("--image", image))
+    elif platform == "classroom50":
+        bundle = exports.classroom50(assignment)
+    else:
+        bundle = exports.pipelines(assignment, platform)
+    return destination.checked(bundle, assignment)
 
 
 def _place_of_export(platform: str, name: str, out: Path | None) -> Path:
@@ -119,9 +127,10 @@ def _place_of_export(platform: str, name: str, out: Path | None) -> Path:
     return folder / f"{name}-autograder.zip"
 
 
-@contextmanager
-def _while_verifying(name: str, course: Path | None) -> "Iterator[tuple[Assignment, Verified]]":
-    """Verify in the background. If that finds an error, it is the one that is told."""
+def _publish(
+    name: str, course: Path | None, force: bool, make: "Callable[[Assignment], Checked]"
+) -> "tuple[str, Assignment]":
+    """Make the files while verifying, and write them if both succeed. Return the verdict."""
     from grader.course.loading import find_course, load_assignment
     from grader.course.seeds import is_published, seed_to_grade_with
     from grader.grading.pool import in_background
@@ -129,33 +138,21 @@ def _while_verifying(name: str, course: Path | None) -> "Iterator[tuple[Assignme
 
     assignment = load_assignment(find_course(course), name)
     seed = seed_to_grade_with([assignment])
-    doubts = in_background(lambda: require_sound(assignment, seed))
-    try:
-        yield assignment, doubts.result
-    except Exception:
-        doubts.result()
-        raise
+    making = in_background(partial(make, assignment))
+    doubts = require_sound(assignment, seed)
     if is_published(seed):
         click.echo(
             "Warning: whoever has priorgrade's own repository has this course's seed. To grade for "
             "credit, make a copy with a fresh one: `priorgrade init DIR --from COURSE`.",
             err=True,
         )
-
-
-def _write(
-    bundle: "Bundle",
-    destination: "Destination",
-    assignment: "Assignment",
-    force: bool,
-    verified: "Verified",
-) -> str:
+    checked = making.result()
     try:
-        verdict = destination.write(bundle, assignment, force, verified)
+        verdict = checked.destination.write(checked, force, doubts)
     finally:  # staff must learn where their edits went, even if the folder then fails its check
-        _tell(destination.notes)
-    _tell(bundle.notes)
-    return verdict
+        _tell(checked.destination.notes)
+    _tell(checked.bundle.notes)
+    return verdict, assignment
 
 
 def _tell(notes: list[str]) -> None:

@@ -1,9 +1,12 @@
 """The host: the trusted process that has imported pytest, and in which suites are collected.
 
 A suite that is alone is served here, on standard input and output. Otherwise each gets a fork,
-which takes a few milliseconds where the imports take from a fifth of a second to several. For that
-the command sends three pipes through a socket, the *door*: for requests, for answers, and a
-lifeline. The fork is killed when the command closes its lifeline.
+which takes a few milliseconds where the imports take hundreds. For that the command sends, through
+a socket called the *door*, the id of the job's thread and three pipes: for requests, for answers,
+and a *leash*. The fork is ended when the command closes its leash.
+
+A shared host imports none of a course's packages. A test may set them up before it imports them,
+and one assignment's must not hide another's modules.
 
 This module is light. It starts the launcher of workers first, so that the fork server imports NumPy
 while `serve.py` is being imported here.
@@ -24,15 +27,12 @@ from msgspec.structs import replace
 
 from grader.course.config import Limits
 from grader.grading.host_pipe import HostPipe, ManySuites, SuiteRequest
-from grader.processes import schedule_like
+from grader.processes import ends_soon, schedule_like
 from grader.sandbox import CAN_FORK, Launcher, LaunchSettings, die_with_parent, start_launcher
 from grader.startup import freeze_for_gc
 
 if TYPE_CHECKING:
     from grader.sandbox import ForkServer
-
-# Importing these is slow, and depends on nothing that a test could have set first.
-_IMPORTED_ONCE = ("pandas", "scipy", "sklearn")
 
 
 def main() -> None:
@@ -63,25 +63,25 @@ def _serve(request: SuiteRequest, launcher: Launcher | None, pipe: HostPipe) -> 
     except BaseException as error:
         pipe.send_error(error)
         if launcher:
-            launcher.close()  # a fork's is closed by the host
+            launcher.close()
     finally:
         os._exit(1)
 
 
 class _Fork(NamedTuple):
     pid: int
-    original: "ForkServer"
-    launcher: "ForkServer"  # its own copy of that
+    server: "ForkServer"
+    copy: "ForkServer"  # of that server, for this fork alone
 
 
 class _Forks:
-    """The suites' processes of a shared host."""
+    """The suites' processes of a shared host. Nothing here waits for a course's packages."""
 
     def __init__(self, door: socket.socket) -> None:
         schedule_like(os.getppid())  # and not like the one job that may have started us
         self._door = door
-        self._forks: dict[int, _Fork] = {}  # by lifeline
-        self._launchers: list[ForkServer] = []
+        self._forks: dict[int, _Fork] = {}  # by leash
+        self._servers: list[ForkServer] = []
         self._events = select.poll()
         self._events.register(door, select.POLLIN)
 
@@ -89,80 +89,78 @@ class _Forks:
         """Return when the door closes, and all has been tidied up."""
         while self._answer_next():
             pass
-        for lifeline in list(self._forks):
-            self._end(lifeline)
-        self._close_unused_launchers()
+        for leash in list(self._forks):
+            self._end(leash)
+        self._close_unused_servers()
 
     def _answer_next(self) -> bool:
         for descriptor, _ in self._events.poll():
             if descriptor in self._forks:
                 self._end(descriptor)
                 return True
-        asker, pipes, _, _ = socket.recv_fds(self._door, 100, 3)
-        if asker:
-            self._start(int(asker), *pipes)
-        return bool(asker)
+        thread, pipes, _, _ = socket.recv_fds(self._door, 100, 3)
+        if thread:
+            self._start(int(thread), *pipes)
+        return bool(thread)
 
-    def _start(self, asker: int, requests: int, answers: int, lifeline: int) -> None:
-        for descriptor in (requests, answers, lifeline):
+    def _start(self, thread: int, requests: int, answers: int, leash: int) -> None:
+        for descriptor in (requests, answers, leash):
             os.set_inheritable(descriptor, False)
         with contextlib.closing(HostPipe(requests, answers)) as pipe:
             try:
-                self._forks[lifeline] = self._fork(asker, pipe)
-                self._events.register(lifeline, select.POLLHUP)
+                self._forks[leash] = self._fork(thread, pipe)
+                self._events.register(leash, select.POLLHUP)
             except Exception as error:
                 pipe.send_error(error)
-                os.close(lifeline)
+                os.close(leash)
 
-    def _fork(self, asker: int, pipe: HostPipe) -> _Fork:
+    def _fork(self, thread: int, pipe: HostPipe) -> _Fork:
         request: SuiteRequest = pipe.receive()
-        original = self._launcher_for(_settings_for(request))
-        _import_for(request)
-        from grader.grading.set_up import protections_of
-
-        protections_of(request.assignment, original)
-        launcher = original.copy(asker)
+        server = self._server_for(_settings_for(request))
+        importlib.import_module("grader.grading.serve")
+        copy = server.copy(thread)
         freeze_for_gc()
         pid = os.fork()
         if pid == 0:
             die_with_parent()
-            schedule_like(asker)
-            self._door.close()
-            _serve(request, launcher, pipe)
-        return _Fork(pid, original, launcher)
+            schedule_like(thread)
+            self._let_go_of_others()
+            _serve(request, copy, pipe)
+        return _Fork(pid, server, copy)
 
-    def _end(self, lifeline: int) -> None:
-        fork = self._forks.pop(lifeline)
-        self._events.unregister(lifeline)
-        os.close(lifeline)
-        os.kill(fork.pid, signal.SIGKILL)
+    def _let_go_of_others(self) -> None:
+        self._door.close()
+        for leash, fork in self._forks.items():
+            os.close(leash)
+            fork.copy.close()
+        for server in self._servers:
+            server.close()
+
+    def _end(self, leash: int) -> None:
+        fork = self._forks.pop(leash)
+        self._events.unregister(leash)
+        os.close(leash)
+        if not ends_soon(fork.pid):  # as it does when its requests end, after tidying up
+            os.kill(fork.pid, signal.SIGKILL)
         os.waitpid(fork.pid, 0)
-        fork.launcher.close()
+        fork.copy.close()
 
-    def _launcher_for(self, settings: LaunchSettings) -> "ForkServer":
+    def _server_for(self, settings: LaunchSettings) -> "ForkServer":
         from grader.sandbox import start_server  # only Linux can import it
 
-        for launcher in self._launchers:
-            if _fits(launcher.settings, settings) and launcher.is_running():
-                return launcher
-        self._close_unused_launchers()
-        self._launchers.append(start_server(_with_scratch(settings)))
-        return self._launchers[-1]
+        for server in self._servers:
+            if _fits(server.settings, settings) and server.is_running():
+                return server
+        self._close_unused_servers()
+        self._servers.append(start_server(_with_scratch(settings)))
+        return self._servers[-1]
 
-    def _close_unused_launchers(self) -> None:
-        used = [fork.original for fork in self._forks.values()]
-        for launcher in list(self._launchers):
-            if launcher not in used:
-                self._launchers.remove(launcher)
-                launcher.close()
-
-
-def _import_for(request: SuiteRequest) -> None:
-    importlib.import_module("grader.grading.serve")
-    for package in request.assignment.config.imports:
-        if package in _IMPORTED_ONCE:
-            with contextlib.suppress(Exception):  # the launcher says what is missing
-                importlib.import_module(package)
+    def _close_unused_servers(self) -> None:
+        used = [fork.server for fork in self._forks.values()]
+        for server in list(self._servers):
+            if server not in used:
+                self._servers.remove(server)
+                server.close()
 
 
 def _with_scratch(settings: LaunchSettings) -> LaunchSettings:
@@ -171,6 +169,7 @@ def _with_scratch(settings: LaunchSettings) -> LaunchSettings:
 
 
 def _fits(running: LaunchSettings, wanted: LaunchSettings) -> bool:
+    """Say whether a server that is running confines its workers as wanted."""
     if not wanted.secrets and not wanted.private:  # as for a handout, which has nothing to guard
         wanted = replace(wanted, secrets=running.secrets, fixed=running.fixed)
     return running == replace(wanted, scratch=running.scratch)

@@ -45,7 +45,7 @@ class GradeRequest(Struct, frozen=True):
     only: tuple[str, ...]  # questions; none means all
     diagnose: bool
     second: SecondGrading | None = None
-    regrade: bool = True  # failing callers, with the reference's callees
+    may_win_back: bool = True  # points, in a second grading
     try_in_process: tuple[str, ...] = ()  # ids of tests to run that way, if it exposes nothing
     explain: bool = False  # look for the slip and the line of each mistake that has no name
     locate: bool = False  # and search for longer

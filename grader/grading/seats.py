@@ -8,7 +8,6 @@ import atexit
 import contextlib
 import os
 import pickle
-import select
 import socket
 import threading
 from collections.abc import Callable, Iterator
@@ -125,17 +124,8 @@ def _line_to_own_host() -> _Line:
     return _Line(process.stdin, process.stdout, process.kill, lambda: _end_host(host))
 
 
-def _line_to_fork(requests: IO[bytes], answers: IO[bytes], lifeline: IO[bytes]) -> _Line:
-    def end() -> None:
-        """Let it tidy up first. It has ended when its answers do."""
-        _close_each(requests)
-        events = select.poll()
-        events.register(answers, select.POLLIN)
-        while events.poll(1000 * _CLOSING_SECONDS) and os.read(answers.fileno(), 1 << 16):
-            pass
-        _close_each(answers, lifeline)
-
-    return _Line(requests, answers, lifeline.close, end)
+def _line_to_fork(requests: IO[bytes], answers: IO[bytes], leash: IO[bytes]) -> _Line:
+    return _Line(requests, answers, leash.close, lambda: _close_each(requests, answers, leash))
 
 
 class _SharedHost:
@@ -150,8 +140,8 @@ class _SharedHost:
         """Ask for a new fork. `host.py` says what the three pipes are for."""
         their_requests, requests = os.pipe()
         answers, their_answers = os.pipe()
-        their_lifeline, lifeline = os.pipe()
-        theirs = [their_requests, their_answers, their_lifeline]
+        their_leash, leash = os.pipe()
+        theirs = [their_requests, their_answers, their_leash]
         with self._turn:
             self._seats.add(seat)
             door = self._running().door
@@ -161,7 +151,7 @@ class _SharedHost:
         for descriptor in theirs:
             os.close(descriptor)
         return _line_to_fork(
-            os.fdopen(requests, "wb"), os.fdopen(answers, "rb"), os.fdopen(lifeline, "wb")
+            os.fdopen(requests, "wb"), os.fdopen(answers, "rb"), os.fdopen(leash, "wb")
         )
 
     def leave(self, seat: Seat) -> None:

@@ -1,5 +1,6 @@
-"""Get a host ready to import a suite's tests."""
+"""Get a suite's process ready to import its tests."""
 
+import importlib.util
 import random
 import sys
 import tempfile
@@ -30,7 +31,7 @@ from grader.sandbox import Launcher, Sandbox, StudentCode, StudentModules, TimeB
 
 
 class SuiteSetUp(Struct, frozen=True, kw_only=True):
-    """All that a host knows before it has imported any test."""
+    """All that a suite's process knows before it has imported any test."""
 
     assignment: Assignment
     seed: str
@@ -69,8 +70,8 @@ def set_up_suite(request: SuiteRequest, launcher: Launcher) -> SuiteSetUp:
     kind = kind_of(assignment, tempfile.mkdtemp(dir=launcher.scratch))
     test_files = _test_files(request, kind)
     warnings.simplefilter("ignore")
-    if config.imports != ("numpy",):
-        # A missing package is explained best here. Otherwise we wait for the launcher last of all.
+    if not all(map(_is_installed, config.imports)):
+        # That is explained best here. Otherwise we import while the launcher does, and wait last.
         protections_of(assignment, launcher)
     tables = load_tables(assignment, questions)
     drawings = _drawings(assignment)
@@ -125,6 +126,10 @@ def protections_of(assignment: Assignment, launcher: Launcher) -> Protections:
             f"{assignment.folder / 'assignment.yaml'} allows '{error.name}', which is not "
             "installed here. Install it, or remove it from 'imports'."
         ) from None
+
+
+def _is_installed(package: str) -> bool:
+    return importlib.util.find_spec(package.partition(".")[0]) is not None
 
 
 def _test_files(request: SuiteRequest, kind: SuiteKind) -> list[Path]:

@@ -93,10 +93,10 @@ class Suite:
         only: Collection[str] = (),
         *,
         diagnose: bool = True,
-        regrade: bool = True,
+        may_win_back: bool = True,
     ) -> Result:
         """Grade without asking whose fault a failure is."""
-        request = GradeRequest(submission, tuple(only), diagnose, regrade=regrade)
+        request = GradeRequest(submission, tuple(only), diagnose, may_win_back=may_win_back)
         return self._run(request, assign_blame=False)
 
     def try_out(self, submission: Submission, in_process: Collection[str] = ()) -> Result:
@@ -181,7 +181,7 @@ class _UnitSuite:
         """Run the tests, and again those of callers that may win points back."""
         with turn_at_shared_folders(self.blank().protections, self.request.private):
             first = self.ask(request)
-            if not first.builds_on or not request.regrade:
+            if not first.builds_on or not request.may_win_back:
                 return first
             if self.request.public_only or not self.assignment.solutions:
                 return with_credit_to_follow(first)

@@ -6,15 +6,16 @@ folder lies, with whatever else is in it.
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePath
+from typing import NamedTuple
 
 from grader.course.assignment import Assignment
 from grader.errors import InputError
 from grader.files.folders import files_in
 from grader.files.output import LIST_NAME, Output
 from grader.files.text import read_bytes
-from grader.publish.bundle import Bundle, is_script, zipped
+from grader.publish.bundle import Bundle, Files, is_script, zipped
 from grader.text import some_of
 from grader.verify.flaws import listed
 from grader.verify.leaks import files_with_answers, leads_to_solutions
@@ -28,9 +29,6 @@ _GRADED_FOLDERS = ("staff/course/", "tests/course/")
 # A course's file that is still as `new` drafted it equals one of these, and is no secret.
 _DRAFTS = "grader/templates/authoring/*.j2"
 _MOST_LISTED = 10
-
-# Waits for `verify`. It raises the errors, and returns the warnings about secrets.
-Verified = Callable[[], Sequence[str]]
 
 
 def is_zip(out: Path) -> bool:
@@ -59,23 +57,25 @@ class Destination:
         settings[option] = given
         return given
 
-    def write(
-        self, bundle: Bundle, assignment: Assignment, force: bool, verified: Verified = tuple
-    ) -> str:
-        """Write `bundle` once it is verified, if it passes the last check. Return the verdict."""
-        output = self._output
+    def checked(self, bundle: Bundle, assignment: Assignment) -> "Checked":
+        """Raise InputError unless `bundle` may go here, and holds no secret for students."""
         files = bundle.files
         if self._as_zip:
             files = {self._out.name: zipped(bundle.files)}
         for name in files:
-            _check_is_outside_the_course(output.folder / name, assignment)
+            _check_is_outside_the_course(self._output.folder / name, assignment)
         if bundle.is_for_students("") and leads_to_solutions(self._out, assignment):
             raise InputError(f"{self._out} holds the course's solutions. Choose another --out.")
         if not bundle.is_for_students(""):
             _check_is_not_among_students_files(self._out)
         check = _LastCheck(assignment, bundle)
         check.check_bundle()
-        doubts = verified()
+        return Checked(self, bundle, files, check)
+
+    def write(self, checked: "Checked", force: bool, doubts: Sequence[str] = ()) -> str:
+        """Return the last check's verdict. `doubts` are the warnings of `verify` about secrets."""
+        _, bundle, files, check = checked
+        output = self._output
         if not self._as_zip and output.earlier_subject is None:
             _take_over(output, bundle, force)
         output.write_all(files, force=force)
@@ -87,6 +87,15 @@ class Destination:
         if not self._as_zip:
             check.check_folder(output.folder)
         return check.verdict(doubts)
+
+
+class Checked(NamedTuple):
+    """A bundle that is ready to be written."""
+
+    destination: Destination
+    bundle: Bundle
+    files: Files  # as they will lie there
+    check: "_LastCheck"
 
 
 def _kept_folder(out: Path) -> Path:

@@ -335,7 +335,7 @@ class _SuiteChecks:
                 work,
                 only=(info.misconceptions[name].of,),
                 diagnose=True,
-                regrade=False,
+                may_win_back=False,
                 needs_more_seeds=misconceptions.passes_public_tests,
             )
         return trials

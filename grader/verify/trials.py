@@ -42,7 +42,7 @@ class Trial:
     only: tuple[str, ...] = ()
     answers: dict[FunctionName, str] = field(default_factory=dict)  # if they are constants
     diagnose: bool = False  # under the first seed; practice inputs do not depend on it
-    regrade: bool = True  # which changes nothing if its callees are the reference's already
+    may_win_back: bool = True  # it cannot if its callees are the reference's already
     repeats: int = 0  # further runs under the first seed, in a second process
     needs_more_seeds: Callable[[Result], bool] = lambda first: True
     results: dict[str, Result] = field(default_factory=dict)  # by seed, the course's first
@@ -66,7 +66,7 @@ def run_trials(trials: Sequence[Trial], pool: SuitePool, assignment: Assignment,
     def run(trial: Trial, with_seed: str, suite: Suite) -> None:
         diagnose = trial.diagnose and with_seed == seed
         trial.results[with_seed] = suite.run(
-            trial.submission, trial.only, diagnose=diagnose, regrade=trial.regrade
+            trial.submission, trial.only, diagnose=diagnose, may_win_back=trial.may_win_back
         )
 
     def repeat(trial: Trial, suite: Suite) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from contextlib import closing
 
 import psutil
@@ -9,7 +10,7 @@ import pytest
 
 from grader.course.assignment import Submission, reference_submission
 from grader.course.loading import load_assignment
-from grader.errors import GraderError
+from grader.errors import GraderError, InputError
 from grader.grading.pool import SuitePool, SuiteTask
 from grader.grading.seats import Seat
 from grader.grading.suite import Suite
@@ -105,3 +106,50 @@ def test_a_suite_that_hangs_is_killed_and_its_neighbour_goes_on(tmp_path):
         with pytest.raises(GraderError, match="crashed, hung or was killed"):
             Suite(load_assignment(asleep, "toy"), seat=seat).blank()
         assert printed(suite) == before
+
+
+def allowing(folder, imports, public):
+    settings = {"assignments/toy/assignment.yaml": f"title: Toy\nimports: {imports}\n"}
+    return load_assignment(toy_course(folder, public=public, files=settings), "toy")
+
+
+def test_a_test_is_the_first_to_import_a_package_whatever_came_before(tmp_path):
+    public = """
+    import sys
+    WAS_THERE = "pandas" in sys.modules
+    import pandas
+
+    def test_double():
+        print(WAS_THERE)
+    """
+    toy = allowing(tmp_path, "[pandas]", public)
+    with SuitePool(1) as pool:
+        outputs = list(pool.results([SuiteTask(toy, seed, printed) for seed in "12"]))
+    assert outputs == [["False"], ["False"]]
+
+
+def test_every_job_hears_of_a_missing_package(tmp_path):
+    toy = allowing(tmp_path, "[no_such_package]", "import no_such_package")
+    with closing(Seat()) as one, closing(Seat()) as other:
+        for seat in (one, other):
+            with pytest.raises(
+                InputError, match="allows 'no_such_package', which is not installed"
+            ):
+                Suite(toy, seat=seat).blank()
+
+
+def test_a_fork_that_a_test_leaves_is_ended_with_the_host(tmp_path):
+    public = """
+    import os, time
+    LEFT = os.fork()
+    if not LEFT:
+        time.sleep(30)
+        os._exit(0)
+
+    def test_double():
+        print(LEFT)
+    """
+    with Suite(allowing(tmp_path, "[numpy]", public), seat=Seat()) as suite:
+        left = psutil.Process(int(printed(suite)[0]))
+    wait_until(lambda: not is_alive(left))
+    assert time.time() - left.create_time() < 29  # so it did not end by itself

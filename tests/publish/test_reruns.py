@@ -30,7 +30,9 @@ def write(own_course, out):
     def write(files=FILES, *, to=out, subject="a handout", force=False, students=("",)):
         destination = Destination(to, subject, as_zip=to.suffix == ".zip")
         bundle = Bundle(files, for_students=students)
-        return destination.write(bundle, load_assignment(own_course, "weigh"), force)
+        return destination.write(
+            destination.checked(bundle, load_assignment(own_course, "weigh")), force
+        )
 
     return write
 

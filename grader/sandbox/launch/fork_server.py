@@ -30,7 +30,13 @@ from grader.errors import GraderError
 from grader.processes import Helper, start_python
 from grader.results.model import Protections
 from grader.sandbox.confinement.kernel import guard_this_process
-from grader.sandbox.launch.launcher import LOOK_SECONDS, READY, LaunchSettings, clean_environment
+from grader.sandbox.launch.launcher import (
+    LOOK_SECONDS,
+    READY,
+    LaunchSettings,
+    clean_environment,
+    remove_folder,
+)
 from grader.sandbox.launch.process_group import ProcessGroup, queued_seconds_of
 
 MOST_BYTES = 1 << 16  # in one message
@@ -150,12 +156,21 @@ class ForkServer:
         return worker
 
     def close(self) -> None:
-        if os.getpid() == self._starter:  # a fork only borrows the server
-            with self._control, contextlib.suppress(OSError):
-                self._control.shutdown(socket.SHUT_RDWR)  # a test's fork may still hold a copy
-            if self._process:
-                self._process.wait()
+        """End the server. A fork only borrows it, and just lets go."""
+        if os.getpid() != self._starter:
+            self._control.close()
+            return
+        with self._control, contextlib.suppress(OSError):
+            if self._process and not self._has_greeted():  # its imports may take any time
                 self._process.end()
+                remove_folder(self.scratch)
+            self._control.shutdown(socket.SHUT_RDWR)  # a test's fork may still hold the socket
+        if self._process:
+            self._process.wait()
+            self._process.end()
+
+    def _has_greeted(self) -> bool:
+        return bool(self._greeting or select.select([self._control], [], [], 0)[0])
 
     def send(self, message: Start | Stop | Copy, descriptors: Sequence[int] = ()) -> None:
         """Send the server a message."""

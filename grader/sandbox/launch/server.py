@@ -12,7 +12,6 @@ import select
 import signal
 import socket
 import sys
-import time
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -21,7 +20,7 @@ from typing import NoReturn
 
 import msgspec
 
-from grader.processes import outlive_starter, schedule_like
+from grader.processes import ends_soon, outlive_starter, schedule_like
 from grader.results.model import Protections
 from grader.sandbox.confinement.kernel import become_subreaper, guard_this_process, sweep
 from grader.sandbox.confinement.layers import ConfinementPlan, confine
@@ -42,7 +41,6 @@ from grader.sandbox.worker.main import Worker
 from grader.startup import freeze_for_gc
 
 _MEASURE_SECONDS = 0.02  # between looks at the workers
-_EXIT_SECONDS = 1.0  # the longest wait for a worker that has closed its pipe to end by itself
 _SPARE_BYTES = 64 << 20  # for what a worker fills of the memory that it was given with its start
 _MOST_EXPOSED = 20  # paths in a greeting
 
@@ -67,12 +65,19 @@ def _serve(control: socket.socket, settings: LaunchSettings) -> None:
         server = _Server(control, settings)
     except (ImportError, OSError) as error:
         greeting = Greeting(missing_package=getattr(error, "name", None), problem=str(error))
-        control.send(msgspec.json.encode(greeting))
-        control.recv(1)  # the folder is in use until the other side has finished
+        _refuse(control, msgspec.json.encode(greeting))
         return
     outlive_starter()  # the socket closes then, and no worker or folder must be left
     guard_this_process()
     server.serve()
+
+
+def _refuse(control: socket.socket, greeting: bytes) -> None:
+    """Tell the client and whoever asks for a copy. The folder is in use until the socket closes."""
+    control.send(greeting)
+    while sockets := socket.recv_fds(control, MOST_BYTES, 1)[1]:
+        with socket.socket(fileno=sockets[0]) as theirs, contextlib.suppress(ConnectionError):
+            theirs.send(greeting)
 
 
 @dataclass
@@ -232,7 +237,7 @@ class _Server:
 
     def _exit_status(self, pid: int) -> int | None:
         went_over = self._children[pid].went_over
-        has_ended = _ends_soon(pid)
+        has_ended = ends_soon(pid)
         status = self._stop(pid)
         if went_over is not None:
             return went_over
@@ -270,12 +275,3 @@ def _what_is_exposed(plan: ConfinementPlan, settings: LaunchSettings) -> tuple[s
         exposed.insert(0, "the network")
     names = [path.encode(errors="replace").decode() for path in dict.fromkeys(exposed)]
     return tuple(names[:_MOST_EXPOSED])
-
-
-def _ends_soon(pid: int) -> bool:
-    deadline = time.monotonic() + _EXIT_SECONDS
-    while os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None:
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(0.001)
-    return True
