@@ -128,6 +128,8 @@ def probabilities(
 ) -> Any:
     """Return an array that sums to 1: along `axis`, or as a whole."""
     weights = _with_repeats(rng, np.asarray(rng.uniform(0.2, 1, shape)) ** 2)
+    if isinstance(rng, Coarse):
+        weights = np.asarray(rng.choice([1.0, 2.0], shape))
     if zeros:
         sparse = _with_zeros(rng, weights)
         if isinstance(rng, Coarse):

@@ -63,6 +63,7 @@ class SwitchedCopy:
             "_by_key": self._by_key,
             "_matrix": self._matrix,
             "_result": self._result,
+            "_score": self._score,
             "_fallback": self._fallback,
             "_or_default": self._or_default,
             "_sliced": self._sliced,
@@ -107,6 +108,12 @@ class SwitchedCopy:
                 self.seen.add(ROUNDING)
         return value
 
+    def _score(self, value: Any) -> Any:
+        """At just 0, `X @ w > 0` could as well be `>=` or `np.sign`."""
+        if np.any(value == 0):
+            self.seen.add(THRESHOLDS)
+        return value
+
     def _fallback(self, value: Any) -> Any:
         self.seen.add(NOTHING)
         return value
@@ -137,6 +144,7 @@ class _Switches(ast.NodeTransformer):
     def __init__(self) -> None:
         self.kinds = [ROUNDING, ROUNDING]  # of each switch
         self._divisors: set[str] = set()
+        self._scores: set[str] = set()
         self._compared: set[ast.AST] = set()
         self._kind_of: dict[ast.AST, str] = {}  # for comparisons that are no thresholds
 
@@ -148,6 +156,8 @@ class _Switches(ast.NodeTransformer):
                 self._kind_of |= dict.fromkeys(ast.walk(part.test), "")
             if isinstance(part, ast.If):
                 self._kind_of |= dict.fromkeys(_best_so_far(part), TIES)
+            if isinstance(part, ast.Assign) and _is_a_product(part.value):
+                self._scores.update(map(ast.unparse, part.targets))
             if isinstance(part, ast.Compare):  # as in `text[i : i + 4] == "stop"`
                 self._compared.update([part.left, *part.comparators])
         for each in _fallbacks_in(node):
@@ -173,6 +183,7 @@ class _Switches(ast.NodeTransformer):
         text = ast.unparse(node)
         ways = list(self._other_ways(node))
         items_and_keys = _compared_by_key(node)
+        is_of_a_score = isinstance(node, ast.Compare) and self._is_a_score(node.left)
         result = self.generic_visit(node)
         assert isinstance(result, ast.expr)
         if isinstance(node, ast.BinOp):
@@ -183,6 +194,8 @@ class _Switches(ast.NodeTransformer):
                 result = ast.Call(_parsed("_sliced"), [items, *bounds], [])
             case ast.Call(_, [items], options) if "default" in [each.arg for each in options]:
                 node.args = [ast.Call(_parsed("_or_default"), [items], [])]
+            case ast.Compare(score, _, [ast.Constant(0)]) if is_of_a_score:
+                node.left = ast.Call(_parsed("_score"), [score], [])
         for kind, code in ways:
             result = self._with_switch(result, kind, code)
         if items_and_keys:
@@ -192,6 +205,9 @@ class _Switches(ast.NodeTransformer):
         if text in self._divisors and isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
             result = ast.Call(_parsed("_divisor"), [result], [])
         return result
+
+    def _is_a_score(self, node: ast.expr) -> bool:
+        return _is_a_product(node) or ast.unparse(node) in self._scores
 
     def _other_ways(self, node: ast.expr) -> Iterator[tuple[str, str]]:
         """Yield the kind of each choice that the expression makes, and code for the other way."""
@@ -225,6 +241,11 @@ def _is_fixed(node: ast.expr) -> bool:
     if isinstance(node, ast.Constant):
         return not isinstance(node.value, float) or node.value == 0
     return ast.unparse(node).startswith("len(")
+
+
+def _is_a_product(node: ast.expr) -> bool:
+    """Say whether it has a product of vectors in it."""
+    return bool(re.search(r" @ |\b(dot|matmul|inner)\(|\bsum\(.* \* ", ast.unparse(node)))
 
 
 def _compared_by_key(node: ast.expr) -> list[str]:
@@ -262,13 +283,17 @@ def _best_so_far(node: ast.If) -> Iterator[ast.Compare]:
 def _fallbacks_in(function: ast.FunctionDef) -> list[ast.Return]:
     """Return each `return -1` or the like beside an answer that is worked out.
 
-    In a recursion these are the base cases, which every call reaches.
+    In a recursion these are the base cases, unless they are for a number that has gone below 0.
     """
     nodes = list(ast.walk(function))
     returns = [node for node in nodes if isinstance(node, ast.Return)]
     fixed = [node for node in returns if not node.value or not _names_in(node.value)]
-    if len(fixed) == len(returns) or function.name in _names_in(function):
+    if len(fixed) == len(returns):
         return []
+    if function.name in _names_in(function):
+        guards = [node for node in nodes if isinstance(node, ast.If)]
+        below = [node.body[0] for node in guards if ast.unparse(node.test).endswith(" < 0")]
+        fixed = [node for node in fixed if node in below]
     return [node for node in fixed if ast.unparse(node) not in ("return True", "return False")]
 
 

@@ -628,3 +628,42 @@ def test_slips_that_need_equal_negative_or_repeated_values_lose_points(tmp_path)
             assert score(suite, COINCIDENCES) == 40
             for old, new in SLIPS:
                 assert score(suite, COINCIDENCES, old, new) < 40, new
+
+
+SCORES = '''
+import numpy as np
+
+
+def predict(X: np.ndarray, w: np.ndarray) -> np.ndarray:
+    """Return the label, 1 or -1, that the linear model gives each row.
+
+    >>> predict(np.array([[1, 2], [-4, 1]]), np.array([1, 1])).tolist()
+    [1, -1]
+    """
+    scores = X @ w
+    return np.where(scores > 0, 1, -1)
+
+
+def pair_with(nums: list[int], total: int) -> tuple[int, int] | None:
+    """Find i < j with nums[i] + nums[j] == total. Return any one such pair, or None.
+
+    >>> pair_with([5, 1, 9], 10)
+    (1, 2)
+    """
+    seen = {}
+    for j, value in enumerate(nums):
+        if total - value in seen:
+            return seen[total - value], j
+        seen[value] = j
+    return None
+'''
+
+
+@pytest.mark.slow
+def test_a_score_of_zero_and_any_one_of_several_pairs_cost_nothing(tmp_path):
+    course, run = drafted(tmp_path, SCORES)
+    assert "off_test_predict_equal" in run.stdout
+    assert "No hidden test was drafted for pair_with: its docstring allows several" in run.stdout
+    for seed in "abc":
+        with Suite(load_assignment(course, "decide"), seed=seed) as suite:
+            assert score(suite, SCORES, "scores > 0", "scores >= 0") == 20

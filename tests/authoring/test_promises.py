@@ -81,3 +81,22 @@ def test_any_prose_is_read_and_no_condition_excludes_the_example():
         evidence = evidence_of("Do " + " ".join(rng.choices(words.split(), k=12)), EXAMPLE)
         conditions = read_promises(evidence).conditions
         assert all(always_holds(each.code, evidence) for each in conditions)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Count. Precondition: xs is the response to a query.",
+        "Count. Assume that xs has at least one vowel.",
+        "Count.\n\n    Precondition: k is positive.\n        is_name(xs) would return True.",
+    ],
+)
+def test_no_text_is_varied_under_a_precondition_that_is_partly_unknown(text):
+    assert read_promises(evidence_of(text, ("ab cd", 2))).doubts
+
+
+def test_a_count_of_spaces_is_no_length():
+    evidence = evidence_of("Count. Assume that xs has at least one space.", ("ab cd", 2))
+    conditions, _, doubts = read_promises(evidence)
+    assert not doubts
+    assert not all(holds(each.code, ("abcd", 2), evidence) for each in conditions)

@@ -52,7 +52,11 @@ def read_promises(evidence: Evidence) -> Reading:
         has_strange_words = is_a_rule and _strange(rest, promise, evidence)
         qualities = _strange(_qualities(rest, promise, evidence), promise, evidence)
         is_restricted = re.search(phrases.RESTRICTS, rest, re.IGNORECASE)
-        is_unusual = re.search(phrases.UNUSUAL, rest, re.IGNORECASE) or qualities
+        is_unusual = bool(re.search(phrases.UNUSUAL, rest, re.IGNORECASE) or qualities)
+        # We can vary the letters or words of a text, but keep nothing else of it.
+        is_of_text = promise.is_assumed and all(each.all_are(str) for each in promise.subjects)
+        if is_of_text and _strange(rest, promise, evidence):
+            is_unusual = True
         if is_unusual or (has_strange_words and promise.is_assumed and not is_restricted):
             reading.doubts.append(promise)
         elif is_restricted or has_strange_words:
@@ -147,6 +151,7 @@ def _python_in(text: str, evidence: Evidence) -> list[str]:
     except (SyntaxError, ValueError):
         return found
     is_a_test = isinstance(node, ast.Compare | ast.BoolOp | ast.UnaryOp)
+    is_a_test = is_a_test and bool(named_in(text, evidence))
     is_a_test = is_a_test or bool(re.match(r"(all|any|isinstance|\w+\.is\w+)\(", text))
     return [text, *found] if is_a_test and " is " not in text else found
 
@@ -190,6 +195,9 @@ def _bounds(text: str, promise: Promise, evidence: Evidence) -> list[str]:
     compares = re.search(rf"(?<!\w)(?:{phrases.UP_TO}|{phrases.BELOW})", text)
     if not compares or re.search(phrases.ARITHMETIC, text):
         return []
+    is_of_text = all(each.all_are(str) for each in promise.subjects)
+    if is_of_text and re.search(r"\d (?!char|letter|word|digit|long|and|or|to)\w", text):
+        return []  # "at least one space" is no length
     counts = re.search(r"(?:least|most|than) \d+ (?!and|or)\w|\d or \w+ [\w(]", text)
     is_of_length = bool(counts or re.search(r"\b(?:len|length|long|short|size|number of)", text))
     is_strict = bool(re.search(phrases.OPEN, text) or not re.search(phrases.UP_TO, text))

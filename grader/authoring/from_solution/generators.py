@@ -22,6 +22,7 @@ from grader.authoring.from_solution.drawing import (
     Drawing,
     are_distinct,
     as_shown,
+    literal,
 )
 from grader.authoring.from_solution.evidence import (
     CannotDraft,
@@ -184,6 +185,9 @@ def own_conditions(drawing: Drawing) -> list[str]:
     for parameter in evidence.parameters:
         if least > 1 and _may_change_length(drawing, variable(parameter.name)):
             proposed.append(f"len({variable(parameter.name)}) >= {least}")
+        if parameter.all_are(str) and evidence.uses("r?(split|partition|find|index)"):
+            marks = sorted(each for each in evidence.constants if isinstance(each, str) and each)
+            proposed += [f"{literal(mark)} in {variable(parameter.name)}" for mark in marks]
         sizes = drawing.sizes.of(parameter.name)
         if sizes and not parameter.is_a_number and not drawing.may_be_empty(sizes[0]):
             proposed.append(f"len({variable(parameter.name)}) > 0")

@@ -84,6 +84,7 @@ OF_ONE = {
     r"upper-? ?case": ["{0} == {0}.upper()", "all(map(str.isupper, {0}))"],
     r"no (?:punctuation|special \w+)": ['{0}.replace(" ", "").isalnum()'],
     r"only (?:integers|ints|numbers|floats)": ["len({0}) >= 0"],
+    r"at least 1 space": ['" " in {0}'],
     r"single spaces?": ['{0} == " ".join({0}.split())'],
     r"(?:only|(?:consists?|made|composed)(?: only| up)? of)(?! the| \d)|1 of(?= ?[\"'{]).*": [
         "isinstance({0}, str)"

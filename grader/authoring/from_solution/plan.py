@@ -210,7 +210,7 @@ def _note_effects(plan: Plan, evidence: Evidence, drawn: list[_Drawn]) -> None:
 def _check_one_answer(plan: Plan, evidence: Evidence, drawn: list[_Drawn]) -> None:
     """Refuse to compare answers of which many are right, unless they differ only in order."""
     own = evidence.own
-    if own.allows_many_answers() and not any(each.edges & {TIES, SEVERAL} for each in drawn):
+    if own.allows_many_answers() and not any(TIES in each.edges for each in drawn):
         raise CannotDraft("its docstring allows several answers")
     if evidence.uses("eigh?|svd|qr"):
         raise CannotDraft("the signs of eigenvectors and the like depend on the method")

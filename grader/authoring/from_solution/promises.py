@@ -76,9 +76,10 @@ class Promise(NamedTuple):
 def promises_in(evidence: Evidence) -> list[Promise]:
     """Return those of the function's docstring, and what others say of its parameters."""
     found: list[Promise] = []
+    listed = _under_a_label(evidence.docstring)
     for heading, entry, text in _paragraphs(evidence):
         for number, sentence in enumerate(Wording.of(text).sentences):
-            is_assumed = bool(re.search(_ASSUMED, heading))
+            is_assumed = bool(re.search(_ASSUMED, heading)) or sentence in listed
             is_a_statement = bool(re.match("(Here|There|Each|Every|All|Both|No) ", sentence))
             is_a_statement = is_a_statement or _starts_with_a_name(sentence, evidence)
             is_the_task = not (heading or entry or number or is_a_statement)
@@ -93,6 +94,14 @@ def promises_in(evidence: Evidence) -> list[Promise]:
         promise._replace(subjects=promise.subjects or others or evidence.parameters)
         for promise in found
     ]
+
+
+def _under_a_label(docstring: str) -> list[str]:
+    """Return the further sentences of "Precondition: ...", as far as its lines are indented."""
+    sentences: list[str] = []
+    for block in re.finditer(r"(?im)^( *)pre-?conditions?:.*(?:\n\1 +\S.*)*", docstring):
+        sentences += Wording.of(block[0]).sentences[1:]
+    return sentences
 
 
 def _paragraphs(evidence: Evidence) -> Iterator[tuple[str, list[Parameter], str]]:

@@ -36,7 +36,7 @@ def text_code(drawing: Drawing, parameter: Parameter, length: str) -> str:
         return chosen
     text = "".join(values)
     is_a_code = re.search(r"\d", text) and not text.isdigit() and " " not in text.strip()
-    has_signs = re.search(r"[=+*/|<>@_\n]|\d[,:;-]|[,:;]\S", text)
+    has_signs = re.search(r"[=+*/|<>@_\n\"{]|\d[,:;-]|[,:;]\S", text)
     has_form = is_a_code or has_signs or evidence.is_described_as(parameter, FORMATTED)
     takes_any = re.match("is_|has_|check|valid|count_", evidence.name)
     if not text or (has_form and not (takes_any and len(evidence.parameters) == 1)):
@@ -54,7 +54,7 @@ def text_code(drawing: Drawing, parameter: Parameter, length: str) -> str:
         if sought:  # such as "stop", which letters would never spell by chance
             pieces = f"[*{literal(sought)} * 4, *{pieces}]"
         code = f'"".join(draw.some_of(rng, {pieces}, {length}))'
-    if "palindrom" in evidence.name:
+    if "palindrom" in evidence.name and len(evidence.parameters) == 1:
         name = variable(parameter.name)
         drawing.lines.append(f"{name} = {code}")
         return one_of([name, f"{name} + {name}[::-1].lower()", f"{name} + {name}[-2::-1]"])

@@ -37,7 +37,7 @@ _SETTLED_BY = {
         _LEAVES_OPEN,
     ),
     THRESHOLDS: (
-        r"\b(at (least|most)|inclusive|exclusive|included|strictly|half|onwards?|includes?"
+        r"\b(at (least|most)|inclusive|exclusive|included|strictly|half|onwards?|and up|includes?"
         r"|or (more|less|fewer|equal|above|below|higher|lower|greater|larger|smaller)"
         r"|equals?|exactly|exceeds?|touch\w*|(more|less|greater|larger|smaller) than)\b|[<>]=|[≤≥]",
         "",
@@ -142,7 +142,7 @@ class Wording:
     def shape_of(self, name: str) -> list[str]:
         """Return ["K", "2"] for "`loss` has shape (K, 2)"."""
         between = r"(?:(?!\b(?:[Rr]eturn|result|shape))(?:[^.;]|\.\w))*?"
-        shape = r"(?:shape ?(?:[:=] ?|is )?|(?<=[:,] )|\ban? )\((\w+,(?: ?\w+,?)*)\)"
+        shape = r"(?:shape ?(?:[:=] ?|is )?|(?<=[:,] )|\ban? )\((\w+,(?: ?\w+,?)*|[a-z]+_\w+)\)"
         of_inputs = Wording(tuple(s for s in self.sentences if not s.startswith("Return")))
         for wording, pattern in (
             (self, rf"\b{name}(?: and \w+)?,? (?:(?:has|have|of|with|is) )?{shape}"),
