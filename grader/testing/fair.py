@@ -22,17 +22,8 @@ import numpy as np
 from grader.testing.comparison import difference
 from grader.testing.draw import by_turns
 from grader.testing.numbers import Tolerance
-from grader.testing.other_ways import (
-    NOTHING,
-    NUDGES,
-    ROUNDING,
-    SEVERAL,
-    TIES,
-    ZERO,
-    TooManyWays,
-    nudged,
-    switched_copy,
-)
+from grader.testing.other_ways import NUDGES, TooManyWays, nudged, switched_copy
+from grader.testing.switches import NOTHING, ROUNDING, SEVERAL, TIES, ZERO
 
 Case = tuple[Any, ...]
 Function = Callable[..., Any]

@@ -33,7 +33,7 @@ from grader.feedback.formatting import format_value
 from grader.testing.comparison import changed_argument
 from grader.testing.draw import by_turns
 from grader.testing.fair import EMPTY, Case, NoAnswer, Outcome, edges_of, leaves, outcome_of
-from grader.testing.other_ways import NOTHING, ROUNDING, SEVERAL, THRESHOLDS, TIES, TOO_FEW, ZERO
+from grader.testing.switches import NOTHING, ROUNDING, SEVERAL, THRESHOLDS, TIES, TOO_FEW, ZERO
 from grader.text import one_line, shortened
 from grader.verify.flaws import reference_file, stub_file
 

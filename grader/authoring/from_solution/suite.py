@@ -23,7 +23,7 @@ from grader.processes import ChildFailed, call_in_child
 from grader.source import functions_in, reachable
 from grader.templating import render
 from grader.testing.fair import EMPTY
-from grader.testing.other_ways import NOTHING, SEVERAL, THRESHOLDS, TIES, TOO_FEW, ZERO
+from grader.testing.switches import NOTHING, SEVERAL, THRESHOLDS, TIES, TOO_FEW, ZERO
 from grader.text import counted
 from grader.verify.mutants import mutants_of
 from grader.verify.survivors import count_survivors

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from grader.testing.fair import EMPTY
-from grader.testing.other_ways import NOTHING, SEVERAL, THRESHOLDS, TIES, TOO_FEW, ZERO
+from grader.testing.switches import NOTHING, SEVERAL, THRESHOLDS, TIES, TOO_FEW, ZERO
 from grader.text import one_line
 
 NUMBER = r"-?\d+(?:\.\d+)?(?:e-?\d+)?"
