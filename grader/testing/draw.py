@@ -128,8 +128,9 @@ def probabilities(
 ) -> Any:
     """Return an array that sums to 1: along `axis`, or as a whole."""
     weights = _with_repeats(rng, np.asarray(rng.uniform(0.2, 1, shape)) ** 2)
-    if isinstance(rng, Coarse):
-        weights = np.asarray(rng.choice([1.0, 2.0], shape))
+    # Not for a table: ties in two of its rows can cancel out, and so pass unnoticed.
+    if isinstance(rng, Coarse) and weights.ndim == 1:
+        return _round_shares(rng, len(weights), zeros)
     if zeros:
         sparse = _with_zeros(rng, weights)
         if isinstance(rng, Coarse):
@@ -138,6 +139,14 @@ def probabilities(
         if sparse.sum(axis).all():
             weights = sparse
     return weights / weights.sum(axis, keepdims=True)
+
+
+def _round_shares(rng: RandomState, count: int, zeros: bool) -> Any:
+    """Return halves, eighths or the like. Thirds would tie in one order of sums and not another."""
+    parts = np.full(count, 0 if zeros else 1)
+    total = 2 if zeros else 2 ** int(count).bit_length()
+    np.add.at(parts, rng.randint(count, size=total - parts.sum()), 1)
+    return parts / total
 
 
 def with_shares(rng: RandomState, items: Sequence[Item]) -> list[tuple[Item, float]]:
