@@ -269,10 +269,9 @@ def is_sorted(drawing: Drawing, part: Parameter, reverse: bool) -> bool:
         return False
     if evidence.uses("bisect.*|searchsorted|interp|digitize") and not evidence.uses("sort.*"):
         return True
+    sorts_it = evidence.applies("sorted|sort", part)
     for callee in evidence.code[1:]:  # it may be handed on to a function that needs it so
-        if re.search(_SORTED, ast.get_docstring(callee) or "") and not evidence.applies(
-            "sorted|sort", part
-        ):
+        if not sorts_it and re.search(_SORTED, ast.get_docstring(callee) or ""):
             return True
     is_sorted_here = evidence.uses("sort|sorted|argsort|unique")
     is_said = evidence.own.says(
@@ -280,7 +279,7 @@ def is_sorted(drawing: Drawing, part: Parameter, reverse: bool) -> bool:
         rf"|comes?|must be)(,| is| are)? (in )?({_SORTED})"
     )
     is_sorted_here = is_sorted_here and part.name not in evidence.unclear
-    if is_sorted_here or evidence.applies("sorted|sort", part):
+    if is_sorted_here or sorts_it:
         return is_said and not evidence.own.says("not (be |necessarily )?sorted|unsorted|any order")
     if max(map(len, part.values)) < 3:  # two items are always in one order or the other
         return evidence.is_described_as(part, _SORTED)

@@ -54,8 +54,7 @@ def read_promises(evidence: Evidence) -> Reading:
         is_restricted = re.search(phrases.RESTRICTS, rest, re.IGNORECASE)
         is_unusual = bool(re.search(phrases.UNUSUAL, rest, re.IGNORECASE) or qualities)
         # We can vary the letters or words of a text, but keep nothing else of it.
-        is_of_text = promise.is_assumed and all(each.all_are(str) for each in promise.subjects)
-        if is_of_text and _strange(rest, promise, evidence):
+        if promise.is_assumed and promise.is_of_text and _strange(rest, promise, evidence):
             is_unusual = True
         if is_unusual or (has_strange_words and promise.is_assumed and not is_restricted):
             reading.doubts.append(promise)
@@ -195,8 +194,7 @@ def _bounds(text: str, promise: Promise, evidence: Evidence) -> list[str]:
     compares = re.search(rf"(?<!\w)(?:{phrases.UP_TO}|{phrases.BELOW})", text)
     if not compares or re.search(phrases.ARITHMETIC, text):
         return []
-    is_of_text = all(each.all_are(str) for each in promise.subjects)
-    if is_of_text and re.search(r"\d (?!char|letter|word|digit|long|and|or|to)\w", text):
+    if promise.is_of_text and re.search(r"\d (?!char|letter|word|digit|long|and|or|to)\w", text):
         return []  # "at least one space" is no length
     counts = re.search(r"(?:least|most|than) \d+ (?!and|or)\w|\d or \w+ [\w(]", text)
     is_of_length = bool(counts or re.search(r"\b(?:len|length|long|short|size|number of)", text))

@@ -61,6 +61,10 @@ class Promise(NamedTuple):
     is_a_rule: bool  # it is there to restrict, as after "Assume", and not to describe
     is_assumed: bool
 
+    @property
+    def is_of_text(self) -> bool:
+        return all(each.all_are(str) for each in self.subjects)
+
     def touches(self, evidence: Evidence) -> list[Parameter]:
         """Return all the parameters on which it may depend whether it is kept."""
         if re.search(_RELATES, self.text, re.IGNORECASE) or self.subjects[1:]:

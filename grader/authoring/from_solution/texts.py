@@ -173,9 +173,11 @@ def vocabulary(drawing: Drawing, part: Parameter, words: list[str]) -> str:
 
 def _numbered_on(words: list[str]) -> list[str]:
     """Return "p1" to "p6" for "p1" and "p2", and nothing for other words."""
+    if len(words) < 2:
+        return []
     stem = words[0][:-1]
     numbered = [f"{stem}{number}" for number in range(1, 7)]
-    return numbered if len(words) > 1 and words == numbered[: len(words)] else []
+    return numbered if words == numbered[: len(words)] else []
 
 
 def _fields_of(whole: Parameter) -> list[Parameter]:
